@@ -18,7 +18,7 @@ from crm import OnlineModel
 from crm.datasets import Airline, Breakfast
 from crm.experiment.results import Experiment
 
-STORED = sorted((Path(__file__).parent / "stored").glob("*/"))
+STORED = sorted((Path(__file__).parent / "stored").glob("format-*/"))
 GRID = {"distance": "bottleneck", "thresholds": [1, 2]}
 MODELS = {
     "auto": ("auto", "sgd"),

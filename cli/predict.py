@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from crm.files import write_text
+from crm.io.files import write_text
 
 from .table_flags import Decimal, Encoding, Sheet, TimeFormat, flags_for_keys
 from .terminal import err

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from crm.files import write_text
+from crm.io.files import write_text
 
 from .plot import plot
 from .run import run_and_print

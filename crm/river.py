@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
-from crm.datasets.table.encoding import Kind
+from crm.features.encoding import Kind
 from crm.live.growing import GrowingModel
 from crm.live.inputs import is_blank
 from crm.live.model import PATIENCE, OnlineModel

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from crm.arrays import Floats
+from crm.core.arrays import Floats
 from crm.errors import CrmError
 from crm.live.model import OnlineModel, Prediction
 

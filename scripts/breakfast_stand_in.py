@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from crm.arrays import Floats
+from crm.core.arrays import Floats
 from crm.datasets.breakfast.survey import Survey
 from crm.datasets.breakfast.videos import WIDTH
 from crm.datasets.inputs import Files

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 from river.forest import ARFClassifier
 
+from crm.core.stream import UNLABELLED, Block, Feedback, Stream
 from crm.errors import CrmError
 from crm.experiment.config import check_config, load_config
 from crm.experiment.document import Document
@@ -21,7 +22,6 @@ from crm.learners import LEARNERS
 from crm.methods import NoChange, Single
 from crm.methods.auto.method import AutoEngine
 from crm.methods.base import Engine, Outcome, Setting
-from crm.stream import UNLABELLED, Block, Feedback, Stream
 
 ABLATIONS = {
     "`auto`": (),

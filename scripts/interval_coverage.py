@@ -11,7 +11,7 @@ import sys
 
 import numpy as np
 
-from crm.arrays import Floats
+from crm.core.arrays import Floats
 from crm.report.bootstrap import error_of_mean, gap_interval, rate_interval, spread
 
 RATES = np.array([[0.1, 0.12], [0.5, 0.38]])  # by weather and predictor

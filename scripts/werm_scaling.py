@@ -13,13 +13,13 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
+from crm.core.stream import Stream
 from crm.datasets import Nyc
 from crm.experiment.kinds.streams import outcomes
 from crm.learners import Sgd
 from crm.methods import Macro, Werm
 from crm.methods.base import Method
 from crm.report.style import COLOURS, STYLE
-from crm.stream import Stream
 
 ROOT = Path(__file__).parents[1]
 LENGTHS = [500, 1000, 2000, 4000, 8000, 16000]

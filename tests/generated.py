@@ -4,10 +4,10 @@ import pickle
 
 import numpy as np
 
+from crm.core.stream import Stream
 from crm.learners import LEARNERS
 from crm.methods import Auto, Macro, Majority, NoChange, Single, Werm
 from crm.methods.base import Setting
-from crm.stream import Stream
 
 FEEDBACKS = ["immediate", "delayed"]
 THRESHOLDS = {"label-share": [0.02, 0.125, 0.5], "bottleneck": [1.0, 1.5, 2.5], "window": [1.0, 1.5, 2.5]}

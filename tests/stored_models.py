@@ -1,7 +1,7 @@
 """Saved models of every kind, and the life that each leads before and after it is saved.
 
-Run with a folder's name, this file stores them there with the installed release, beside what they predict next.
-It uses the public interface alone, so that any release can run it.
+Run with a folder's name, this file stores them there with the installed release, and what they predict
+next. It uses the public interface alone, so that any release can run it.
 """
 
 import json

@@ -5,7 +5,7 @@ import plain
 import pytest
 from generated import FEEDBACKS, stream
 
-from crm.stream import steps_by_time
+from crm.core.stream import steps_by_time
 
 
 @pytest.mark.parametrize("feedback", FEEDBACKS)

@@ -60,7 +60,7 @@ def given(
 
 
 def _address(url: str, parent: Path, request: Request) -> Input:
-    from crm.datasets.download import downloaded, shown
+    from crm.io.download import downloaded, shown
 
     name = printable(shown(url).rstrip("/").rpartition("/")[2])
     source = Provenance(name=name, location=printable(shown(url)), fingerprint=_hash(url))

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from crm.arrays import Ints
+from crm.core.arrays import Ints
+from crm.core.stream import UNLABELLED, Label, Stream
 from crm.errors import CrmError
-from crm.stream import UNLABELLED, Label, Stream
 
 BOOLEANS = ("false", "true")
 

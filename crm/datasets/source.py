@@ -9,9 +9,9 @@ from typing import Any, Self
 
 from pydantic import Field
 
+from crm.core.options import Options, SomeOf
+from crm.core.stream import Label, Stream
 from crm.datasets.labels import with_classes
-from crm.options import Options, SomeOf
-from crm.stream import Label, Stream
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from crm.errors import CrmError
-from crm.files import exclusive
+from crm.io.files import exclusive
 
 FORMAT = 1
 MANIFEST = "manifest.json"

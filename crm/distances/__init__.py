@@ -5,14 +5,14 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from crm.core.options import Options, check_name
+from crm.core.plugins import imported, is_import_path
+from crm.core.stream import Shape
 from crm.distances.base import Distance
 from crm.distances.bottleneck import Bottleneck
 from crm.distances.label_share import LabelShare
 from crm.distances.plugin import PluginDistance
 from crm.distances.window import Window
-from crm.options import Options, check_name
-from crm.plugins import imported, is_import_path
-from crm.stream import Shape
 
 DISTANCES: dict[str, type[Distance]] = {
     "label-share": LabelShare,

@@ -5,8 +5,8 @@ from typing import Any, ClassVar, NamedTuple
 
 from numpy.typing import NDArray
 
-from crm.arrays import Floats
-from crm.stream import Block, Size
+from crm.core.arrays import Floats
+from crm.core.stream import Block, Size
 
 Histories = NDArray[Any]  # one entry per step along the first axis; the rest is the distance's own affair
 

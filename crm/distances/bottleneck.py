@@ -6,11 +6,11 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from crm.arrays import Floats, Ints, count_by_part, edges_of, parts_of
+from crm.core.arrays import Floats, Ints, count_by_part, edges_of, parts_of
+from crm.core.stream import Block, Shape, Size
 from crm.distances.base import Distance, Estimate, Histories
 from crm.distances.euclidean import CACHE_CELLS, direct, factors, roots
 from crm.errors import CrmError
-from crm.stream import Block, Shape, Size
 
 MAX_ROWS = 8000  # two such sets have half a gigabyte of distances
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crm.arrays import Floats
+from crm.core.arrays import Floats
 
 CACHE_CELLS = 1 << 16  # distances worked on at once, so that they stay in the processor's cache
 

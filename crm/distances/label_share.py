@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from crm.arrays import Floats, Ints
+from crm.core.arrays import Floats, Ints
+from crm.core.kernels import lean_kernel
+from crm.core.stream import Block, Shape
 from crm.distances.base import Distance, Histories
-from crm.kernels import lean_kernel
-from crm.stream import Block, Shape
 
 
 class LabelShare(Distance):

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crm.arrays import Floats, Ints
+from crm.core.arrays import Floats, Ints
+from crm.core.plugins import blaming, imported
+from crm.core.stream import Block, Shape, Size
 from crm.distances.base import Distance, Histories
 from crm.errors import CrmError
-from crm.plugins import blaming, imported
-from crm.stream import Block, Shape, Size
 
 
 class History(NamedTuple):

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from crm.arrays import Floats, Ints
+from crm.core.arrays import Floats, Ints
+from crm.core.stream import Block, Shape
 from crm.distances.base import Distance, Histories
-from crm.stream import Block, Shape
 
 FALSE_ALARM = 1e-3  # the chance that one test of `DetectedChanges` finds a change where there is none
 

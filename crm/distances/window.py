@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from crm.arrays import Floats, Ints
+from crm.core.arrays import Floats, Ints
+from crm.core.stream import Block, Shape
 from crm.distances.base import Distance, Estimate, Histories
 from crm.distances.euclidean import CACHE_CELLS, direct, factors, roots
-from crm.stream import Block, Shape
 
 
 class Window(Distance):

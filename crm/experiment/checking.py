@@ -7,11 +7,11 @@ from typing import Any, TypeVar, cast
 
 from pydantic import ValidationError
 
+from crm.core.options import Options, as_list
+from crm.core.plugins import is_import_path
 from crm.errors import CrmError, suggest
 from crm.experiment.document import Document, Keys
 from crm.learners.plugin import Plugin
-from crm.options import Options, as_list
-from crm.plugins import is_import_path
 
 T = TypeVar("T", bound=Options)
 

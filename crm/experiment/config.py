@@ -8,6 +8,8 @@ from typing import Annotated, Any, get_args
 
 from pydantic import AfterValidator, Field
 
+from crm.core.options import Options, SomeOf, one_of
+from crm.core.stream import Feedback
 from crm.errors import CrmError
 from crm.experiment.checking import Checker
 from crm.experiment.document import Document
@@ -17,8 +19,6 @@ from crm.learners import LEARNERS
 from crm.learners.base import Learner
 from crm.methods import METHODS
 from crm.methods.base import Method
-from crm.options import Options, SomeOf, one_of
-from crm.stream import Feedback
 
 SOURCES = {name: source for kind in KINDS for name, source in kind.sources.items()}
 

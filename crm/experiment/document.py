@@ -6,8 +6,8 @@ from typing import Any
 
 import yaml
 
+from crm.core.options import Unquoted
 from crm.errors import CrmError, suggest
-from crm.options import Unquoted
 
 Keys = tuple[str | int, ...]
 

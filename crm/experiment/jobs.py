@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar, NamedTuple, Protocol
 
+from crm.core.options import Options
+from crm.core.stream import Feedback
 from crm.datasets.source import Source
 from crm.errors import CrmError
 from crm.experiment.results import StreamRecord
 from crm.experiment.units import encode, key_of
 from crm.learners.base import Learner
 from crm.methods.base import Cost, Variant
-from crm.options import Options
-from crm.stream import Feedback
 
 
 class Subject(Protocol):

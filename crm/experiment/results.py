@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from crm.arrays import Ints
+from crm.core.arrays import Ints
+from crm.core.stream import Label
 from crm.errors import CrmError
 from crm.experiment.units import decode, read_whole
 from crm.methods.base import Variant
-from crm.stream import Label
 
 FORMAT = 1
 MANIFEST = "manifest.json"

@@ -20,7 +20,7 @@ from crm.experiment.results import MANIFEST, Experiment, Manifest, Result, refus
 from crm.experiment.summary import summary_csv
 from crm.experiment.units import encode, note
 from crm.experiment.workers import Done, in_process, in_workers, on_cluster
-from crm.files import exclusive, write_text
+from crm.io.files import exclusive, write_text
 
 LIBRARIES = ("crm", "numpy", "scipy", "numba", "pandas", "pyarrow", "scikit-learn", "vowpalwabbit")
 

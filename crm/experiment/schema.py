@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from crm.core.options import Options
 from crm.experiment.config import SOURCES, Top
 from crm.experiment.kinds import KINDS
 from crm.learners import LEARNERS
-from crm.options import Options
 
 IMPORT_PATH = {"type": "string", "pattern": "[.:]"}
 

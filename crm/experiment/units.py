@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from crm.arrays import Ints
-from crm.datasets.arrow import to_arrow
-from crm.files import replacing
+from crm.core.arrays import Ints
+from crm.io.arrow import to_arrow
+from crm.io.files import replacing
 
 NAME = re.compile(r"([0-9a-f]{24})-([0-9a-f]{8})\.parquet")
 

@@ -4,12 +4,12 @@ import math
 
 from pydantic import Field
 
-from crm.arrays import Floats, Ints
-from crm.kernels import inlined, lean_kernel
+from crm.core.arrays import Floats, Ints
+from crm.core.kernels import inlined, lean_kernel
+from crm.core.stream import Block, Shape
 from crm.learners.base import Routes, WarmStart, replay
 from crm.learners.compiled import Models, no_models, start
 from crm.learners.linear import Logistic, outputs, residuals, score
-from crm.stream import Block, Shape
 
 
 @inlined

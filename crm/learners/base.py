@@ -6,10 +6,10 @@ from typing import Any, ClassVar, Literal, NamedTuple, Protocol, cast
 
 import numpy as np
 
-from crm.arrays import Floats, Ints
-from crm.kernels import inlined
-from crm.options import Options
-from crm.stream import Block, Shape
+from crm.core.arrays import Floats, Ints
+from crm.core.kernels import inlined
+from crm.core.options import Options
+from crm.core.stream import Block, Shape
 
 WarmStart = Literal["parameters", "state", "none"]
 

@@ -7,10 +7,10 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from crm.arrays import Floats, Ints, with_room
-from crm.kernels import inlined
+from crm.core.arrays import Floats, Ints, with_room
+from crm.core.kernels import inlined
+from crm.core.stream import Block, Shape
 from crm.learners.base import FRESH, OLD, Learner, Pool, Routes, WarmStart
-from crm.stream import Block, Shape
 
 
 class Models(NamedTuple):

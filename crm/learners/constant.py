@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from crm.arrays import Floats, Ints, parts_of
-from crm.kernels import inlined, lean_kernel
+from crm.core.arrays import Floats, Ints, parts_of
+from crm.core.kernels import inlined, lean_kernel
+from crm.core.stream import Block, Shape
 from crm.learners.base import Routes, WarmStart, replay
 from crm.learners.compiled import CompiledLearner, Models, Samples, no_models, start
-from crm.stream import Block, Shape
 
 
 @inlined

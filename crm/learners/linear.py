@@ -6,11 +6,11 @@ vector per class, and a softmax.
 
 import math
 
-from crm.arrays import Floats, Ints
-from crm.kernels import inlined
+from crm.core.arrays import Floats, Ints
+from crm.core.kernels import inlined
+from crm.core.stream import Block, Shape
 from crm.learners.compiled import CompiledLearner, Models, Samples
 from crm.learners.newton import solve
-from crm.stream import Block, Shape
 
 
 def outputs(shape: Shape) -> int:

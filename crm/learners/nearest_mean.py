@@ -2,11 +2,11 @@
 
 import math
 
-from crm.arrays import Floats, Ints
-from crm.kernels import inlined, kernel, lean_kernel
+from crm.core.arrays import Floats, Ints
+from crm.core.kernels import inlined, kernel, lean_kernel
+from crm.core.stream import Block, Shape
 from crm.learners.base import Routes, WarmStart, replay
 from crm.learners.compiled import CompiledLearner, Models, Samples, no_models, start
-from crm.stream import Block, Shape
 
 
 @inlined

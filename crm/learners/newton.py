@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from crm.arrays import Floats, Ints
-from crm.kernels import inlined, kernel
+from crm.core.arrays import Floats, Ints
+from crm.core.kernels import inlined, kernel
 from crm.learners.compiled import Samples
 
 TOLERANCE = 1e-9  # on the squared Newton decrement, about twice the gap to the minimum; one more step follows

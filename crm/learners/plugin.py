@@ -8,12 +8,12 @@ from typing import Any, Self
 import numpy as np
 from pydantic import field_validator, model_validator
 
-from crm.arrays import Floats, Ints
+from crm.core.arrays import Floats, Ints
+from crm.core.options import typed
+from crm.core.plugins import blaming, built, code_digest
+from crm.core.stream import Block, Shape
 from crm.errors import CrmError
 from crm.learners.base import Learner, Pool, PythonPool, Routes, WarmStart
-from crm.options import typed
-from crm.plugins import blaming, built, code_digest
-from crm.stream import Block, Shape
 
 LEAST = 1e-300  # in place of a probability of 0, which has no logarithm
 

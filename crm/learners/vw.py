@@ -3,8 +3,8 @@
 from functools import cache
 from importlib.metadata import version
 
+from crm.core.stream import Shape
 from crm.learners.base import Learner, Pool, WarmStart
-from crm.stream import Shape
 
 
 @cache

@@ -12,9 +12,9 @@ from typing import Any
 import pylibvw
 from vowpalwabbit import Workspace
 
-from crm.arrays import Floats, Ints
+from crm.core.arrays import Floats, Ints
+from crm.core.stream import Block, Shape
 from crm.learners.base import PythonPool, Routes, WarmStart
-from crm.stream import Block, Shape
 
 CONSTANT_HASH = 11650396  # the intercept's weight is at this index, modulo the size of the table
 KEPT_EXAMPLES = 4096  # one takes 33 kB; a row that waits for its label behind this many is parsed again

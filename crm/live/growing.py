@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crm.datasets.table.encoding import LARGEST, Kind
 from crm.errors import CrmError
+from crm.features.encoding import LARGEST, Kind
 from crm.live.inputs import is_blank, is_time, kinds_of, typed_columns
 from crm.live.model import OnlineModel
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crm.datasets.table.encoding import Kind, category
 from crm.datasets.table.numeric import BOOLEANS
 from crm.datasets.table.sheet import fold
 from crm.errors import CrmError, suggest
+from crm.features.encoding import Kind, category
 
 
 def is_blank(value: Any) -> bool:

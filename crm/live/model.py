@@ -9,17 +9,17 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from crm.arrays import Floats, Ints
-from crm.datasets.table.encoding import Encoder, Kind
+from crm.core.arrays import Floats, Ints
+from crm.core.kernels import kernel
+from crm.core.stream import Block, Feedback, Shape, Stream
 from crm.errors import CrmError, suggest
 from crm.experiment.config import check_method
-from crm.kernels import kernel
+from crm.features.encoding import Encoder, Kind
 from crm.learners.base import Learner
 from crm.live.inputs import columns_of, is_blank, kinds_of, typed_columns
 from crm.live.storage import read_models, write_models
 from crm.live.tickets import Tickets
 from crm.methods.base import Engine, Method, Outcome, Setting, seed_of
-from crm.stream import Block, Feedback, Shape, Stream
 
 PATIENCE = 200_000
 

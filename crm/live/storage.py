@@ -12,7 +12,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from crm.errors import CrmError
-from crm.files import replacing
+from crm.io.files import replacing
 
 FORMAT = 1
 HEADER, MODELS = "crm-model.json", "models.pickle"

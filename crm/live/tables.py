@@ -9,10 +9,13 @@ from typing import Any, cast
 
 import numpy as np
 
-from crm.arrays import Ints
+from crm.core.arrays import Ints
+from crm.core.stream import UNLABELLED, Feedback, Stream
 from crm.datasets.labels import typed
-from crm.datasets.table.rows import Group, read_rows
+from crm.datasets.table.rows import Observations as Group
+from crm.datasets.table.rows import read_rows
 from crm.datasets.table.source import Table
+from crm.datasets.table.streams import steps_of
 from crm.errors import CrmError, suggest
 from crm.experiment.checking import Checker
 from crm.experiment.document import Document
@@ -21,7 +24,6 @@ from crm.experiment.summary import as_text
 from crm.live.model import OnlineModel
 from crm.live.storage import read_models, write_models
 from crm.methods.base import Outcome
-from crm.stream import UNLABELLED, Feedback, Stream
 
 NO_COLUMN = "(no label)"  # for a model that was never told where a table has its labels
 
@@ -44,13 +46,13 @@ def save_trained(config: Config, target: Path) -> None:
         _follow(models[name], group, source, learn=True)
     keys = source.model_dump(mode="json", exclude={"path", "sheet"}, exclude_defaults=True)
     keys["classes"] = models[name].classes
-    ends = {name: str(_last_news(group)) for name, group in rows.groups.items() if group.starts is not None}
+    ends = {name: str(_last_news(group)) for name, group in rows.groups.items() if group.times is not None}
     write_models(target, models, {"keys": keys, "habits": rows.habits, "ends": ends})
 
 
 def _last_news(group: Group) -> np.datetime64:
     """The time of the latest row or label."""
-    times = np.concatenate([times for times in (group.starts, group.known_at) if times is not None])
+    times = np.concatenate([times for times in (group.times, group.known_at) if times is not None])
     last: np.datetime64 = times[~np.isnat(times)].max()
     return last
 
@@ -82,7 +84,7 @@ def score_table(model_file: Path, path: Path, keys: Mapping[str, Any], learn: bo
         model = models.get(own_name)
         if model is None:
             raise CrmError(f"The model knows no group {name!r}. {suggest(name, models)}")
-        if group.starts is not None and group.starts[0] < np.datetime64(
+        if group.times is not None and group.times[0] < np.datetime64(
             end := saved["ends"].get(own_name, "NaT")
         ):
             notes.append(
@@ -128,8 +130,9 @@ def _cell(label: Any) -> Any:
     return as_text(label) if isinstance(label, str) else label
 
 
-def _bare(group: Group) -> Stream:
-    return group.stream("The table", np.zeros((len(group.y), 0)))
+def _bare(group: Group, source: Table) -> Stream:
+    edges, starts = steps_of(len(group.y), group.times, source.step)
+    return Stream("", np.zeros((len(group.y), 0)), group.y, [], edges, starts, group.known_at)
 
 
 def _classes(model: OnlineModel, group: Group) -> Ints:
@@ -149,6 +152,6 @@ def _follow(model: OnlineModel, group: Group, source: Table, learn: bool) -> lis
             f"The model cannot learn the label {group.classes[unknown[0]]!r}. It knows {model.classes}; "
             "give all labels to --classes when you save it."
         )
-    stream = replace(_bare(group), y=y, classes=model.classes)
+    stream = replace(_bare(group, source), y=y, classes=model.classes)
     feedback: Feedback = "delayed" if source.knows_delays else "immediate"
     return model._follow(model._encoder(model.features or {}), group.columns, stream, feedback)

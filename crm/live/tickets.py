@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crm.arrays import Floats, Ints, parts_of
+from crm.core.arrays import Floats, Ints, parts_of
+from crm.core.stream import Block, Feedback, Stream
 from crm.errors import CrmError
-from crm.stream import Block, Feedback, Stream
 
 
 @dataclass

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Protocol
 
-from crm.arrays import Floats, Ints
+from crm.core.arrays import Floats, Ints
+from crm.core.options import Options
+from crm.core.stream import Block, Shape, Size
 from crm.learners.base import Learner
-from crm.options import Options
-from crm.stream import Block, Shape, Size
 
 
 @dataclass(frozen=True)

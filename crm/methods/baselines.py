@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from crm.arrays import count_by_part
+from crm.core.arrays import count_by_part
+from crm.core.stream import Block
 from crm.learners.base import FRESH, OLD, Learner, Routes
 from crm.methods.base import Engine, Method, Outcome, Setting, Variant
-from crm.stream import Block
 
 
 class Single(Method):

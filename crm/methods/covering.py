@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crm.arrays import Floats, Ints
-from crm.kernels import kernel
+from crm.core.arrays import Floats, Ints
+from crm.core.kernels import kernel
 from crm.learners.base import FRESH, OLD
 
 

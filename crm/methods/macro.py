@@ -6,6 +6,8 @@ from typing import Annotated, Any, Self, cast, get_args
 
 from pydantic import Field, model_validator
 
+from crm.core.options import one_of
+from crm.core.stream import Block, Shape, Size
 from crm.distances import DistanceOptions
 from crm.learners.base import Learner, Pool, WarmStart
 from crm.learners.compiled import CompiledLearner
@@ -13,8 +15,6 @@ from crm.methods.base import Cost, Engine, Outcome, Setting, Variant
 from crm.methods.routing import Router
 from crm.methods.selection import Grid, GridValues
 from crm.methods.subroutines import SUBROUTINES, SubroutinePool
-from crm.options import one_of
-from crm.stream import Block, Shape, Size
 
 # Without `max_models`, these bound a grid's pool. Each step costs a distance per model.
 POOL_MODELS = 20_000

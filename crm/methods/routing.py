@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crm.arrays import Backlog, Ints, with_room
+from crm.core.arrays import Backlog, Ints, with_room
+from crm.core.stream import Block
 from crm.distances.base import Distance, Estimate, Histories
 from crm.errors import CrmError
 from crm.learners.base import OLD, Routes
 from crm.methods.covering import Anchored, Slice, count_uncovered, grow, in_doubt
-from crm.stream import Block
 
 SLICE_STEPS = 2048
 REHEARSED = 32  # candidates for new anchors, above which they are routed alone first

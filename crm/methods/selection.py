@@ -7,11 +7,11 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, NonNegativeFloat
 
-from crm.arrays import Backlog, Floats, Ints, parts_of
+from crm.core.arrays import Backlog, Floats, Ints, parts_of
+from crm.core.options import ListOf, SomeOf, one_of
+from crm.core.stream import Block
 from crm.learners.base import Learner
 from crm.methods.base import Engine, Method, Outcome, Setting, Variant
-from crm.options import ListOf, SomeOf, one_of
-from crm.stream import Block
 
 GridValues = Annotated[SomeOf[NonNegativeFloat], Field(max_length=200)]
 

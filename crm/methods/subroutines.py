@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from crm.arrays import Floats, Ints
+from crm.core.arrays import Floats, Ints
+from crm.core.stream import Block, Shape
 from crm.learners.base import PythonPool, WarmStart
 from crm.learners.compiled import CompiledLearner, Models, Samples
-from crm.stream import Block, Shape
 
 
 class Subroutine(ABC):

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crm.arrays import Floats, Ints, with_room
+from crm.core.arrays import Floats, Ints, with_room
+from crm.core.kernels import inlined, kernel
 from crm.distances.base import Distance, Histories
-from crm.kernels import inlined, kernel
 from crm.learners.compiled import Samples
 
 NONE = -1

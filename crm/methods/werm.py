@@ -7,15 +7,15 @@ from typing import Annotated, Any, Literal, Self, cast
 import numpy as np
 from pydantic import Field, model_validator
 
-from crm.arrays import Backlog, Floats
+from crm.core.arrays import Backlog, Floats
+from crm.core.options import one_of
+from crm.core.stream import Block, Size
 from crm.distances import DistanceOptions
 from crm.learners.base import Learner
 from crm.learners.compiled import CompiledLearner
 from crm.methods.base import Cost, Engine, Outcome, Setting, Variant
 from crm.methods.selection import Grid, GridValues
 from crm.methods.weighting import Cells, Smoothing, Terms
-from crm.options import one_of
-from crm.stream import Block, Size
 
 CELLS_PER_BUDGET = 4  # recent histories, and again old ones, that are remembered for each term of a budget
 SLICE_STEPS = 128

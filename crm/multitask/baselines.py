@@ -9,10 +9,10 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crm.arrays import Backlog
+from crm.core.arrays import Backlog
+from crm.core.task import Sample, checked_sample
 from crm.multitask.family import Family, Predictor, checked_eta
 from crm.multitask.finite import Finite
-from crm.task import Sample, checked_sample
 
 
 class Independent:

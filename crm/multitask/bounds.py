@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from crm.arrays import Floats, Ints
+from crm.core.arrays import Floats, Ints
 
 DELTA = 0.05
 

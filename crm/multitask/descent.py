@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from crm.arrays import Floats
+from crm.core.arrays import Floats
 
 TOLERANCE = 1e-7  # of the squared, scaled gradient, as a share of the objective
 

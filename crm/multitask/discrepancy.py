@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crm.arrays import Floats
+from crm.core.arrays import Floats
+from crm.core.stream import Block
+from crm.core.task import Sample, checked_rows, checked_sample
 from crm.distances.base import Distance, Histories
 from crm.errors import CrmError
 from crm.multitask.family import Family
-from crm.stream import Block
-from crm.task import Sample, checked_rows, checked_sample
 
 Probe = tuple[ArrayLike, ArrayLike] | tuple[ArrayLike, ArrayLike, ArrayLike] | ArrayLike
 

@@ -9,10 +9,10 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crm.arrays import Floats, Ints
+from crm.core.arrays import Floats, Ints
+from crm.core.stream import Shape
+from crm.core.task import Sample, checked_rows, checked_sample
 from crm.errors import CrmError
-from crm.stream import Shape
-from crm.task import Sample, checked_rows, checked_sample
 
 WITNESSES = 256  # hypotheses that stand in for an infinite class
 MAX_ETA = 1e9

@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crm.arrays import Floats, Ints
+from crm.core.arrays import Floats, Ints
+from crm.core.stream import Shape
+from crm.core.task import Sample
 from crm.errors import CrmError
 from crm.multitask.family import Family, Predictor, checked_count, with_intercept
-from crm.stream import Shape
-from crm.task import Sample
 
 
 class Finite(Family):

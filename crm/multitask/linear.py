@@ -5,12 +5,12 @@ import math
 import numpy as np
 from scipy.special import ndtr
 
-from crm.arrays import Floats, Ints
-from crm.kernels import kernel
+from crm.core.arrays import Floats, Ints
+from crm.core.kernels import kernel
+from crm.core.stream import Shape
+from crm.core.task import Sample
 from crm.multitask.descent import descend
 from crm.multitask.family import WITNESSES, Family, checked_count, with_intercept
-from crm.stream import Shape
-from crm.task import Sample
 
 PEAK = 1 / math.sqrt(2 * math.pi)  # of the normal density φ
 CELLS = 1 << 20  # states × rows that are scored at once

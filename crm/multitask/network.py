@@ -8,12 +8,12 @@ import zlib
 
 import numpy as np
 
-from crm.arrays import Floats, Ints
-from crm.kernels import kernel
+from crm.core.arrays import Floats, Ints
+from crm.core.kernels import kernel
+from crm.core.stream import Shape
+from crm.core.task import Sample
 from crm.multitask.descent import descend
 from crm.multitask.family import WITNESSES, Family, checked_count, with_intercept
-from crm.stream import Shape
-from crm.task import Sample
 
 Batch = tuple[Floats, Ints, Floats]  # rows with their intercept, classes, and the weight of each row's loss
 

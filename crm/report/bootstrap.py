@@ -10,7 +10,7 @@ from arch.bootstrap import CircularBlockBootstrap, IIDBootstrap, optimal_block_l
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from crm.arrays import Floats
+from crm.core.arrays import Floats
 
 DRAWS = 1000
 FEWEST_STEPS = 20  # a shorter stream gets no interval

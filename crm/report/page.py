@@ -8,7 +8,7 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from crm.experiment.results import Experiment
-from crm.files import write_text
+from crm.io.files import write_text
 from crm.report.figures import Saved, compact
 from crm.report.formats import Table, parts
 

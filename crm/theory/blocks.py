@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from crm.arrays import Ints
+from crm.core.arrays import Ints
 from crm.errors import CrmError
 from crm.theory.checks import whole
 

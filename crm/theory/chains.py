@@ -6,7 +6,7 @@ from functools import cache, cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crm.arrays import Floats
+from crm.core.arrays import Floats
 from crm.errors import CrmError
 from crm.theory.checks import distributions, table, whole
 from crm.theory.complexity import discrepancy

@@ -6,7 +6,7 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crm.arrays import Floats
+from crm.core.arrays import Floats
 from crm.errors import CrmError
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crm.arrays import Floats
+from crm.core.arrays import Floats
 from crm.errors import CrmError
 from crm.theory.checks import NotApplicable, positive, table, whole
 

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from crm.arrays import Floats
+from crm.core.arrays import Floats
 
 MAX_POINTS = 32  # in general the problem is NP-hard
 

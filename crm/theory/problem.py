@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from crm.arrays import Floats
+from crm.core.arrays import Floats
 from crm.errors import CrmError
 from crm.theory.checks import NotApplicable, positive, table, whole
 from crm.theory.complexity import Hypotheses

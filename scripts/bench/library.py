@@ -11,13 +11,13 @@ from river import forest
 from vowpalwabbit import Workspace
 
 from crm import CrmError, OnlineModel
+from crm.core.stream import Stream
 from crm.datasets import Breakfast, Nyc
 from crm.experiment.kinds.streams import outcomes
 from crm.learners import Sgd, Vw
 from crm.methods import Auto, Macro
 from crm.methods.base import Method
 from crm.methods.routing import Router
-from crm.stream import Stream
 
 from . import river_pass
 from .harness import ROOT, Race, Skipped, flights_csv, flights_stream, head, race

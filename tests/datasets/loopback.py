@@ -74,7 +74,7 @@ def stall_after(size):
 def serving(monkeypatch):
     """A running server, which the client reaches without a proxy and retries without a pause."""
     monkeypatch.setenv("no_proxy", "*")
-    monkeypatch.setattr("crm.datasets.download.BACK_OFF", (0, 0))
+    monkeypatch.setattr("crm.io.download.BACK_OFF", (0, 0))
     with Server() as server:
         threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
         try:

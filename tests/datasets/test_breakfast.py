@@ -20,11 +20,11 @@ from crm.datasets.breakfast import inputs
 from crm.datasets.breakfast.annotations import from_segments
 from crm.datasets.breakfast.source import Breakfast
 from crm.datasets.breakfast.survey import Survey
-from crm.datasets.download import Expected
 from crm.datasets.flights import dataverse
 from crm.datasets.inputs import Files
 from crm.datasets.store import quiet
 from crm.errors import CrmError
+from crm.io.download import Expected
 
 TEA, SIDE_VIEW, MILK = "P03_cam01_P03_tea", "P03_webcam01_P03_tea", "P04_stereo01_P04_milk"
 X = np.random.default_rng(0).normal(size=(6, 64))

@@ -7,9 +7,9 @@ from email.utils import format_datetime
 import pytest
 from loopback import answer, cut_after, serving, stall_after
 
-from crm.datasets.download import Expected, download, downloaded
 from crm.datasets.store import Damaged
 from crm.errors import CrmError
+from crm.io.download import Expected, download, downloaded
 
 BODY = b"data" + random.Random(0).randbytes(9996)
 OTHER = b"more" + random.Random(1).randbytes(9996)
@@ -115,7 +115,7 @@ def test_each_retry_starts_from_the_original_address(server, target):
 
 
 def test_silence_times_out(server, target, monkeypatch):
-    monkeypatch.setattr("crm.datasets.download.TIMEOUT", 0.3)
+    monkeypatch.setattr("crm.io.download.TIMEOUT", 0.3)
     server.faults = [stall_after(3000)]
     download(server.url, target)
     assert target.read_bytes() == BODY
@@ -123,8 +123,8 @@ def test_silence_times_out(server, target, monkeypatch):
 
 def test_waits_back_off_and_follow_retry_after(server, target, monkeypatch):
     waits = []
-    monkeypatch.setattr("crm.datasets.download.BACK_OFF", (1, 2, 4))
-    monkeypatch.setattr("crm.datasets.download.time.sleep", waits.append)
+    monkeypatch.setattr("crm.io.download.BACK_OFF", (1, 2, 4))
+    monkeypatch.setattr("crm.io.download.time.sleep", waits.append)
     server.faults = [answer(500), answer(429, headers={"Retry-After": 7}), answer(502)]
     download(server.url, target)
     assert waits == [1, 7, 4]

@@ -9,6 +9,10 @@ from crm.datasets.table.rows import read_rows
 from crm.errors import CrmError
 
 
+def labels(rows):
+    return [None if code < 0 else rows.classes[code] for code in rows.y]
+
+
 @pytest.fixture
 def read(tmp_path):
     def read(content, kinds=None, **keys):
@@ -77,7 +81,7 @@ def test_doubtful_times_need_a_format(read, written, time_format, expected):
     with pytest.raises(CrmError, match=f"column 't', line 2: '{written}'.*`time_format`"):
         read(f"t,a,y\n{written},1,0\n", time="t")
     rows = read(f"t,a,y\n{written},1,0\n", time="t", time_format=time_format)
-    assert rows.groups["t"].starts[0] == np.datetime64(expected)
+    assert rows.groups["t"].times[0] == np.datetime64(expected)
 
 
 @pytest.mark.parametrize(
@@ -90,7 +94,7 @@ def test_doubtful_times_need_a_format(read, written, time_format, expected):
     ],
 )
 def test_labels(read, written, expected):
-    assert read({"a": 0.5, "y": written}).groups["t"].labels == expected
+    assert labels(read({"a": 0.5, "y": written}).rows) == expected
 
 
 def test_doubtful_labels_get_a_warning(read):
@@ -100,8 +104,9 @@ def test_doubtful_labels_get_a_warning(read):
 
 def test_a_group_without_labels_is_left_out_and_blanks_survive_listed_classes(read, tmp_path):
     rows = read("g,a,y\nn,1,True\ns,2,\nn,5,\n", group="g")
-    assert list(rows.groups) == ["n"] and "Left out the groups that have no labels: 's'." in rows.notes
+    assert "Left out the groups that have no labels: 's'." in rows.notes
     source = Table(path=tmp_path / "t.csv", label="y", group="g", classes=["false", "true"])
+    assert list(source.dataset(tmp_path).streams) == ["n"]
     assert source.dataset(tmp_path).streams["n"]().y.tolist() == [1, -1]
 
 
@@ -110,7 +115,7 @@ def test_given_kinds_need_no_label_and_keep_positions(read):
     kinds = {"a": "number", "c": "category"}
     rows = read(text, kinds, time="t", known_at="k")
     group = rows.groups["t"]
-    assert (rows.kinds, group.positions.tolist(), group.labels) == (kinds, [1, 2, 0], [None] * 3)
+    assert (rows.kinds, group.positions.tolist(), labels(group)) == (kinds, [1, 2, 0], [None] * 3)
     assert group.columns["c"].tolist() == ["8", "7", "7"]
     assert np.isnan(group.columns["a"]).all() and np.isnat(group.known_at).all()
     with pytest.raises(CrmError, match="line 2: 'x' is not a number"):

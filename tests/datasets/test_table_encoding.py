@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from crm.datasets import Table
-from crm.datasets.table.encoding import OWN_SLOTS, SLOTS, Encoder
 from crm.errors import CrmError
+from crm.features.encoding import OWN_SLOTS, SLOTS, Encoder
 
 KINDS = {"c": "category", "a": "number", "b": "number"}
 

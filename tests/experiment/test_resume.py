@@ -9,7 +9,7 @@ import pytest
 
 from crm.experiment import units
 from crm.experiment.kinds import streams
-from crm.files import exclusive
+from crm.io.files import exclusive
 from crm.methods import macro
 
 CONFIG = """\

@@ -41,7 +41,7 @@ def test_it_is_the_online_model_however_the_rows_are_cut(method, monkeypatch):
     expected = [copy.deepcopy(live).predict(row) for row in x[60:66]]
 
     whole, parts = Classifier(*method).fit(x[:60], y[:60]), Classifier(*method)
-    monkeypatch.setattr("crm.stream.BLOCK_CELLS", 100)
+    monkeypatch.setattr("crm.core.stream.BLOCK_CELLS", 100)
     for start, stop in pairwise([0, 1, 2, 41, 60]):
         parts.partial_fit(x[start:stop], y[start:stop], classes=["c", "b", "a"]).predict(x)
     for model in (whole, parts, pickle.loads(pickle.dumps(parts)), clone(parts).fit(x[:60], y[:60])):

@@ -7,6 +7,7 @@ import plain
 import pytest
 from generated import ALL_LEARNERS, FEEDBACKS, outcomes, stream
 
+from crm.core.stream import UNLABELLED, Stream
 from crm.datasets import Table
 from crm.distances import Window
 from crm.methods import Auto, NoChange, Single
@@ -16,7 +17,6 @@ from crm.methods.auto.network import Network
 from crm.methods.auto.quantiles import QuantileRouter
 from crm.methods.auto.stack import Stack, to_opinions
 from crm.methods.baselines import single_routes
-from crm.stream import UNLABELLED, Stream
 
 every_feedback = pytest.mark.parametrize("feedback", FEEDBACKS)
 CUTS = [1, 13, 16, 50]

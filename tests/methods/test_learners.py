@@ -78,7 +78,7 @@ def test_vw_parses_each_row_once_unless_too_many_wait(monkeypatch):
 
 def test_a_cached_kernel_follows_a_change_to_a_part_in_another_file(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
-    header = "from crm.kernels import inlined, kernel\n"
+    header = "from crm.core.kernels import inlined, kernel\n"
     (tmp_path / "outer.py").write_text(
         header + "from inner import part\n@kernel\ndef run():\n    return part()\n"
     )

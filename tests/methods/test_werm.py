@@ -8,11 +8,11 @@ import plain
 import pytest
 from generated import THRESHOLDS, outcomes, stream
 
+from crm.core.stream import Shape
 from crm.distances import DISTANCES
 from crm.learners import LEARNERS, NearestMean, Sgd
 from crm.learners.compiled import Samples
 from crm.methods import Werm, weighting, werm
-from crm.stream import Shape
 
 
 def plain_predictions(data, learner, weights):

@@ -10,9 +10,9 @@ import httpx
 from crm.datasets import inputs
 from crm.datasets.breakfast.members import files_in
 from crm.datasets.breakfast.videos import ARCHIVES
-from crm.datasets.download import ANYTHING, Expected, NotFound, client, downloaded, shown
 from crm.datasets.inputs import DOWNLOADS, Files, Input
 from crm.datasets.store import Provenance, Request
+from crm.io.download import ANYTHING, Expected, NotFound, client, downloaded, shown
 
 BASE = "https://huggingface.co/datasets/Serrelab/breakfast-actions/resolve/main"
 OPTIONAL = "segmentation_fine.tar.gz"

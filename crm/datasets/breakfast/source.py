@@ -5,13 +5,13 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
+from crm.core.options import SomeOf, one_of
 from crm.datasets import store
 from crm.datasets.breakfast.manifest import FOLDER, PARENT, Entry, VideosManifest
 from crm.datasets.breakfast.videos import ACTIVITIES, BACKGROUND, WIDTH
 from crm.datasets.source import Dataset, StreamSource
 from crm.datasets.store import Damaged, counted
 from crm.errors import CrmError
-from crm.options import SomeOf, one_of
 
 
 class Breakfast(StreamSource):

@@ -18,7 +18,6 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from crm.datasets import store
-from crm.datasets.arrow import to_arrow
 from crm.datasets.flights import records
 from crm.datasets.flights.formats import Format, NotFlights
 from crm.datasets.flights.manifest import YearManifest
@@ -26,6 +25,7 @@ from crm.datasets.flights.rows import read_rows
 from crm.datasets.flights.unpack import texts_in
 from crm.datasets.store import Damaged, Progress, Provenance
 from crm.errors import CrmError
+from crm.io.arrow import to_arrow
 
 SCHEMA = pa.schema(
     {

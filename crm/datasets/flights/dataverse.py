@@ -4,7 +4,7 @@ import hashlib
 
 import httpx
 
-from crm.datasets.download import Expected, client
+from crm.io.download import Expected, client
 
 BASE = "https://dataverse.harvard.edu"
 DOI = "doi:10.7910/DVN/HG7NV7"

@@ -12,8 +12,8 @@ from crm.errors import CrmError
 
 def official(year: int, parent: Path, request: Request) -> Input:
     """A year of DataExpo 2009, from Dataverse."""
-    from crm.datasets.download import downloaded
     from crm.datasets.flights import dataverse
+    from crm.io.download import downloaded
 
     name = dataverse.file_name(year)
     target = parent / DOWNLOADS / name

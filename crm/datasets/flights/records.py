@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crm.arrays import Floats, Ints, Times
+from crm.core.arrays import Floats, Ints, Times
 from crm.datasets.flights.formats import Format
 from crm.datasets.flights.rows import Rows
 

@@ -15,10 +15,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from crm.arrays import Floats, Ints
-from crm.datasets.arrow import to_numpy
+from crm.core.arrays import Floats, Ints
 from crm.datasets.flights.formats import Format, Header, find_header
 from crm.datasets.store import Damaged
+from crm.io.arrow import to_numpy
 
 MISSING = ("", "NA", "N/A", "#N/A", "NaN", "NULL", "None")
 LARGEST = 999_999  # no field of a flight comes near it

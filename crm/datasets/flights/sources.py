@@ -8,13 +8,13 @@ from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator, Field, field_validator
 
+from crm.core.options import SomeOf
 from crm.datasets import store
 from crm.datasets.flights.manifest import DATA_EXPO_YEARS, NYC_YEAR, THESIS_YEAR, YearManifest
 from crm.datasets.flights.streams import Clock, load_stream
 from crm.datasets.source import Dataset, StreamSource
 from crm.datasets.store import Damaged
 from crm.errors import CrmError, suggest
-from crm.options import SomeOf
 
 ALL = "all"
 

@@ -5,9 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from crm.arrays import Floats
+from crm.core.arrays import Floats
+from crm.core.stream import Stream, steps_by_time
 from crm.datasets.store import Damaged
-from crm.stream import Stream, steps_by_time
 
 Clock = Literal["actual", "scheduled"]
 
@@ -21,7 +21,7 @@ def load_stream(path: Path, clock: Clock, with_duration: bool) -> Stream:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    from crm.datasets.arrow import to_numpy
+    from crm.io.arrow import to_numpy
 
     try:
         with pq.ParquetFile(path) as file:

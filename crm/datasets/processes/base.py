@@ -6,9 +6,9 @@ from typing import Annotated, ClassVar, NamedTuple
 import numpy as np
 from pydantic import AfterValidator, Field
 
-from crm.arrays import Floats, Ints
-from crm.kernels import kernel
-from crm.options import Options
+from crm.core.arrays import Floats, Ints
+from crm.core.kernels import kernel
+from crm.core.options import Options
 
 MAX_CLASSES = 50
 

@@ -11,10 +11,10 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from crm.arrays import Floats, Ints
+from crm.core.arrays import Floats, Ints
+from crm.core.options import ListOf, SomeOf, one_of
 from crm.datasets.processes.base import walk
 from crm.datasets.source import Dataset, Source
-from crm.options import ListOf, SomeOf, one_of
 from crm.theory.chains import MarkovChain
 
 FROZEN = "Theorem 2's process"

@@ -10,11 +10,11 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BeforeValidator, Field, ValidationError
 
+from crm.core.options import as_list, check_name
 from crm.datasets.processes.base import Process, Realisation
 from crm.datasets.processes.families import PROCESSES
 from crm.datasets.source import Dataset, Source
 from crm.errors import suggest
-from crm.options import as_list, check_name
 
 
 @dataclass(frozen=True)

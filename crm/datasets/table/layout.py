@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crm.datasets.arrow import to_arrow, to_numpy
 from crm.datasets.table.sheet import Sheet, fold
 from crm.errors import CrmError
+from crm.io.arrow import to_arrow, to_numpy
 
 HEAD = 200  # the header lies among this many rows
 REMARK = re.compile(r".*([^\W\d]{3}[ :]| [^\W\d]{3})")  # words, as in "Source: us" or "12 rows"

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crm.arrays import Ints
-from crm.stream import UNLABELLED
+from crm.core.arrays import Ints
+from crm.core.stream import UNLABELLED
 
 SAMPLE = 50_000  # rows that the one-column rules are tried on
 BINS = 32

@@ -8,10 +8,10 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from crm.arrays import Floats
-from crm.datasets.arrow import to_numpy
+from crm.core.arrays import Floats
 from crm.datasets.table.sheet import MISSING, Column, Sheet
 from crm.datasets.table.source import Table
+from crm.io.arrow import to_numpy
 
 BOOLEANS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 PLAIN = str.maketrans("\u2212\u00a0\u202f\u2009\u2019", "-   '", "$€£¥")

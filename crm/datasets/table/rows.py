@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crm.arrays import Floats, Ints, Times, edges_of
+from crm.core.arrays import Ints, Times, edges_of
+from crm.core.stream import UNLABELLED, Label
 from crm.datasets.labels import classes_of
-from crm.datasets.table.encoding import SLOTS, Encoder, Kind
 from crm.datasets.table.features import TIMES, read_features
 from crm.datasets.table.formats import read_sheet, stem_of
 from crm.datasets.table.notes import leaks, listing, oddities
@@ -19,40 +20,54 @@ from crm.datasets.table.source import Table, duration
 from crm.datasets.table.targets import Labels, read_labels
 from crm.datasets.table.times import read_times
 from crm.errors import CrmError
-from crm.stream import UNLABELLED, Label, Stream, steps_by_time
+from crm.features.encoding import SLOTS, Encoder, Kind
 
 
 @dataclass(frozen=True, eq=False)
-class Group:
-    """One stream's rows in time order, before they are encoded."""
+class Observations:
+    """Rows in time order, before they are encoded. Every array has one entry per row."""
 
-    columns: dict[str, NDArray[Any]]  # as `Encoder.encode` takes them
-    edges: Ints
-    starts: Times | None
+    columns: dict[str, NDArray[Any]]  # numbers as floats or NaN, and categories as str or None
+    y: NDArray[Any]  # positions in `classes` or UNLABELLED; for `target: number`, floats or NaN
+    classes: list[Label] | None  # None for `target: number`
+    times: Times | None
     known_at: Times | None
-    y: Ints  # positions in `classes`, or UNLABELLED
-    classes: list[Label]  # the group's own
-    positions: Ints  # of each row among the file's data rows, from 0
+    groups: Ints  # positions in the table's `group_names`
+    ids: NDArray[np.object_] | None  # as text
+    positions: Ints  # among the file's data rows, from 0
 
     @property
-    def labels(self) -> list[Label | None]:
-        return [None if code == UNLABELLED else self.classes[code] for code in self.y.tolist()]
+    def labelled(self) -> NDArray[np.bool_]:
+        return np.asarray(~np.isnan(self.y) if self.classes is None else self.y != UNLABELLED)
 
-    def stream(self, name: str, x: Floats) -> Stream:
-        return Stream(name, x, self.y, self.classes, self.edges, self.starts, self.known_at)
+    def take(self, rows: Ints) -> "Observations":
+        """Some of the rows, with the same classes."""
+        arrays = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        return replace(self, columns={name: values[rows] for name, values in self.columns.items()}, **arrays)
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class LoadedTable:
+    rows: Observations  # of all groups together
     kinds: dict[str, Kind]
-    groups: dict[str, Group]
+    group_names: list[str]  # without `group`, the file's name alone
     notes: list[str]
     habits: dict[str, str]  # how the file spells numbers and dates
+
+    @cached_property
+    def groups(self) -> dict[str, Observations]:
+        """The rows of each group, sorted by name, with the classes that occur in that group."""
+        order, found = np.argsort(self.rows.groups, kind="stable"), {}
+        parts = np.split(order, edges_of(np.bincount(self.rows.groups))[1:-1])
+        for name, own in zip(self.group_names, map(self.rows.take, parts), strict=True):
+            y, classes = (own.y, None) if own.classes is None else classes_of(own.y, own.classes)
+            found[name] = replace(own, y=y, classes=classes)
+        return dict(sorted(found.items()))
 
 
 def read_rows(
     source: Table, kinds: Mapping[str, Kind] | None = None, habits: Mapping[str, str] | None = None
-) -> Rows:
+) -> LoadedTable:
     """The source's file. With `kinds`, exactly those features, and `label` and `known_at` may be absent.
 
     An earlier file's `habits` settle what this one leaves in doubt.
@@ -81,15 +96,12 @@ def read_rows(
     if times is not None and _newest_first(times, codes):
         order = order[::-1]
         notes.append("The newest row comes first, so the file was read from the bottom up.")
-    order = order[np.lexsort((codes[order],) if times is None else (times[order], codes[order]))]
-    groups = {}
-    for name, rows in zip(names, np.split(order, edges_of(np.bincount(codes))[1:-1]), strict=True):
-        columns = {feature: values[rows] for feature, values in features.values.items()}
-        edges, starts = _steps(len(rows), None if times is None else times[rows], source.step)
-        y, classes = classes_of(labels.y[rows], labels.classes)
-        if classes or kinds is not None:
-            due = None if known_at is None else known_at[rows]
-            groups[name] = Group(columns, edges, starts, due, y, classes, rows)
+    order = order if times is None else order[np.argsort(times[order], kind="stable")]
+    rows = Observations(
+        features.values, labels.y, labels.classes, times, known_at, codes, None, np.arange(sheet.rows)
+    ).take(order)
+    table = LoadedTable(rows, features.kinds, names, notes, sheet.habits)
+    groups = {name: group for name, group in table.groups.items() if group.classes or kinds is not None}
     if unlabelled := [repr(name) for name in names if name not in groups]:
         notes.append(f"Left out the groups that have no labels: {listing(unlabelled)}.")
     for name in [name for name, reason in features.left_out.items() if reason == TIMES and times is None][:1]:
@@ -99,12 +111,12 @@ def read_rows(
     if kinds is None:
         notes += leaks(features.values, labels.y) + oddities(labels.y[order], len(groups))
         if len(groups) > 1 and (
-            dull := [repr(name) for name, group in groups.items() if len(group.classes) == 1]
+            dull := [repr(name) for name, group in groups.items() if len(group.classes or ()) == 1]
         ):
             notes.append(
                 f"Warning: these groups have one class, so their error of 0 says nothing: {listing(dull)}."
             )
-    return Rows(features.kinds, dict(sorted(groups.items())), notes, sheet.habits)
+    return table
 
 
 def _times(sheet: Sheet, source: Table, known: Column | None) -> tuple[Times | None, Times | None]:
@@ -140,10 +152,3 @@ def _newest_first(times: Times, groups: Ints) -> bool:
     order = np.argsort(groups, kind="stable")
     changes = np.diff(times[order])[np.diff(groups[order]) == 0]
     return bool((changes < np.timedelta64(0)).sum() > 9 * (changes > np.timedelta64(0)).sum())
-
-
-def _steps(rows: int, times: Times | None, step: int | str | None) -> tuple[Ints, Times | None]:
-    if times is not None and not isinstance(step, int):
-        return steps_by_time(times, None if step is None else duration(step))
-    edges = np.append(np.arange(0, rows, min(rows, int(step or 1))), rows)
-    return edges, None if times is None else times[edges[:-1]]

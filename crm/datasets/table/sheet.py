@@ -14,9 +14,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from crm.arrays import Ints
-from crm.datasets.arrow import to_numpy
+from crm.core.arrays import Ints
 from crm.errors import CrmError, suggest
+from crm.io.arrow import to_numpy
 
 MISSING = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "?", ".", "-", "--", "–")
 

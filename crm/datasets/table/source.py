@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from crm.core.options import ListOf, SomeOf, one_of
 from crm.datasets.source import Dataset, StreamSource
-from crm.options import ListOf, SomeOf, one_of
 
 SECONDS = {"s": 1, "min": 60, "h": 3600, "D": 86400}
 

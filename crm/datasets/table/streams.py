@@ -2,18 +2,31 @@
 
 from functools import partial
 
+import numpy as np
+
+from crm.core.arrays import Ints, Times
+from crm.core.stream import Stream, steps_by_time
 from crm.datasets.source import Dataset
-from crm.datasets.table.encoding import Encoder
 from crm.datasets.table.rows import read_rows
-from crm.datasets.table.source import Table
-from crm.stream import Stream
+from crm.datasets.table.source import Table, duration
+from crm.features.encoding import Encoder
 
 
 def open_table(source: Table) -> Dataset:
-    rows = read_rows(source)
+    table = read_rows(source)
 
     def stream(name: str) -> Stream:
-        group = rows.groups[name]
-        return group.stream(name, Encoder(rows.kinds, source.scale).encode(group.columns, group.edges))
+        rows = table.groups[name]
+        edges, starts = steps_of(len(rows.y), rows.times, source.step)
+        x = Encoder(table.kinds, source.scale).encode(rows.columns, edges)
+        return Stream(name, x, rows.y, rows.classes or [], edges, starts, rows.known_at)
 
-    return Dataset(source.path.name, {name: partial(stream, name) for name in rows.groups}, rows.notes)
+    names = [name for name, rows in table.groups.items() if rows.labelled.any()]
+    return Dataset(source.path.name, {name: partial(stream, name) for name in names}, table.notes)
+
+
+def steps_of(rows: int, times: Times | None, step: int | str | None) -> tuple[Ints, Times | None]:
+    if times is not None and not isinstance(step, int):
+        return steps_by_time(times, None if step is None else duration(step))
+    edges = np.append(np.arange(0, rows, min(rows, int(step or 1))), rows)
+    return edges, None if times is None else times[edges[:-1]]

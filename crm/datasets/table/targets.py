@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crm.arrays import Ints
+from crm.core.arrays import Ints
+from crm.core.stream import UNLABELLED, Label
 from crm.datasets.labels import classes_of, typed
 from crm.datasets.table.notes import listing
 from crm.datasets.table.numeric import BOOLEANS, parse
 from crm.datasets.table.sheet import MISSING, Column, fold
 from crm.datasets.table.source import Table
-from crm.stream import UNLABELLED, Label
 
 
 class Labels(NamedTuple):

@@ -8,10 +8,10 @@ from contextlib import suppress
 import numpy as np
 import pyarrow as pa
 
-from crm.arrays import Times
-from crm.datasets.arrow import to_numpy
+from crm.core.arrays import Times
 from crm.datasets.table.sheet import MISSING, Column
 from crm.datasets.table.source import Table
+from crm.io.arrow import to_numpy
 
 NUMERIC_DATE = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d),?")
 MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"

@@ -13,10 +13,10 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import ConfigDict, Field, model_validator
 
-from crm.arrays import Floats
+from crm.core.arrays import Floats
+from crm.core.options import SomeOf, one_of
+from crm.core.task import Sample, Task, TaskStream
 from crm.datasets.source import Dataset, Source
-from crm.options import SomeOf, one_of
-from crm.task import Sample, Task, TaskStream
 
 POINTS = 128
 MAX_ROWS = 5_000_000  # of one stream

@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 from pydantic import ConfigDict, Field, model_validator
 
-from crm.arrays import Ints
+from crm.core.arrays import Ints
+from crm.core.options import Options
+from crm.core.stream import Label
+from crm.core.task import Task, TaskStream
 from crm.errors import CrmError
-from crm.options import Options
-from crm.stream import Label
-from crm.task import Task, TaskStream
 
 MAX_TASKS = 20_000
 

@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from crm.arrays import Floats, Ints
+from crm.core.arrays import Floats, Ints
+from crm.core.stream import UNLABELLED, Label
+from crm.core.task import Sample, Task, TaskStream
 from crm.datasets.labels import typed
 from crm.datasets.source import Dataset
 from crm.datasets.table.source import Table
 from crm.datasets.tasks.split import Split, task_stream
 from crm.errors import CrmError
-from crm.stream import UNLABELLED, Label
-from crm.task import Sample, Task, TaskStream
 
 if TYPE_CHECKING:
-    from crm.datasets.table.encoding import Encoder
-    from crm.datasets.table.rows import Group, Rows
+    from crm.datasets.table.rows import LoadedTable, Observations
+    from crm.features.encoding import Encoder
 
 
 class TableTasks(Table, Split):
@@ -46,15 +46,17 @@ class TableTasks(Table, Split):
         load = cache(lambda: self._stream(name, rows, seed))
         return Dataset(f"{self.path.name}, a task per {self.task}", {name: load}, [*rows.notes, *notes])
 
-    def _stream(self, name: str, rows: "Rows", seed: int) -> TaskStream:
-        from crm.datasets.table.encoding import Encoder
+    def _stream(self, name: str, rows: "LoadedTable", seed: int) -> TaskStream:
+        from crm.features.encoding import Encoder
 
         encoder, units = Encoder(rows.kinds, self.scale), np.zeros((3, 0))
         tasks: list[Task] = []
-        classes, codes = self._classes(list({c: 0 for group in rows.groups.values() for c in group.classes}))
+        classes, codes = self._classes(
+            list({c: 0 for group in rows.groups.values() for c in group.classes or ()})
+        )
         for title, group in sorted(rows.groups.items(), key=lambda item: _arrival(item[1])):
             if parts := self.parts(np.flatnonzero(group.y != UNLABELLED), seed, title):
-                y = np.array([codes[label] for label in group.classes])[group.y]
+                y = np.array([codes[label] for label in group.classes or ()])[group.y]
                 _encoded(encoder, group, parts[0])  # gives its categories their slots
                 units = units if tasks else encoder.moments.copy()
                 train, probe, test = (
@@ -72,16 +74,16 @@ class TableTasks(Table, Split):
         return classes, dict(zip(found, map(classes.index, own), strict=True))
 
 
-def _arrival(group: "Group") -> tuple[int, int]:
-    return 0 if group.starts is None else int(group.starts[0].astype(np.int64)), int(group.positions.min())
+def _arrival(group: "Observations") -> tuple[int, int]:
+    return 0 if group.times is None else int(group.times[0].astype(np.int64)), int(group.positions.min())
 
 
-def _encoded(encoder: "Encoder", group: "Group", rows: Ints) -> Floats:
+def _encoded(encoder: "Encoder", group: "Observations", rows: Ints) -> Floats:
     columns = {name: values[rows] for name, values in group.columns.items()}
     return encoder.encode(columns, np.array([0, len(rows)]))
 
 
-def _in_units(moments: Floats, encoder: "Encoder", group: "Group", rows: Ints) -> Floats:
+def _in_units(moments: Floats, encoder: "Encoder", group: "Observations", rows: Ints) -> Floats:
     """Features by the first task's moments, since tasks can be compared only in the same units."""
     x = _encoded(deepcopy(encoder), group, rows)
     for column, (name, (count, mean, squares)) in enumerate(zip(encoder.numbers, moments.T, strict=True)):

@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import Field
 
 from crm import theory
-from crm.arrays import Floats, Ints
-from crm.options import Options, SomeOf
+from crm.core.arrays import Floats, Ints
+from crm.core.options import Options, SomeOf
 from crm.theory import Bound, Mixing, Problem
 from crm.theory.long_term import TRADE_OFFS, fast_rates
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from crm.arrays import Floats, Ints
+from crm.core.arrays import Floats, Ints
 from crm.datasets.processes.chains import ChainSample, ChainSource
 from crm.experiment.jobs import Config, Job, Kind, Measured
 from crm.experiment.kinds.bound_methods import THEOREMS, Theorem

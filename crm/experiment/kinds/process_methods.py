@@ -5,6 +5,8 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import PrivateAttr, model_validator
 
+from crm.core.options import one_of
+from crm.core.stream import Shape
 from crm.datasets.processes.base import Realisation
 from crm.distances import DistanceOptions
 from crm.distances.base import Distance
@@ -13,8 +15,6 @@ from crm.methods.base import Method
 from crm.methods.baselines import NoChange, Single
 from crm.methods.macro import Macro
 from crm.methods.werm import Werm
-from crm.options import one_of
-from crm.stream import Shape
 
 ORACLES = ("oracle", "change-points")
 METRICS = (*ORACLES, "detected-changes", "last-labels")

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from crm.arrays import Floats
+from crm.core.arrays import Floats
+from crm.core.stream import Size, Stream
 from crm.datasets.processes.base import Realisation
 from crm.datasets.processes.source import ProcessSource, Simulation
 from crm.experiment.jobs import Config, Job, Kind, Measured
@@ -16,7 +17,6 @@ from crm.experiment.results import StreamRecord
 from crm.learners.constant import Constant
 from crm.methods.base import Cost, Method, Variant
 from crm.methods.selection import Grid
-from crm.stream import Size, Stream
 from crm.theory.covering import MAX_POINTS, covering_number, covering_number_on_line
 
 LEARNERS = [Constant()]

@@ -9,18 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from crm.arrays import count_by_part
+from crm.core.arrays import count_by_part
+from crm.core.plugins import code_digest
+from crm.core.stream import UNLABELLED, Feedback, Size, Stream
 from crm.datasets import SOURCES
-from crm.datasets.arrow import to_numpy
 from crm.experiment.jobs import Config, Job, Kind, Measured
 from crm.experiment.results import StreamRecord
 from crm.experiment.units import decode, ragged
+from crm.io.arrow import to_numpy
 from crm.learners.base import Learner
 from crm.methods import METHODS
 from crm.methods.base import Cost, Method, Outcome, Setting, Variant, seed_of
 from crm.methods.selection import DRAWING, Grid, Selector
-from crm.plugins import code_digest
-from crm.stream import UNLABELLED, Feedback, Size, Stream
 
 
 def outcomes(

@@ -4,8 +4,8 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import ConfigDict, Field
 
+from crm.core.options import Options, SomeOf, one_of
 from crm.methods.base import Variant
-from crm.options import Options, SomeOf, one_of
 
 FAMILY_KEYS = {"finite": {"hypotheses"}, "linear": set(), "network": {"hidden"}}
 DISTANCES = ("discrepancy", "labelled", "unlabelled")

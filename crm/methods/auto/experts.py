@@ -4,7 +4,8 @@ from collections.abc import Collection
 
 import numpy as np
 
-from crm.arrays import Backlog, Floats, parts_of
+from crm.core.arrays import Backlog, Floats, parts_of
+from crm.core.stream import Block, Shape
 from crm.distances import LabelShare, Window
 from crm.learners import Adagrad, NearestMean, Sgd
 from crm.learners.base import Pool, Routes
@@ -12,7 +13,6 @@ from crm.methods.auto.neighbours import Neighbours
 from crm.methods.auto.network import Network
 from crm.methods.auto.quantiles import QuantileRouter
 from crm.methods.routing import Router
-from crm.stream import Block, Shape
 
 HISTORIES = (1, 5, 20)
 THRESHOLDS = (0.01, 0.1)  # on label shares, whose scale is known

@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from crm.arrays import Backlog, Floats, Ints, parts_of
-from crm.kernels import kernel
+from crm.core.arrays import Backlog, Floats, Ints, parts_of
+from crm.core.kernels import kernel
+from crm.core.stream import Block
 from crm.methods.base import Outcome
 from crm.methods.selection import Selector
-from crm.stream import Block
 
 MEMORY = 5000  # revealed rows, over which the record against `no-change` fades by a factor of e
 

@@ -5,14 +5,14 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from crm.arrays import Floats, Ints, parts_of
+from crm.core.arrays import Floats, Ints, parts_of
+from crm.core.stream import Block, Shape
 from crm.learners.base import Learner
 from crm.methods.auto.experts import NO_CHANGE, Experts, Substitute
 from crm.methods.auto.leader import Leader
 from crm.methods.auto.stack import Stack, to_opinions
 from crm.methods.base import Engine, Method, Outcome, Setting, Variant
 from crm.methods.baselines import single_routes
-from crm.stream import Block, Shape
 
 USUAL_SILENCE = 10  # steps without a label that are never taken for an outage
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crm.arrays import Floats, Ints
-from crm.kernels import inlined, lean_kernel
+from crm.core.arrays import Floats, Ints
+from crm.core.kernels import inlined, lean_kernel
+from crm.core.stream import Block, Shape
 from crm.learners.base import Routes, no_start, replay
 from crm.methods.auto.network import Singles, single
-from crm.stream import Block, Shape
 
 REMEMBERED = 1024
 VOTES = np.arange(1, 11) ** -0.7  # of the nearest row, the second nearest and so on

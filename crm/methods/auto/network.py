@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crm.arrays import Floats, Ints
-from crm.kernels import inlined, lean_kernel
+from crm.core.arrays import Floats, Ints
+from crm.core.kernels import inlined, lean_kernel
+from crm.core.stream import Block, Shape
 from crm.learners.base import Routes, no_start, replay
 from crm.learners.linear import to_residuals
-from crm.stream import Block, Shape
 
 Singles = NDArray[np.float32]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from crm.arrays import Ints
+from crm.core.arrays import Ints
 from crm.distances.base import Distance, Histories
 from crm.methods.routing import Router
 

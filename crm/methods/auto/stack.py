@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crm.arrays import Floats, Ints
-from crm.kernels import inlined, kernel, lean_kernel
+from crm.core.arrays import Floats, Ints
+from crm.core.kernels import inlined, kernel, lean_kernel
+from crm.core.stream import Block
 from crm.learners.base import Routes, no_start, replay
 from crm.learners.linear import to_residuals
-from crm.stream import Block
 
 RATE = 0.1  # of AdaGrad, whose sums of squares start at 1
 CLIP = 4.0

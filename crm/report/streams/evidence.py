@@ -9,7 +9,7 @@ from statistics import fmean
 
 import numpy as np
 
-from crm.arrays import Ints
+from crm.core.arrays import Ints
 from crm.experiment.results import Experiment, Result
 from crm.methods.base import Variant
 from crm.report.bootstrap import DRAWS, Interval, Spread, error_of_mean, gap_interval, rate_interval, spread

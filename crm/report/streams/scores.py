@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import friedmanchisquare, rankdata
 
-from crm.arrays import Ints
+from crm.core.arrays import Ints
 from crm.report.streams.series import Point
 
 

@@ -10,7 +10,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from crm.arrays import Floats, Ints
+from crm.core.arrays import Floats, Ints
 from crm.experiment.results import Experiment
 from crm.report.streams.evidence import Evidence
 from crm.report.streams.series import Comparison, Point, Series, realistic

@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from crm.arrays import Floats
-from crm.datasets.arrow import to_numpy
+from crm.core.arrays import Floats
 from crm.experiment.results import Experiment, Result
+from crm.io.arrow import to_numpy
 from crm.report.style import COLOURS, Drawing, legible, set_title
 from crm.report.tasks.tables import by_name, risk_name, simulated
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from crm.datasets.arrow import to_numpy
 from crm.experiment.results import Experiment, Result
+from crm.io.arrow import to_numpy
 from crm.report.figures import save_figures
 from crm.report.formats import Table
 from crm.report.page import Section, write_page

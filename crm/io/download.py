@@ -16,7 +16,7 @@ import httpx
 
 from crm.datasets.store import Damaged, Notify, Progress, digest_of, quiet
 from crm.errors import CrmError
-from crm.files import write_text
+from crm.io.files import write_text
 
 TIMEOUT = 30.0  # seconds of silence
 BACK_OFF = (

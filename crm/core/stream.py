@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from crm.arrays import Floats, Ints, Times, edges_of, parts_of
+from crm.core.arrays import Floats, Ints, Times, edges_of, parts_of
 from crm.errors import CrmError
 
 Feedback = Literal["immediate", "delayed"]

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crm.arrays import Floats, Ints
+from crm.core.arrays import Floats, Ints
+from crm.core.stream import Label, Shape
 from crm.errors import CrmError
-from crm.stream import Label, Shape
 
 LARGEST = 1e100  # squares of anything larger could overflow
 

@@ -8,9 +8,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from crm.arrays import Floats, Ints
+from crm.core.arrays import Floats, Ints
+from crm.core.kernels import kernel
 from crm.errors import CrmError
-from crm.kernels import kernel
 
 Kind = Literal["number", "category"]
 

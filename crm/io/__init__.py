@@ -1,0 +1,1 @@
+"""Reading tables, downloading, unpacking and writing files safely."""

@@ -2,8 +2,9 @@
 
 import re
 import shlex
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -66,6 +67,9 @@ def evaluate(
     save: Annotated[
         Path | None, typer.Option(metavar="MODEL", help="Write the trained auto model here.")
     ] = None,
+    predictions: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Write auto's predictions here, as they were made.")
+    ] = None,
     name: Annotated[
         str | None, typer.Option(help="The results' folder.", show_default="the file's name")
     ] = None,
@@ -73,12 +77,18 @@ def evaluate(
     jobs: Jobs = None,
 ) -> None:
     """Say whether conditioning on history helps on your table: baselines, a MACRO grid and auto."""
+    from crm.core.groups import Groups
     from crm.datasets.table.formats import stem_of
+    from crm.datasets.table.rows import read_rows
     from crm.datasets.table.source import Table
+    from crm.datasets.table.streams import as_dataset
     from crm.experiment.config import check_config
     from crm.experiment.document import Document
+    from crm.experiment.jobs import Kept
     from crm.experiment.runner import Runner
-    from crm.live.tables import check_target, save_trained
+    from crm.io.files import write_text
+    from crm.live.model import PATIENCE
+    from crm.live.tables import check_target, trained_model, trained_predictions
     from crm.report.streams.verdict import verdict
 
     keys = {
@@ -94,18 +104,32 @@ def evaluate(
     ]
     keys |= {key: _listed(keys[key]) for key in LISTS if key in keys}
     name = name or re.sub(r"[^\w\-. ]", "_", stem_of(path)).strip(". ")[:60] or "table"
-    runner = Runner(results, jobs=jobs, command=shlex.join(["crm", "evaluate", str(path), *flags]))
-    if save:
-        check_target(save, [path])
+    trained: dict[str, Any] = {}
+    runner = Runner(
+        results, jobs=jobs, command=shlex.join(["crm", "evaluate", str(path), *flags]), deliver=trained.update
+    )
+    for written in filter(None, (save, predictions)):
+        check_target(written, [path])
     with flags_for_keys(Table.model_fields.keys() - {"path"}):
         config = check_config(
             Document("", {"name": name, "data": {"source": "table", **keys}, **CONTESTANTS}), Path()
         )
-        experiment = run_and_print(runner, config)
+        source, kept = cast(Table, config.data), Kept(config.feedback[0], config.methods[-1], PATIENCE)
+        table = read_rows(source)
+        if source.group and not source.classes:  # a group may yet meet another group's class
+            source = source.model_copy(update={"classes": table.rows.classes})
+        dataset = as_dataset(table, source)
+        experiment = run_and_print(
+            runner, replace(config, data=source, kept=kept if save or predictions else None), dataset
+        )
+    groups = Groups.of(*(load() for load in dataset.streams.values()))
+    if save:
+        trained_model(source, table, groups, kept, trained).save(save)
+    if predictions:
+        write_text(predictions, trained_predictions(source, table, groups.whole, trained))
     plot(experiment.folder)
     out.print(f"`crm run {shlex.quote(str(experiment.folder / 'resolved-config.yaml'))}` repeats this.")
     if save:
-        save_trained(config, save)
         out.print(f"The trained model is in {save}; `crm predict` scores new rows with it.")
     out.print("\nVerdict", style="bold")
     doubts = [note for note in experiment.manifest.notes if note.startswith("Warning")]

@@ -12,6 +12,7 @@ from crm.errors import CrmError
 from .terminal import DataDir, Jobs, Out, err, out
 
 if TYPE_CHECKING:
+    from crm.datasets.source import Dataset
     from crm.experiment.jobs import Config
     from crm.experiment.plan import Plan
     from crm.experiment.results import Experiment
@@ -49,13 +50,13 @@ def run(
         run_and_print(runner, checked)
 
 
-def run_and_print(runner: "Runner", config: "Config") -> "Experiment":
+def run_and_print(runner: "Runner", config: "Config", dataset: "Dataset | None" = None) -> "Experiment":
     from crm.report.kinds import overview
 
     from .progress import showing_progress
 
     with showing_progress() as progress:
-        experiment = replace(runner, progress=progress, notify=err.print).run(config)
+        experiment = replace(runner, progress=progress, notify=err.print).run(config, dataset)
     manifest = experiment.manifest
     out.print(manifest.description, *manifest.notes, sep="\n", end="\n\n")
     for table in overview(experiment):
@@ -71,10 +72,11 @@ def run_and_print(runner: "Runner", config: "Config") -> "Experiment":
 
 
 def _list_work(plan: "Plan") -> None:
-    for task in plan.open_tasks:
-        out.print(f"{task.title()}: {len(task.wanted):,} of {len(task.keys):,} results")
+    for job in plan.open_jobs:
+        streams = len(job.subject.streams)
+        out.print(f"{job.title()}: {streams * len(job.wanted):,} of {streams * len(job.keys):,} results")
     out.print(
-        f"{plan.results - len(plan.saved):,} results to compute, {len(plan.saved):,} saved in {plan.folder}."
+        f"{plan.results - plan.saved_results:,} results to compute, {plan.saved_results:,} saved in {plan.folder}."
     )
     for warning in plan.warnings():
         err.print(warning)

@@ -10,6 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from crm.core.arrays import Floats
+from crm.core.stream import Stream
 from crm.errors import CrmError
 from crm.live.model import OnlineModel, Prediction
 
@@ -83,7 +84,10 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             if first
             else self.model_
         )
-        model._learn_rows(x, np.searchsorted(known, y))
+        model._columns, raw = model._columns.read(x)
+        model._follow(
+            Stream("", raw, np.searchsorted(known, y), model.classes, np.arange(len(y) + 1)), "immediate"
+        )
         self.classes_, self.model_ = known, model
         return self
 

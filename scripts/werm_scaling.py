@@ -15,10 +15,10 @@ from threadpoolctl import threadpool_limits
 
 from crm.core.stream import Stream
 from crm.datasets import Nyc
-from crm.experiment.kinds.streams import outcomes
 from crm.learners import Sgd
 from crm.methods import Macro, Werm
-from crm.methods.base import Method
+from crm.methods.base import Method, Setting
+from crm.methods.engine import outcomes_of
 from crm.report.style import COLOURS, STYLE
 
 ROOT = Path(__file__).parents[1]
@@ -36,7 +36,7 @@ METHODS: dict[str, Method] = {
 def measure(stream: Stream, method: Method) -> tuple[float, float]:
     """Processor seconds, and the error rate in percent."""
     start = time.process_time()
-    (outcome,) = outcomes(stream, "delayed", method, [Sgd()])
+    (outcome,) = outcomes_of(method, Setting(stream.shape, [Sgd()]), stream, "delayed")
     return time.process_time() - start, 100 * float(np.mean(outcome.predictions != stream.y))
 
 

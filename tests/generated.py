@@ -1,18 +1,22 @@
 """Seeded streams for property tests, and running a method over one."""
 
-import pickle
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from crm.core.stream import Stream
+from crm.core.buffers import NEVER
+from crm.core.stream import Reveals, Stream
 from crm.learners import LEARNERS
 from crm.methods import Auto, Macro, Majority, NoChange, Single, Werm
-from crm.methods.base import Setting
+from crm.methods.base import Method, Setting
+from crm.methods.engine import Engine
 
 FEEDBACKS = ["immediate", "delayed"]
 THRESHOLDS = {"label-share": [0.02, 0.125, 0.5], "bottleneck": [1.0, 1.5, 2.5], "window": [1.0, 1.5, 2.5]}
+CLASS_LEARNERS = [name for name in LEARNERS if name != "ridge"]
 ALL_LEARNERS = [kind() for kind in LEARNERS.values()]
-EVERY_METHOD = [Single(), Majority(), NoChange(), Auto()] + [
+EVERY_METHOD = [Single(), Majority(), NoChange(), NoChange(calibrated=True), Auto()] + [
     Macro(distance=distance, history=2, thresholds=thresholds, select=["ftl", "ewa", "hedge"])
     for distance, thresholds in THRESHOLDS.items()
 ]
@@ -51,16 +55,85 @@ def stream(seed, steps=80, classes=2, features=3, lattice=False, offset=0.0, row
     return Stream(f"s{seed}", x, y, list(range(classes)), np.append(0, sizes.cumsum()), starts, known_at)
 
 
-def outcomes(method, stream, feedback, learners=ALL_LEARNERS, cuts=None, pickled=False, seed=(0,)):
-    """For each variant: its predictions, models and choices over the whole stream."""
-    engine, blocks = method.start(Setting(stream.shape, method.usable(learners), seed)), []
-    for block in stream.blocks(feedback, cuts):
-        blocks.append(engine.advance(block))
-        if pickled:
-            engine = pickle.loads(pickle.dumps(engine))
+def numbers(seed, steps=80, loss="absolute", **keys):
+    """The same stream, with a number in place of each class."""
+    data = stream(seed, steps, **keys)
+    y = 50 + 10 * data.y + 3 * data.x[:, 0] + np.random.default_rng(seed).normal(size=len(data.y))
+    return replace(data, y=y, classes=None, loss=loss)
+
+
+class Whole(NamedTuple):
+    """A variant's outcome over a whole stream, as lists, with the scores that it came from."""
+
+    predictions: list
+    answers: list
+    model: list
+    choice: list
+    scores: list
+
+
+def blocks(data, feedback, rows=10**9):
+    due, numbers = data.due(feedback), np.arange(len(data.y))
+    revealed = np.flatnonzero(due < data.steps)
+    reveals = Reveals(due[revealed], revealed, data.y[revealed])
+    return data.blocks(np.where(due < data.steps, numbers, NEVER), reveals, rows, 0, 0)
+
+
+def outcomes(method, data, feedback, learners=ALL_LEARNERS, rows=10**9, saved=False, seed=(0,)):
+    """In blocks of so many `rows`. With `saved`, a new engine takes over the arrays after each."""
+    setting = Setting(data.shape, method.usable(learners, data.shape.target), seed, data.scale)
+    engine, pieces = Engine(method, setting), []
+    for block in blocks(data, feedback, rows):
+        engine.block_rows = rows
+        for piece in engine.outcomes(block):
+            scores = engine._work.scores[: len(piece[0].predictions)]
+            pieces.append(
+                [(*one, scores[:, at].copy()) for one, at in zip(piece, engine.results, strict=True)]
+            )
+        if saved:
+            arrays, engine = engine.arrays(""), Engine(method, setting)
+            engine.restore(arrays, "")
     return [
-        type(parts[0])(
-            *(None if f[0] is None else np.concatenate(f).tolist() for f in zip(*parts, strict=True))
-        )
-        for parts in zip(*blocks, strict=True)
+        Whole(*(np.concatenate(field).tolist() for field in zip(*parts, strict=True)))
+        for parts in zip(*pieces, strict=True)
     ]
+
+
+class Assembled(Method):
+    """A method made of the stages that a test adds. It gives every column as a result."""
+
+    name = "assembled"
+    build: Any
+
+    def variants(self, learners):
+        return []
+
+    def assemble(self, setting, assembly):
+        self.build(assembly)
+        return list(assembly.columns.values())
+
+
+def scores_of(make_stage, data, feedback, rows=37):
+    """The scores of the stage that `make_stage` gives for a column."""
+    method = Assembled(
+        build=lambda assembly: assembly.stages.update(own=make_stage(assembly.new_columns("own")))
+    )
+    return np.array(outcomes(method, data, feedback, rows=rows)[0].scores)
+
+
+def routes_of(router, data, feedback, rows=10**9):
+    """For each step its active models, their parents and their numbers; and each revealed row's close set."""
+    instances, steps, close = len(router.routing.thresholds), [], {}
+
+    def build(assembly):
+        assembly.stages["router"], assembly.instances = router, instances
+
+    engine = Engine(Assembled(build=build), Setting(data.shape, []))
+    for block in blocks(data, feedback, rows):
+        list(engine.outcomes(block))
+        work = engine._work
+        steps.append(np.array([work.active, work.parents, work.numbers])[:, : block.steps])
+        close |= {
+            row: work.members[a:b].tolist() for row, (a, b) in zip(block.batch_rows, work.spans, strict=False)
+        }
+    return *np.concatenate(steps, axis=1), close

@@ -78,7 +78,7 @@ def test_results_open_and_are_what_this_release_computes(crm, expected):
     assert "5 of 5 results are saved already" in crm("run", "run.yaml", "--jobs", 1).output
     # If this fails on purpose, raise the job's `version`, so that users' saved results are computed again.
     assert crm("run", "run.yaml", "--jobs", 1, "--force").exit_code == 0
-    assert pd.read_csv("results/run/summary.csv").equals(summary)
+    assert pd.read_csv("results/run/summary.csv")[summary.columns].equals(summary)
 
 
 @pytest.mark.parametrize("name", MODELS)

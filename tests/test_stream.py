@@ -3,20 +3,18 @@ from dataclasses import replace
 import numpy as np
 import plain
 import pytest
-from generated import FEEDBACKS, stream
+from generated import FEEDBACKS, blocks, stream
 
 from crm.core.stream import steps_by_time
 
 
 @pytest.mark.parametrize("feedback", FEEDBACKS)
-@pytest.mark.parametrize("cuts", [None, [1, 2, 30], range(80)])
-def test_blocks_reveal_each_label_when_it_is_due(feedback, cuts):
-    data, revealed, closed = stream(0), [], 0
-    for block in data.blocks(feedback, cuts):
+@pytest.mark.parametrize("size", [1000, 30, 1])
+def test_blocks_reveal_each_label_when_it_is_due(feedback, size):
+    data, revealed = stream(0), []
+    for block in blocks(data, feedback, size):
         revealed += [rows.tolist() for rows in np.split(block.batch_rows, block.batch_edges[1:-1])]
         assert block.batch_y.tolist() == data.y[block.batch_rows].tolist()
-        assert (block.batch_steps >= closed).all()
-        closed = block.open_step
     assert revealed == plain.batches(data, feedback)
 
 

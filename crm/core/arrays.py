@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Times = NDArray[np.datetime64]
 
@@ -48,37 +49,11 @@ def with_room(array: NDArray[Any], length: int) -> NDArray[Any]:
     """`array`, or a copy padded with zeros, with at least `length` entries. Repeated growth is linear."""
     if length <= len(array):
         return array
-    larger = np.zeros((max(length, 2 * len(array)), *array.shape[1:]), array.dtype)
+    larger = np.zeros((max(2 * len(array), length + min(length, 64)), *array.shape[1:]), array.dtype)
     larger[: len(array)] = array
     return larger
 
 
-class Backlog:
-    """The end of a sequence that only grows, addressed by position in the whole sequence.
-
-    >>> backlog = Backlog()
-    >>> backlog.extend(np.array([10, 11, 12]))
-    >>> backlog.forget_before(2)
-    >>> backlog.extend(np.array([13]))
-    >>> backlog[np.array([3, 2])]
-    array([13, 12])
-    """
-
-    def __init__(self, shape: tuple[int, ...] = (), dtype: type = np.int64) -> None:
-        self.items: NDArray[Any] = np.zeros((0, *shape), dtype)
-        self.start = 0  # the position of items[0]
-        self.end = 0
-
-    def __getitem__(self, positions: Ints | int) -> Any:
-        return self.items.take(positions - self.start, axis=0)
-
-    def extend(self, items: NDArray[Any]) -> None:
-        held = self.end - self.start
-        self.items = with_room(self.items, held + len(items))
-        self.items[held : held + len(items)] = items
-        self.end += len(items)
-
-    def forget_before(self, position: int) -> None:
-        if position - self.start > self.end - position:  # copying only now keeps the total cost linear
-            self.items = self.items[position - self.start : self.end - self.start].copy()
-            self.start = position
+def counters(size: int = 1) -> Ints:
+    """Whole numbers that a compiled step can change, all 0."""
+    return np.zeros(size, np.int64)

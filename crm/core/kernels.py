@@ -1,42 +1,98 @@
-"""Decorators that compile sequential loops with Numba."""
+"""Decorators that compile sequential loops with Numba.
 
+A *kernel* is called from Python, and its machine code is kept on disk. It is made of *parts*: functions, and
+the methods of named tuples of arrays. Parts stay ordinary Python, so they also run uncompiled.
+"""
+
+import inspect
+import sys
+import types
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from numba import njit
+import numba
+from numba.extending import register_jitable
+
+from crm.core.references import add_method
 
 F = TypeVar("F", bound=Callable[..., Any])
+C = TypeVar("C", bound=type)
+
+_PART = {"error_model": "numpy", "forceinline": True}
+_parts: set[int] = set()  # by id
+_arguments: dict[str, int] = {}  # how many the compiled methods of each name take
 
 
-def inlined(function: F) -> F:
-    """Compile a part of a kernel. It may take other parts as arguments, and the kernel still caches."""
-    return cast(F, njit(inline="always", error_model="numpy")(function))
+def part(function: F) -> F:
+    """Let kernels call a function that makes no arrays and returns none."""
+    _parts.add(id(function))
+    return cast(F, register_jitable(**_PART)(function))
 
 
-def kernel(function: F, **options: Any) -> F:
-    """Compile a loop, and keep its machine code on disk.
+def allocating(function: F) -> F:
+    """Let kernels call a function that makes arrays or lists of its own."""
+    _parts.add(id(function))
+    return cast(F, register_jitable(error_model="numpy", _nrt=True)(function))
 
-    Numba notices a change to the kernel's own file only. The cache is named after the sources of its
-    parts too, or an update to one of those would leave the old code running.
+
+def compiled(cls: C) -> C:
+    """Let kernels call the methods of a named tuple. Methods of one name take equally many arguments."""
+    _parts.add(id(cls))
+    for name, method in vars(cls).items():
+        if inspect.isfunction(method) and not name.startswith("_"):
+            if name not in _arguments:
+                add_method(name, inspect.signature(method), _PART)
+                _arguments[name] = method.__code__.co_argcount
+            if _arguments[name] != method.__code__.co_argcount:
+                raise TypeError(f"{cls.__name__}.{name} must take {_arguments[name]} arguments.")
+    return cls
+
+
+def kernel(function: F) -> F:
+    """Compile a loop that may make arrays."""
+    return cast(F, _cached(function, (), nrt=True))
+
+
+def specialised(function: Callable[..., Any], state: Any) -> Any:
+    """`function` as a kernel for states that are made of the same classes as this one.
+
+    It makes no arrays and counts no references, which can cost more than its sums.
     """
-    sources = b"".join(Path(file).read_bytes() for file in sorted(_files(function)))
-    function.__qualname__ += f"_{zlib.crc32(sources):08x}"
-    compiled = njit(error_model="numpy", **options)(function)
+    return _cached(function, tuple(_classes(state)), nrt=False)
+
+
+def _classes(state: Any) -> Iterable[type]:
+    if isinstance(state, tuple):
+        yield type(state)
+        for item in state:
+            yield from _classes(item)
+
+
+@cache
+def _cached(function: Any, classes: tuple[type, ...], nrt: bool) -> Any:
+    """Numba notices a change to the kernel's own file only, so the cache is named after its parts' files."""
+    modules = {function.__module__, *(cls.__module__ for cls in classes)}
+    sources = b"".join(_source(name) for name in sorted(_with_their_parts(modules)))
+    copy = types.FunctionType(function.__code__, function.__globals__)
+    copy.__qualname__ += f"_{zlib.crc32(sources + repr(classes).encode()):08x}"
+    dispatcher = numba.njit(error_model="numpy", no_cfunc_wrapper=True, _nrt=nrt)(copy)
     # The cache goes beside the source or else into the user's cache folder. With neither, each run compiles.
     with suppress(RuntimeError):
-        compiled.enable_caching()
-    return cast(F, compiled)
+        dispatcher.enable_caching()
+    return dispatcher
 
 
-def lean_kernel(function: F) -> F:
-    """A kernel that makes no arrays. It counts no references either, which can cost more than its sums."""
-    return kernel(function, _nrt=False)
+def _with_their_parts(modules: set[str]) -> set[str]:
+    values = (value for name in modules for value in list(vars(sys.modules[name]).values()))
+    found = modules | {value.__module__ for value in values if id(value) in _parts}
+    return found if found == modules else _with_their_parts(found)
 
 
-def _files(function: Callable[..., Any]) -> set[str]:
-    names = (function.__globals__.get(name) for name in function.__code__.co_names)
-    parts = [part.py_func for part in names if hasattr(part, "py_func") and part is not None]
-    return {function.__code__.co_filename}.union(*map(_files, parts))
+@cache
+def _source(module: str) -> bytes:
+    file = getattr(sys.modules[module], "__file__", None)
+    return Path(file).read_bytes() if file else b""

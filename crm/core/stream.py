@@ -10,56 +10,29 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from crm.core.arrays import Floats, Ints, Times, edges_of, parts_of
+from crm.core.arrays import Floats, Ints, Times, parts_of
+from crm.core.blocks import Block, Shape
+from crm.core.targets import Classes, Loss, Numbers
 from crm.errors import CrmError
 
 Feedback = Literal["immediate", "delayed"]
 Label = int | float | str
+Scale = Literal["running", "robust", "none"]
 
 UNLABELLED = -1  # in place of a class: such a row is predicted, and neither learned nor scored
-BLOCK_CELLS = 1 << 20  # rows × (features + scores) in a block, which bounds the memory that a method needs
 
 
-class Block(NamedTuple):
-    """Consecutive steps of a stream: for each, the batch revealed just before it and the rows to predict.
+class Reveals(NamedTuple):
+    """Labels, each with the step just before which it is revealed and the number of its row."""
 
-    Rows and steps are numbered from the start of the stream. Edges are relative to the block.
-    """
-
-    first_step: int
-    first_row: int
-    edges: Ints  # of each step's rows in `x`
-    x: Floats
-    batch_edges: Ints  # of each step's batch in the four arrays below
-    batch_x: Floats
-    batch_y: Ints
-    batch_rows: Ints
-    batch_steps: Ints  # the step that each revealed row belongs to
-    open_step: int  # later blocks reveal nothing from before this step ...
-    open_row: int  # ... whose first row this is
-
-    @property
-    def steps(self) -> int:
-        return len(self.edges) - 1
-
-
-class Shape(NamedTuple):
-    """What is known of a stream before it starts."""
-
-    features: int
-    classes: int
-
-
-class Size(NamedTuple):
-    """What the cost of running a method on a stream can be guessed from."""
-
-    shape: Shape
-    steps: int
-    rows: int
+    steps: Ints
+    rows: Ints
+    y: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,13 +40,20 @@ class Stream:
     """Rows in time order, grouped into steps, none of which is empty."""
 
     name: str
-    x: Floats  # (rows, features)
-    y: Ints  # positions in `classes`, or UNLABELLED
-    classes: Sequence[Label]
+    x: Floats  # (rows, columns): numbers, and then the codes of categories; NaN is missing
+    y: NDArray[Any]  # positions in `classes` or UNLABELLED; without classes, numbers or NaN
+    classes: Sequence[Label] | None
     edges: Ints  # of each step's rows
     starts: Times | None = None  # of each step
     known_at: Times | None = None  # of each row's label; NaT is never
     panel: str | None = None  # streams that share one are averaged in tables and figures
+    categories: int = 0  # how many of the columns hold them
+    scale: Scale = "none"
+    loss: Loss = "absolute"  # for numbers
+    times: Times | None = None  # of each row; by default its step's start
+    groups: Ints | None = None  # of each row, numbered in the order in which they appear
+    group_names: Sequence[str] = ()
+    earliest: Ints | None = None  # the first step that may see each row's label; by default the next
 
     @property
     def steps(self) -> int:
@@ -81,20 +61,38 @@ class Stream:
 
     @property
     def shape(self) -> Shape:
-        return Shape(self.x.shape[1], len(self.classes))
+        target = Numbers(self.loss == "squared") if self.classes is None else Classes(len(self.classes))
+        return Shape(self.x.shape[1] - self.categories, self.categories, target)
+
+    @property
+    def nbytes(self) -> int:
+        return self.x.nbytes + 3 * self.y.nbytes
+
+    @property
+    def labelled(self) -> NDArray[np.bool_]:
+        return np.asarray(~np.isnan(self.y) if self.classes is None else self.y != UNLABELLED)
 
     @cached_property
     def digest(self) -> str:
         """SHA-256 of all that a result can depend on, apart from the name."""
         times = [t.astype("M8[us]").view(np.int64) for t in (self.starts, self.known_at) if t is not None]
-        digest = hashlib.sha256(json.dumps([list(self.classes), self.x.shape, self.steps]).encode())
-        for array in (self.x, self.y, self.edges, *times):
-            digest.update(array.tobytes())
+        head: list[Any] = [
+            self.loss if self.classes is None else list(self.classes),
+            self.x.shape,
+            self.steps,
+        ]
+        if self.categories or self.scale != "none":
+            head += [self.categories, self.scale]
+        head += self.group_names
+        digest = hashlib.sha256(json.dumps(head).encode())
+        for array in (self.x, self.y, self.edges, *times, self.times, self.groups, self.earliest):
+            digest.update(b"" if array is None else array.tobytes())
         return digest.hexdigest()
 
     def due(self, feedback: Feedback) -> Ints:
         """For each row, the step just before which its label is revealed, or `steps` if there is none."""
-        following = np.where(self.y == UNLABELLED, self.steps, parts_of(self.edges) + 1)
+        following = parts_of(self.edges) + 1 if self.earliest is None else self.earliest
+        following = np.where(self.labelled, following, self.steps)
         if feedback == "immediate":
             return following
         if self.starts is None or self.known_at is None:
@@ -102,47 +100,52 @@ class Stream:
         # NaT sorts last, so a label with no time is due after the last step.
         return np.maximum(following, np.searchsorted(self.starts, self.known_at))
 
-    def outstanding(self, feedback: Feedback) -> Ints:
-        """The rows whose labels come after the last step."""
-        coming = (self.due(feedback) == self.steps) & (self.y != UNLABELLED)
-        if feedback == "delayed" and self.known_at is not None:
-            coming &= ~np.isnat(self.known_at)
-        return np.flatnonzero(coming)
-
     def blocks(
-        self, feedback: Feedback, cuts: Sequence[int] | None = None, outputs: int = 1
+        self, rows: Ints, reveals: Reveals, size: int, first_step: int, open_row: int
     ) -> Iterator[Block]:
-        """The stream in blocks. A new one starts at each step in `cuts`.
+        """The stream in blocks of about `size` rows. A larger step is a block of its own.
 
-        By default they are as long as memory allows for `outputs` sets of scores.
+        `rows` numbers the rows. `reveals` may hold labels of earlier rows, from `open_row` on.
         """
-        step_of, due = parts_of(self.edges), self.due(feedback)
-        order = np.argsort(due, kind="stable")
-        batch_edges = edges_of(np.bincount(due, minlength=self.steps + 1))[:-1]
-        still_open = np.append(
-            step_of[order[: batch_edges[-1]]], step_of[self.outstanding(feedback)].min(initial=self.steps)
-        )
-        oldest_open = np.minimum.accumulate(still_open[::-1])[::-1]
-        if cuts is None:
-            cuts = step_of[
-                :: max(1, BLOCK_CELLS // (self.shape.features + outputs * self.shape.classes))
-            ].tolist()
-        for start, stop in pairwise(sorted({0, *cuts, self.steps})):
-            revealed = order[batch_edges[start] : batch_edges[stop]]
-            open_step = min(stop, int(oldest_open[batch_edges[stop]]))
+        order = np.lexsort((reveals.rows, reveals.steps)) if (np.diff(reveals.rows) < 0).any() else None
+        order = np.argsort(reveals.steps, kind="stable") if order is None else order
+        batch_edges = np.searchsorted(reveals.steps[order], np.arange(self.steps + 1))
+        marks = np.searchsorted(self.edges, np.arange(0, len(self.y), size), "right") - 1
+        huge = np.flatnonzero(np.diff(self.edges) > size)
+        times, features = self._seconds(), self.shape.features
+        for start, stop in pairwise(
+            sorted({*marks.tolist(), *huge.tolist(), *(huge + 1).tolist(), self.steps})
+        ):
+            own, revealed = slice(*self.edges[[start, stop]]), order[batch_edges[start] : batch_edges[stop]]
+            count = own.stop - own.start
             yield Block(
-                first_step=start,
-                first_row=int(self.edges[start]),
-                edges=self.edges[start : stop + 1] - self.edges[start],
-                x=np.array(self.x[self.edges[start] : self.edges[stop]], np.float64, order="C"),
+                first_step=first_step + start,
+                continues=False,
+                open_row=open_row,
+                edges=self.edges[start : stop + 1] - own.start,
+                rows=np.array(rows[own], np.int64),
+                raw=np.array(self.x[own], np.float64, order="C"),
+                x=np.empty((count, features)),
+                times=times[own],
+                groups=np.zeros(count, np.int64)
+                if self.groups is None
+                else self.groups[own].astype(np.int64),
                 batch_edges=batch_edges[start : stop + 1] - batch_edges[start],
-                batch_x=np.ascontiguousarray(self.x[revealed], np.float64),
-                batch_y=np.asarray(self.y[revealed], np.int64),
-                batch_rows=revealed,
-                batch_steps=step_of[revealed],
-                open_step=open_step,
-                open_row=int(self.edges[open_step]),
+                batch_rows=reveals.rows[revealed].astype(np.int64, copy=False),
+                batch_y=reveals.y[revealed].astype(np.float64, copy=False),
+                batch_x=np.empty((len(revealed), features)),
             )
+
+    def _seconds(self) -> Floats:
+        if self.times is not None:
+            return seconds(self.times)
+        starts = np.full(self.steps, np.nan) if self.starts is None else seconds(self.starts)
+        return np.repeat(starts, np.diff(self.edges))
+
+
+def seconds(times: Times) -> Floats:
+    """Seconds since 1970, with NaN for NaT."""
+    return np.asarray((times.astype("M8[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s"))
 
 
 def steps_by_time(times: Times, slot: np.timedelta64 | None = None) -> tuple[Ints, Times]:

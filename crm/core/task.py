@@ -10,10 +10,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crm.core.arrays import Floats, Ints
-from crm.core.stream import Label, Shape
+from crm.core.stream import Label
 from crm.errors import CrmError
 
 LARGEST = 1e100  # squares of anything larger could overflow
+
+
+class Dimensions(NamedTuple):
+    features: int
+    classes: int
 
 
 class Sample(NamedTuple):
@@ -48,8 +53,8 @@ class TaskStream:
     left_out: int = 0  # tasks that had too few rows to split
 
     @property
-    def shape(self) -> Shape:
-        return Shape(self.tasks[0].train.x.shape[1], len(self.classes))
+    def shape(self) -> Dimensions:
+        return Dimensions(self.tasks[0].train.x.shape[1], len(self.classes))
 
     @property
     def sizes(self) -> Ints:
@@ -64,7 +69,7 @@ class TaskStream:
         return digest.hexdigest()
 
 
-def checked_rows(x: ArrayLike, shape: Shape) -> Floats:
+def checked_rows(x: ArrayLike, shape: Dimensions) -> Floats:
     """A user's rows."""
     try:
         rows = np.array(x, np.float64, order="C")
@@ -77,7 +82,7 @@ def checked_rows(x: ArrayLike, shape: Shape) -> Floats:
     return rows
 
 
-def checked_sample(x: ArrayLike, y: ArrayLike, weights: ArrayLike | None, shape: Shape) -> Sample:
+def checked_sample(x: ArrayLike, y: ArrayLike, weights: ArrayLike | None, shape: Dimensions) -> Sample:
     """A user's rows, their classes and perhaps their weights."""
     rows, labels = checked_rows(x, shape), np.asarray(y)
     if labels.shape != (len(rows),):

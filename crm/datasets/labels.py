@@ -45,8 +45,18 @@ def classes_of(codes: Ints, labels: Sequence[Label]) -> tuple[Ints, list[Label]]
     return _renumbered(codes, [positions.get(label, UNLABELLED) for label in labels]), classes
 
 
-def with_classes(stream: Stream, listed: Sequence[Label]) -> Stream:
-    """The stream, with the listed classes in place of its own."""
+def with_own_classes(stream: Stream) -> Stream:
+    """The stream, with only the classes that occur in it."""
+    if stream.classes is None:
+        return stream
+    y, classes = classes_of(stream.y, stream.classes)
+    return replace(stream, y=y, classes=classes)
+
+
+def with_classes(stream: Stream, listed: Sequence[Label] | None) -> Stream:
+    """The stream, with any listed classes in place of its own."""
+    if listed is None or stream.classes is None:
+        return stream
     both = typed([*listed, *stream.classes])
     classes, own = sorted(set(both[: len(listed)])), both[len(listed) :]
     if unlisted := [label for label in own if label not in classes]:

@@ -11,6 +11,7 @@ from pydantic import Field
 
 from crm.core.options import Options, SomeOf
 from crm.core.stream import Label, Stream
+from crm.core.targets import Classes, Numbers, Target
 from crm.datasets.labels import with_classes
 
 
@@ -30,6 +31,11 @@ class Source(Options):
     def knows_delays(self) -> bool:
         """Whether the data says when each label becomes known."""
         return False
+
+    @property
+    def predicts(self) -> Target:
+        """The kind of its target. How many classes there are is not known until it is read."""
+        return Numbers(False) if getattr(self, "target", None) == "number" else Classes(2)
 
     @abstractmethod
     def dataset(self, data_dir: Path, seed: int = 0) -> Dataset:
@@ -57,5 +63,6 @@ class StreamSource(Source):
             found, streams={name: partial(self._load, load) for name, load in found.streams.items()}
         )
 
-    def _load(self, load: Callable[[], Stream]) -> Stream:
-        return load() if self.classes is None else with_classes(load(), self.classes)
+    def _load(self, load: Callable[[], Any]) -> Any:
+        found = load()
+        return with_classes(found, self.classes) if isinstance(found, Stream) else found

@@ -5,17 +5,19 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from crm.core.blocks import Shape
 from crm.core.options import Options, check_name
 from crm.core.plugins import imported, is_import_path
-from crm.core.stream import Shape
+from crm.core.targets import Classes, Target
 from crm.distances.base import Distance
 from crm.distances.bottleneck import Bottleneck
-from crm.distances.label_share import LabelShare
+from crm.distances.label_share import LabelMean, LabelShare
 from crm.distances.plugin import PluginDistance
 from crm.distances.window import Window
 
 DISTANCES: dict[str, type[Distance]] = {
     "label-share": LabelShare,
+    "label-mean": LabelMean,
     "bottleneck": Bottleneck,
     "window": Window,
 }
@@ -50,8 +52,14 @@ class DistanceOptions(Options):
     def distance_params(self) -> dict[str, Any]:
         return self.model_dump(include={"history", "empty_cost"}, exclude_none=True)
 
-    def follow(self, shape: Shape) -> Distance:
-        """The distance, at the start of a stream."""
+    def distance_objection(self, target: Target) -> str | None:
+        if isinstance(target, DISTANCES.get(self.distance, Distance).targets):
+            return None
+        if isinstance(target, Classes):
+            return f"the distance {self.distance} is for numbers; use label-share"
+        return f"the distance {self.distance} is for classes; use label-mean or window"
+
+    def distance_for(self, shape: Shape) -> Distance:
         make: Any = DISTANCES.get(self.distance, partial(PluginDistance, self.distance))
         distance: Distance = make(shape, **self.distance_params)
         return distance

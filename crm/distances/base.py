@@ -1,14 +1,37 @@
 """The contract of a distance between histories."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, NamedTuple
-
-from numpy.typing import NDArray
+from copy import deepcopy
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 from crm.core.arrays import Floats
-from crm.core.stream import Block, Size
+from crm.core.blocks import Block, Shape
+from crm.core.buffers import Ragged
+from crm.core.stages import Stage, Work, stepping
+from crm.core.targets import Classes, Numbers
 
-Histories = NDArray[Any]  # one entry per step along the first axis; the rest is the distance's own affair
+
+class Past(Protocol):
+    """The compiled half of a distance: a named tuple that follows a stream. A history is a flat vector."""
+
+    @property
+    def history(self) -> Floats:
+        """The current step's is `history[:length()]`, and no history so far was longer than all of it."""
+
+    def length(self) -> int: ...
+
+    def has_room(self, block: Block, step: int) -> bool: ...
+
+    def grown(self, block: Block, step: int) -> "Past": ...
+
+    def begin(self, block: Block, step: int) -> None:
+        """Make the history that of a new step, whose batch has just been revealed."""
+
+    def see(self, block: Block, step: int) -> None:
+        """Take note of the step's own rows, which may come in pieces."""
+
+    def between(self, a: Floats, b: Floats) -> float:
+        """The exact distance. Its digits depend on the pair alone."""
 
 
 class Estimate(NamedTuple):
@@ -17,26 +40,50 @@ class Estimate(NamedTuple):
 
 
 class Distance(ABC):
-    """Follows one stream, and compares the histories of its steps. It need not be a metric."""
+    """Compares the histories of a stream's steps. It need not be a metric."""
 
     default_history: ClassVar[int] = 1
+    targets: ClassVar[tuple[type, ...]] = (Classes, Numbers)  # that it can be used with
+    in_python: ClassVar[bool] = False  # if so, `estimate` is exact, and stands in for `Past.between`
+
+    def __init__(self, shape: Shape, history: int = 1) -> None:
+        self.shape, self.history = shape, history
 
     @abstractmethod
-    def histories(self, block: Block) -> Histories:
-        """The history of each step of the next block, as it stands after that step's reveal."""
+    def past(self) -> Past:
+        """Its state at the start of a stream."""
 
     @abstractmethod
-    def between(self, a: Histories, b: Histories) -> Floats:
-        """The distance of every `a[i]` to every `b[j]`. Each value's digits depend on its pair alone."""
+    def estimate(self, a: Ragged, b: Ragged) -> Estimate:
+        """The distance of each history in `a` to each in `b`, but for rounding. Neither is empty."""
 
-    def estimate(self, a: Histories, b: Histories) -> Estimate:
-        """`between`, but for rounding, where that is faster."""
-        return Estimate(self.between(a, b), 0.0)
+    def seconds_per_pair(self, rows_per_step: float) -> float:
+        """Roughly what one exact distance costs, on a common processor."""
+        return 1e-9 * (20 + self.shape.features / 2)
 
-    def keys(self, histories: Histories) -> list[bytes]:
-        """Values that are equal only for equal histories."""
-        return [history.tobytes() for history in histories]
 
-    def seconds_per_pair(self, size: Size) -> float:
-        """Roughly what one value of `between` costs, on a common processor."""
-        return 1e-9 * (20 + size.shape.features / 2)
+@stepping
+class _Collector(NamedTuple):
+    past: Any
+    histories: Ragged
+
+    def has_room(self, block: Block, step: int) -> bool:
+        return bool(self.past.has_room(block, step) and self.histories.takes(len(self.past.history)))
+
+    def grown(self, block: Block, step: int) -> "_Collector":
+        past, steps = self.past.grown(block, step), block.steps - step
+        return _Collector(past, self.histories.room_for(steps, min(steps, 256) * len(past.history)))
+
+    def predict(self, block: Block, step: int, work: Work) -> None:
+        if block.begins(step):
+            self.past.begin(block, step)
+        self.histories.append(self.past.history[: self.past.length()])
+        self.past.see(block, step)
+
+
+def histories_ahead(past: Past, block: Block) -> Ragged:
+    """The history of each of an encoded block's steps. `past` stays where it is."""
+    stage = Stage(_Collector(deepcopy(past), Ragged.of()))
+    stage.run(block, Work.empty(block))
+    histories: Ragged = stage.state.histories
+    return histories

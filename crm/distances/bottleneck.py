@@ -1,18 +1,108 @@
 """`bottleneck`: the thesis's Δ₁ (equation 4.3)."""
 
-from collections import deque
-from collections.abc import Callable, Iterator
-from itertools import pairwise, product
+import heapq
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
-from crm.core.arrays import Floats, Ints, count_by_part, edges_of, parts_of
-from crm.core.stream import Block, Shape, Size
-from crm.distances.base import Distance, Estimate, Histories
+from crm.core.arrays import Floats, Ints, counters, edges_of, parts_of, with_room
+from crm.core.blocks import Block, Shape
+from crm.core.buffers import Ragged, copy_into
+from crm.core.kernels import allocating
+from crm.core.stages import stepping
+from crm.core.targets import Classes
+from crm.distances.base import Distance, Estimate, Past
 from crm.distances.euclidean import CACHE_CELLS, direct, factors, roots
+from crm.distances.recent import RecentRows
 from crm.errors import CrmError
 
 MAX_ROWS = 8000  # two such sets have half a gigabyte of distances
+
+
+@stepping
+class RecentSets(NamedTuple):
+    history: Floats  # the number of rows of each class, and then the rows, class by class
+    batches: RecentRows
+    places: Ints  # one for each class
+    empty_cost: float
+
+    def length(self) -> int:
+        return len(self.places) + self.batches.size() * (self.batches.rows.shape[1] - 1)
+
+    def has_room(self, block: Block, step: int) -> bool:
+        rows = self.batches.size_after(len(block.revealed(step)))
+        fits = len(self.history) > 0 and rows <= len(self.batches.rows)
+        return fits and (rows <= MAX_ROWS or self.largest(block, step) <= MAX_ROWS)
+
+    def largest(self, block: Block, step: int) -> int:
+        """The most rows that one class will have after the step's batch."""
+        counts, largest, new = self.places, 0, len(block.revealed(step))
+        counts[:] = 0
+        for row in range(self.batches.size() + new - self.batches.size_after(new), self.batches.size()):
+            counts[int(self.batches.rows[row, -1])] += 1
+        for row in block.revealed(step):
+            counts[int(block.batch_y[row])] += 1
+        for count in counts:
+            largest = max(largest, count)
+        return largest
+
+    def grown(self, block: Block, step: int) -> "RecentSets":
+        batches = self.batches.with_rows(self.batches.size_after(len(block.revealed(step))))
+        if len(batches.rows) > MAX_ROWS and self.largest(block, step) > MAX_ROWS:
+            raise CrmError(
+                f"A history has more than {MAX_ROWS:,} rows of one class, and `bottleneck` "
+                "compares all pairs. Use a smaller `step` or `history`, or another distance."
+            )
+        history = with_room(self.history, len(self.places) + batches.rows.size)
+        return self._replace(history=history, batches=batches)
+
+    def begin(self, block: Block, step: int) -> None:
+        if not len(block.revealed(step)):
+            return
+        self.batches.add_batch(block, step)
+        rows, classes = self.batches.rows[: self.batches.size()], len(self.places)
+        width, end = rows.shape[1] - 1, classes
+        self.history[:classes] = 0
+        for row in range(len(rows)):
+            self.history[int(rows[row, width])] += 1
+        for label in range(classes):
+            self.places[label], end = end, end + int(self.history[label]) * width
+        for row in range(len(rows)):
+            label = int(rows[row, width])
+            copy_into(self.history[self.places[label] :], rows[row, :width])
+            self.places[label] += width
+
+    def see(self, block: Block, step: int) -> None:
+        pass
+
+    def between(self, a: Floats, b: Floats) -> float:
+        classes, width = len(self.places), self.batches.rows.shape[1] - 1
+        total, at_a, at_b = 0.0, classes, classes
+        for label in range(classes):
+            end_a, end_b = at_a + int(a[label]) * width, at_b + int(b[label]) * width
+            if a[label] and b[label]:
+                total += _exact_term(a[at_a:end_a], b[at_b:end_b], width)
+            elif a[label] or b[label]:
+                total += self.empty_cost
+            at_a, at_b = end_a, end_b
+        return total / classes
+
+
+@allocating
+def _exact_term(s: Floats, t: Floats, width: int) -> float:
+    kept = max(len(s), len(t)) // width
+    heap = [-np.inf] * kept  # the smallest distances so far, negated
+    for i in range(0, len(s), width):
+        for j in range(0, len(t), width):
+            negated = -direct(s[i : i + width], t[j : j + width])
+            if negated > heap[0]:
+                heapq.heapreplace(heap, negated)
+    falling, total = [-heapq.heappop(heap) for _ in range(kept)], 0.0
+    for at in range(kept):  # in one fixed order
+        total += falling[kept - 1 - at]
+    return total / kept
 
 
 class Bottleneck(Distance):
@@ -20,65 +110,40 @@ class Bottleneck(Distance):
 
     A class contributes the mean of the max(|S|, |T|) smallest of all |S|·|T| Euclidean distances:
     0 if both sides are empty, and `empty_cost` if one is. The distance is the mean over the classes.
-    A history is one array of rows per class.
     """
 
-    default_history = 1
+    targets = (Classes,)
 
     def __init__(self, shape: Shape, history: int, empty_cost: float | None = None) -> None:
-        self._shape = shape
-        self._empty_cost = float(np.sqrt(2 * shape.features)) if empty_cost is None else empty_cost
-        self._recent = deque([[np.zeros((0, shape.features))] * shape.classes], maxlen=history)
+        super().__init__(shape, history)
+        self._empty_cost = float(np.sqrt(2 * shape.features) if empty_cost is None else empty_cost)
 
-    def histories(self, block: Block) -> Histories:
-        classes = self._shape.classes
-        rows = block.batch_x[np.lexsort((block.batch_y, parts_of(block.batch_edges)))]
-        counts = count_by_part(block.batch_edges, block.batch_y, classes)
-        edges = edges_of(counts.ravel()).tolist()
-        histories = np.empty((block.steps, classes), object)
-        for step, revealed in enumerate(np.diff(block.batch_edges).tolist()):
-            if revealed:
-                bounds = pairwise(edges[step * classes : (step + 1) * classes + 1])
-                self._recent.append([rows[start:stop] for start, stop in bounds])
-            for label, parts in enumerate(zip(*self._recent, strict=True)):
-                histories[step, label] = np.concatenate(parts) if len(parts) > 1 else parts[0]
-                if len(histories[step, label]) > MAX_ROWS:
-                    raise CrmError(
-                        f"A history has more than {MAX_ROWS:,} rows of one class, and `bottleneck` "
-                        "compares all pairs. Use a smaller `step` or `history`, or another distance."
-                    )
-        return histories
+    def past(self) -> Past:
+        batches = RecentRows.empty(self.history, self.shape.features)
+        return RecentSets(np.zeros(0), batches, counters(self.shape.target.scores), self._empty_cost)
 
-    def keys(self, histories: Histories) -> list[bytes]:
-        return [b"".join(len(rows).to_bytes(8) + rows.tobytes() for rows in sets) for sets in histories]
+    def seconds_per_pair(self, rows_per_step: float) -> float:
+        return (self.history * rows_per_step) ** 2 * super().seconds_per_pair(rows_per_step) / 2
 
-    def seconds_per_pair(self, size: Size) -> float:
-        rows = (self._recent.maxlen or 1) * size.rows / size.steps
-        return rows * rows * super().seconds_per_pair(size) / 2
-
-    def between(self, a: Histories, b: Histories) -> Floats:
-        return self._compare(a, b, lambda s, t: (s, t, 0.0), _sum_exactly).values
-
-    def estimate(self, a: Histories, b: Histories) -> Estimate:
-        values, slack = self._compare(a, b, factors, _sum_quickly)
-        return Estimate(values, slack + 4 * float(np.spacing(values.max(initial=0))))
-
-    def _compare(
-        self,
-        a: Histories,
-        b: Histories,
-        lift: Callable[[Floats, Floats], tuple[Floats, Floats, float]],
-        sum_smallest: Callable[[Floats, Floats, int], Floats],
-    ) -> Estimate:
-        total, slack = np.zeros((len(a), len(b))), 0.0
-        for sets_a, sets_b in zip(a.T, b.T, strict=True) if total.size else ():
-            sizes_a, sizes_b = (np.fromiter(map(len, sets), np.int64) for sets in (sets_a, sets_b))
+    def estimate(self, a: Ragged, b: Ragged) -> Estimate:
+        total, slack = np.zeros((a.number[0], b.number[0])), 0.0
+        for (points_a, sizes_a), (points_b, sizes_b) in zip(self._sets(a), self._sets(b), strict=True):
             total += self._empty_cost * ((sizes_a == 0)[:, None] != (sizes_b == 0))
-            left, right, error = lift(np.concatenate(list(sets_a)), np.concatenate(list(sets_b)))
+            left, right, error = factors(points_a, points_b)
             slack = max(slack, error)
             for (rows, s), (columns, t) in product(_by_size(left, sizes_a), _by_size(right, sizes_b)):
-                total[rows[:, None], columns] += _mean_smallest(s, t, sum_smallest)
-        return Estimate(total / self._shape.classes, slack)
+                total[rows[:, None], columns] += _mean_smallest(s, t)
+        total /= self.shape.target.scores
+        return Estimate(total, slack + 4 * float(np.spacing(total.max())))
+
+    def _sets(self, histories: Ragged) -> Iterator[tuple[Floats, Ints]]:
+        """For each class: its rows in all the histories, and how many each history has."""
+        classes, edges = self.shape.target.scores, histories.edges[: histories.number[0] + 1]
+        heads = edges[:-1, None] + np.arange(classes)
+        sizes = histories.values[heads].astype(np.int64)
+        points = np.delete(histories.values[: edges[-1]], heads.ravel()).reshape(-1, self.shape.features)
+        labels = parts_of(edges_of(sizes.ravel())) % classes
+        return ((points[labels == label], sizes[:, label]) for label in range(classes))
 
 
 def _by_size(points: Floats, sizes: Ints) -> Iterator[tuple[Ints, Floats]]:
@@ -89,7 +154,7 @@ def _by_size(points: Floats, sizes: Ints) -> Iterator[tuple[Ints, Floats]]:
         yield positions, points[edges[positions, None] + np.arange(size)]
 
 
-def _mean_smallest(s: Floats, t: Floats, sum_smallest: Callable[[Floats, Floats, int], Floats]) -> Floats:
+def _mean_smallest(s: Floats, t: Floats) -> Floats:
     """One class's term for every pair of sets from two stacks, a few at a time."""
     kept = max(s.shape[1], t.shape[1])
     means = np.empty((len(s), len(t)))
@@ -97,18 +162,11 @@ def _mean_smallest(s: Floats, t: Floats, sum_smallest: Callable[[Floats, Floats,
     rows = max(1, columns // len(t))
     for row, column in product(range(0, len(s), rows), range(0, len(t), columns)):
         part = slice(row, row + rows), slice(column, column + columns)
-        means[part] = sum_smallest(s[part[0]], t[part[1]], kept) / kept
+        means[part] = _sum_smallest(s[part[0]], t[part[1]], kept) / kept
     return means
 
 
-def _sum_exactly(s: Floats, t: Floats, kept: int) -> Floats:
-    distances = direct(s.reshape(-1, s.shape[2]), t.reshape(-1, t.shape[2]))
-    distances = distances.reshape(*s.shape[:2], *t.shape[:2]).swapaxes(1, 2).reshape(len(s), len(t), -1)
-    sums: Floats = np.sort(distances)[..., :kept].cumsum(axis=2)[..., -1]  # in one fixed order
-    return sums
-
-
-def _sum_quickly(s: Floats, t: Floats, kept: int) -> Floats:
+def _sum_smallest(s: Floats, t: Floats, kept: int) -> Floats:
     squares = (t.reshape(-1, t.shape[2]) @ s.swapaxes(1, 2)).reshape(len(s) * len(t), -1)
     if kept < squares.shape[1]:
         squares.partition(kept - 1)

@@ -1,8 +1,11 @@
 """Euclidean distances between many points as one matrix product: |a − b|² = |a|² − 2 a·b + |b|²."""
 
+import math
+
 import numpy as np
 
 from crm.core.arrays import Floats
+from crm.core.kernels import part
 
 CACHE_CELLS = 1 << 16  # distances worked on at once, so that they stay in the processor's cache
 
@@ -30,9 +33,10 @@ def roots(squares: Floats) -> Floats:
     return np.sqrt(squares, out=squares)
 
 
-def direct(a: Floats, b: Floats) -> Floats:
-    """The distance of every point of `a` to every point of `b`, from the differences themselves."""
-    from scipy.spatial.distance import cdist  # slow to import, and most runs never get here
-
-    distances: Floats = cdist(a, b)
-    return distances
+@part
+def direct(a: Floats, b: Floats) -> float:
+    """The distance of two points, from the differences themselves."""
+    total = 0.0
+    for j in range(len(a)):
+        total += (a[j] - b[j]) * (a[j] - b[j])
+    return math.sqrt(total)

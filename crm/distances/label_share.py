@@ -1,52 +1,120 @@
-"""`label-share`: the thesis's Δ₂ (section 4.1)."""
+"""`label-share`, the thesis's Δ₂ (section 4.1), and `label-mean`, its counterpart for numbers."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from crm.core.arrays import Floats, Ints
-from crm.core.kernels import lean_kernel
-from crm.core.stream import Block, Shape
-from crm.distances.base import Distance, Histories
+from crm.core.arrays import Floats, Ints, counters
+from crm.core.blocks import Block
+from crm.core.buffers import Ragged
+from crm.core.kernels import part
+from crm.core.stages import stepping
+from crm.core.targets import Classes, Numbers
+from crm.distances.base import Distance, Estimate, Past
+from crm.features.scaling import MOMENTS, observe_robustly, standardised
+
+
+@part
+def rounded(value: float) -> float:
+    """To 12 decimals, as NumPy does it, so that equal gaps tie."""
+    return float(np.rint(value * 1e12) / 1e12)
+
+
+@part
+def _squared_gap(a: Floats, b: Floats) -> float:
+    total = 0.0
+    for at in range(len(a)):
+        total += (a[at] - b[at]) * (a[at] - b[at])
+    return rounded(total)
+
+
+@stepping
+class RecentShares(NamedTuple):
+    history: Floats
+    counts: Ints  # a ring of batches' class counts, followed by their sum
+    batches: Ints
+
+    def length(self) -> int:
+        return len(self.history)
+
+    def begin(self, block: Block, step: int) -> None:
+        if len(block.revealed(step)):
+            total, oldest = self.counts[-1], self.counts[self.batches[0] % (len(self.counts) - 1)]
+            for row in block.revealed(step):
+                total[int(block.batch_y[row])] += 1
+            rows = 0
+            for label in range(len(total)):
+                total[label] -= oldest[label]
+                oldest[label], rows = 0, rows + total[label]
+            for row in block.revealed(step):
+                oldest[int(block.batch_y[row])] += 1
+            for label in range(len(total)):
+                self.history[label] = total[label] / rows
+            self.batches[0] += 1
+
+    def see(self, block: Block, step: int) -> None:
+        pass
+
+    def between(self, a: Floats, b: Floats) -> float:
+        return _squared_gap(a, b)
+
+
+@stepping
+class RecentMean(NamedTuple):
+    history: Floats
+    sums: Floats  # a ring of batches' sums and sizes
+    batches: Ints
+    moments: Floats  # of all labels so far
+
+    def length(self) -> int:
+        return 1
+
+    def begin(self, block: Block, step: int) -> None:
+        if len(block.revealed(step)):
+            oldest = self.sums[self.batches[0] % len(self.sums)]
+            oldest[0], oldest[1] = 0, len(block.revealed(step))
+            for row in block.revealed(step):
+                oldest[0] += block.batch_y[row]
+                observe_robustly(self.moments, block.batch_y[row])
+            total = rows = 0.0
+            for batch in range(len(self.sums)):
+                total, rows = total + self.sums[batch, 0], rows + self.sums[batch, 1]
+            self.history[0] = standardised(self.moments, total / rows) / 2
+            self.batches[0] += 1
+
+    def see(self, block: Block, step: int) -> None:
+        pass
+
+    def between(self, a: Floats, b: Floats) -> float:
+        return _squared_gap(a, b)
 
 
 class LabelShare(Distance):
-    """The squared Euclidean distance between class shares in the last `history` non-empty batches.
-
-    It is rounded to 12 decimals, so that equal gaps between shares tie.
-    """
+    """The squared Euclidean distance between class shares in the last `history` non-empty batches."""
 
     default_history = 5
+    targets: tuple[type, ...] = (Classes,)  # type: ignore[misc]
 
-    def __init__(self, shape: Shape, history: int) -> None:
-        self._recent = np.zeros((history + 1, shape.classes), np.int64)
-        self._batches = 0
+    def past(self) -> Past:
+        classes = self.shape.target.scores
+        return RecentShares(np.zeros(classes), np.zeros((self.history + 1, classes), np.int64), counters())
 
-    def histories(self, block: Block) -> Histories:
-        shares = np.zeros((block.steps, self._recent.shape[1]))
-        self._batches = _shares(block.batch_edges, block.batch_y, self._recent, self._batches, shares)
-        return shares
-
-    def between(self, a: Histories, b: Histories) -> Floats:
-        squares: Floats = np.square(a[:, :1] - b[:, 0])
-        for label in range(1, a.shape[1]):
-            squares += np.square(a[:, label, None] - b[:, label])
-        return squares.round(12, out=squares)
+    def estimate(self, a: Ragged, b: Ragged) -> Estimate:
+        left, right = a.matrix(), b.matrix()
+        squares = np.square(left[:, :1] - right[:, 0])
+        for at in range(1, left.shape[1]):
+            squares += np.square(left[:, at, None] - right[:, at])
+        return Estimate(squares.round(12, out=squares), 0.0)
 
 
-@lean_kernel
-def _shares(edges: Ints, y: Ints, recent: Ints, batches: int, shares: Floats) -> int:
-    """`recent` is a ring of batches' class counts, followed by their sum. Returns the batches so far."""
-    total = recent[-1]
-    for step in range(len(shares)):
-        if edges[step + 1] > edges[step]:
-            oldest = recent[batches % (len(recent) - 1)]
-            for label in range(len(total)):
-                total[label] -= oldest[label]
-                oldest[label] = 0
-            for label in y[edges[step] : edges[step + 1]]:
-                total[label] += 1
-                oldest[label] += 1
-            batches += 1
-        rows = max(total.sum(), 1)
-        for label in range(len(total)):
-            shares[step, label] = total[label] / rows
-    return batches
+class LabelMean(LabelShare):
+    """The squared gap between the mean labels of the last `history` non-empty batches.
+
+    A mean is measured in two deviations of the labels so far, which gives thresholds about the scale that
+    they have for `label-share`.
+    """
+
+    targets = (Numbers,)
+
+    def past(self) -> Past:
+        return RecentMean(np.zeros(1), np.zeros((self.history, 2)), counters(), np.zeros(MOMENTS))

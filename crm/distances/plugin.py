@@ -1,15 +1,18 @@
 """The user's own distance: a function of two histories, named by its import path."""
 
-from collections import deque
-from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from crm.core.arrays import Floats, Ints
+from crm.core.arrays import Floats, with_room
+from crm.core.blocks import Block, Shape
+from crm.core.buffers import Ragged, copy_into
 from crm.core.plugins import blaming, imported
-from crm.core.stream import Block, Shape, Size
-from crm.distances.base import Distance, Histories
+from crm.core.stages import stepping
+from crm.core.targets import Classes
+from crm.distances.base import Distance, Estimate, Past
+from crm.distances.recent import RecentRows
 from crm.errors import CrmError
 
 
@@ -17,44 +20,81 @@ class History(NamedTuple):
     """What a step's recent past is to a user's distance. Early in a stream, the arrays can be empty."""
 
     x: Floats  # the rows of the last `history` non-empty batches, oldest first ...
-    y: Ints  # ... and their classes, as positions
+    y: NDArray[Any]  # ... and their labels: positions among the classes, or numbers
     recent: Floats  # the rows of the `history` steps before this one, whether their labels are known or not
-    classes: int
+    classes: int | None  # how many there are; None for numbers
+
+
+@stepping
+class RecentEverything(NamedTuple):
+    history: Floats  # the number of labelled rows; then those and the recent ones, each followed by a label
+    used: Floats
+    batches: RecentRows
+    steps: RecentRows
+
+    def length(self) -> int:
+        return int(self.used[0])
+
+    def has_room(self, block: Block, step: int) -> bool:
+        labelled = self.batches.size() + len(block.revealed(step)) <= len(self.batches.rows)
+        return labelled and self.steps.size() + len(block.predicted(step)) <= len(self.steps.rows)
+
+    def grown(self, block: Block, step: int) -> "RecentEverything":
+        batches = self.batches.with_rows(self.batches.size() + len(block.revealed(step)))
+        steps = self.steps.with_rows(self.steps.size() + len(block.predicted(step)))
+        history = with_room(self.history, 1 + batches.rows.size + steps.rows.size)
+        return RecentEverything(history, self.used, batches, steps)
+
+    def begin(self, block: Block, step: int) -> None:
+        if len(block.revealed(step)):
+            self.batches.add_batch(block, step)
+        self.history[0], self.used[0] = self.batches.size(), 1
+        for recent in (self.batches, self.steps):
+            for row in range(recent.size()):
+                copy_into(self.history[self.length() :], recent.rows[row])
+                self.used[0] += recent.rows.shape[1]
+        self.steps.add_part()
+
+    def see(self, block: Block, step: int) -> None:
+        for row in block.predicted(step):
+            self.steps.add_row(block.x[row], 0.0)
+
+    def between(self, a: Floats, b: Floats) -> float:
+        return np.nan  # never asked for, since the distance is `in_python`
 
 
 class PluginDistance(Distance):
+    in_python = True
+
     def __init__(self, path: str, shape: Shape, history: int) -> None:
-        self._path, self._classes = path, shape.classes
-        none = np.zeros((0, shape.features))
-        self._batches = deque([(none, np.zeros(0, np.int64))], maxlen=history)
-        self._steps = deque([none], maxlen=history)
+        super().__init__(shape, history)
+        self._path = path
 
-    def histories(self, block: Block) -> Histories:
-        histories = np.empty(block.steps, object)
-        for step, (start, stop) in enumerate(pairwise(block.batch_edges)):
-            if stop > start:
-                self._batches.append((block.batch_x[start:stop], block.batch_y[start:stop]))
-            x, y = map(np.concatenate, zip(*self._batches, strict=True))
-            histories[step] = History(x, y, np.concatenate(self._steps), self._classes)
-            self._steps.append(block.x[block.edges[step] : block.edges[step + 1]])
-        return histories
+    def past(self) -> Past:
+        batches, steps = (RecentRows.empty(self.history, self.shape.features) for _ in range(2))
+        return RecentEverything(np.zeros(0), np.zeros(1), batches, steps)
 
-    def keys(self, histories: Histories) -> list[bytes]:
-        return [len(h.y).to_bytes(8) + h.x.tobytes() + h.y.tobytes() + h.recent.tobytes() for h in histories]
+    def _unpacked(self, history: Floats) -> History:
+        labelled, rows = int(history[0]), history[1:].reshape(-1, self.shape.features + 1)
+        x, y, recent = rows[:labelled, :-1], rows[:labelled, -1], rows[labelled:, :-1]
+        if isinstance(self.shape.target, Classes):
+            return History(x, y.astype(np.int64), recent, self.shape.target.size)
+        return History(x, y, recent, None)
 
-    def between(self, a: Histories, b: Histories) -> Floats:
+    def estimate(self, a: Ragged, b: Ragged) -> Estimate:
         function = imported(self._path)
+        left, right = ([*map(self._unpacked, side.vectors())] for side in (a, b))
         with blaming(self._path):
-            returned = [function(s, t) for s in a for t in b]
+            returned = [function(s, t) for s in left for t in right]
         try:
-            values = np.array([float(value) for value in returned]).reshape(len(a), len(b))
+            values = np.array([float(value) for value in returned]).reshape(len(left), len(right))
         except (TypeError, ValueError) as error:
             raise CrmError(f"{self._path} must return one number: {error}.") from None
         if (bad := values[~np.isfinite(values) | (values < 0)]).size:
             raise CrmError(
                 f"{self._path} returned {bad[0]}. A distance is finite and ≥ 0, for empty histories too."
             )
-        return values
+        return Estimate(values, 0.0)
 
-    def seconds_per_pair(self, size: Size) -> float:
+    def seconds_per_pair(self, rows_per_step: float) -> float:
         return 1e-5

@@ -1,24 +1,62 @@
 """Distances for simulated processes, which reveal one label per step. Two of them read the true law."""
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from crm.core.arrays import Floats, Ints
-from crm.core.stream import Block, Shape
-from crm.distances.base import Distance, Histories
+from crm.core.arrays import Floats, Ints, counters
+from crm.core.blocks import Block, Shape
+from crm.core.buffers import Ragged, copy_into
+from crm.core.kernels import compiled
+from crm.core.stages import stepping
+from crm.distances.base import Distance, Estimate, Past
+from crm.distances.label_share import rounded
 
 FALSE_ALARM = 1e-3  # the chance that one test of `DetectedChanges` finds a change where there is none
 
 
-class _Largest(Distance):
-    """The largest difference between coordinates. It is a metric, rounded so that equal gaps tie."""
+@stepping
+class _Coordinates(NamedTuple):
+    history: Floats
+    source: Any  # whose `locate` moves the history to a new step
+    cap: float
 
-    def between(self, a: Histories, b: Histories) -> Floats:
-        largest = np.zeros((len(a), len(b)))
-        for column in range(a.shape[1]):
-            np.maximum(largest, abs(a[:, column, None] - b[:, column]), out=largest)
-        return largest.round(12, out=largest)
+    def length(self) -> int:
+        return len(self.history)
+
+    def begin(self, block: Block, step: int) -> None:
+        self.source.locate(block, step, self.history)
+
+    def see(self, block: Block, step: int) -> None:
+        pass
+
+    def between(self, a: Floats, b: Floats) -> float:
+        largest = 0.0
+        for at in range(len(a)):
+            largest = max(largest, abs(a[at] - b[at]))
+        return min(rounded(largest), self.cap)
+
+
+class _Largest(Distance):
+    """The largest difference between coordinates, up to `cap`. It is a metric, rounded so that gaps tie."""
+
+    cap = math.inf
+
+    def estimate(self, a: Ragged, b: Ragged) -> Estimate:
+        left, right = a.matrix(), b.matrix()
+        largest = np.zeros((len(left), len(right)))
+        for column in range(left.shape[1]):
+            np.maximum(largest, abs(left[:, column, None] - right[:, column]), out=largest)
+        return Estimate(np.minimum(largest.round(12), self.cap), 0.0)
+
+
+@compiled
+class _Given(NamedTuple):
+    values: Floats
+
+    def locate(self, block: Block, step: int, history: Floats) -> None:
+        copy_into(history, self.values[block.first_step + step])
 
 
 class Known(_Largest):
@@ -28,26 +66,52 @@ class Known(_Largest):
     max_s |D_i(s) − D_j(s)|. On the numbers of the segments it counts the change points between two steps.
     """
 
-    def __init__(self, values: Floats | Ints) -> None:
-        self._values = values
+    def __init__(self, shape: Shape, values: Floats | Ints) -> None:
+        super().__init__(shape)
+        self._values = np.array(values, np.float64, order="C")
 
-    def histories(self, block: Block) -> Histories:
-        return self._values[block.first_step :][: block.steps]
+    def past(self) -> Past:
+        return _Coordinates(np.zeros(self._values.shape[1]), _Given(self._values), self.cap)
+
+
+@compiled
+class _Labels(NamedTuple):
+    kept: int
+
+    def locate(self, block: Block, step: int, history: Floats) -> None:
+        for row in block.revealed(step):
+            copy_into(history, history[1:])
+            history[self.kept - 1] = block.batch_y[row]
 
 
 class LastLabels(_Largest):
     """0 if the last `history` labels agree and else 1: the D-bound of a Markov chain (section 3.8)."""
 
-    def __init__(self, history: int) -> None:
-        self._recent = np.full(history, -1)
+    cap = 1.0
 
-    def histories(self, block: Block) -> Histories:
-        length, labels = len(self._recent), np.append(self._recent, block.batch_y)
-        self._recent = labels[-length:].copy()
-        return np.lib.stride_tricks.sliding_window_view(labels, length)[block.batch_edges[1:]]
+    def past(self) -> Past:
+        return _Coordinates(np.full(self.history, -1.0), _Labels(self.history), self.cap)
 
-    def between(self, a: Histories, b: Histories) -> Floats:
-        return np.minimum(super().between(a, b), 1)
+
+@compiled
+class _Detector(NamedTuple):
+    window: Ints  # the class counts of the current window ...
+    earlier: Ints  # ... and of the rest of its segment
+    width: int
+
+    def locate(self, block: Block, step: int, history: Floats) -> None:
+        window, earlier = self.window, self.earlier
+        for row in block.revealed(step):
+            window[int(block.batch_y[row])] += 1
+            if window.sum() == self.width:
+                n, gap = earlier.sum(), 0.0
+                for label in range(len(window) if n else 0):
+                    gap = max(gap, abs(window[label] / self.width - earlier[label] / n))
+                limit = (1 / self.width + 1 / max(n, 1)) * math.log(2 * len(window) / FALSE_ALARM) / 2
+                changed = gap > math.sqrt(limit)
+                history[0] += changed
+                for label in range(len(window)):  # a window that shows a change may hold both laws
+                    earlier[label], window[label] = 0 if changed else earlier[label] + window[label], 0
 
 
 class DetectedChanges(_Largest):
@@ -59,25 +123,8 @@ class DetectedChanges(_Largest):
 
     default_history = 100
 
-    def __init__(self, shape: Shape, history: int) -> None:
-        self._length, self._segment = history, 0
-        self._earlier = np.zeros(shape.classes, np.int64)
-        self._window: list[int] = []
-
-    def histories(self, block: Block) -> Histories:
-        segments = [self._segment]
-        for label in block.batch_y.tolist():
-            self._window.append(label)
-            if len(self._window) == self._length:
-                self._test()
-            segments.append(self._segment)
-        return np.array(segments)[block.batch_edges[1:], None]
-
-    def _test(self) -> None:
-        counts, n = np.bincount(self._window, minlength=len(self._earlier)), int(self._earlier.sum())
-        changed = n > 0 and abs(counts / self._length - self._earlier / n).max() > math.sqrt(
-            (1 / self._length + 1 / n) * math.log(2 * len(counts) / FALSE_ALARM) / 2
+    def past(self) -> Past:
+        classes = self.shape.target.scores
+        return _Coordinates(
+            np.zeros(1), _Detector(counters(classes), counters(classes), self.history), self.cap
         )
-        self._segment += int(changed)
-        self._earlier = counts * 0 if changed else self._earlier + counts  # that window may hold both laws
-        self._window = []

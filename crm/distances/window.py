@@ -1,13 +1,45 @@
 """`window`: the thesis's feature-based distance for video frames (section 4.2)."""
 
-from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from crm.core.arrays import Floats, Ints
-from crm.core.stream import Block, Shape
-from crm.distances.base import Distance, Estimate, Histories
+from crm.core.arrays import Floats, Ints, counters
+from crm.core.blocks import Block
+from crm.core.buffers import Ragged, copy_into
+from crm.core.stages import stepping
+from crm.distances.base import Distance, Estimate, Past
 from crm.distances.euclidean import CACHE_CELLS, direct, factors, roots
+
+
+@stepping
+class RecentMeans(NamedTuple):
+    history: Floats  # the steps' mean rows, oldest first
+    sums: Floats  # of the current step's rows ...
+    rows: Ints  # ... and their number
+
+    def length(self) -> int:
+        return len(self.history)
+
+    def begin(self, block: Block, step: int) -> None:
+        if self.rows[0]:
+            width = len(self.sums)
+            copy_into(self.history, self.history[width:])
+            for j in range(width):
+                self.history[len(self.history) - width + j], self.sums[j] = self.sums[j] / self.rows[0], 0
+            self.rows[0] = 0
+
+    def see(self, block: Block, step: int) -> None:
+        for row in block.predicted(step):
+            self.rows[0] += 1
+            for j in range(len(self.sums)):
+                self.sums[j] += block.x[row, j]
+
+    def between(self, a: Floats, b: Floats) -> float:
+        width, total = len(self.sums), 0.0
+        for start in range(0, len(a), width):
+            total += direct(a[start : start + width], b[start : start + width])
+        return total / (len(a) // width)
 
 
 class Window(Distance):
@@ -18,42 +50,29 @@ class Window(Distance):
 
     default_history = 5
 
-    def __init__(self, shape: Shape, history: int) -> None:
-        self._recent = np.zeros((history, shape.features))
+    def past(self) -> Past:
+        width = self.shape.features
+        return RecentMeans(np.zeros(self.history * width), np.zeros(width), counters())
 
-    def histories(self, block: Block) -> Histories:
-        length = len(self._recent)
-        means = np.add.reduceat(block.x, block.edges[:-1]) / np.diff(block.edges)[:, None]
-        means = np.concatenate([self._recent, means])
-        self._recent = means[-length:].copy()
-        return np.lib.stride_tricks.sliding_window_view(means[:-1], length, axis=0).swapaxes(1, 2)
-
-    def between(self, a: Histories, b: Histories) -> Floats:
-        (steps_a, first_a), (steps_b, first_b) = _steps(a), _steps(b)
-        return self._means(lambda rows: direct(steps_a[rows], steps_b), first_a, first_b)
-
-    def estimate(self, a: Histories, b: Histories) -> Estimate:
-        (steps_a, first_a), (steps_b, first_b) = _steps(a), _steps(b)
-        left, right, slack = factors(steps_a, steps_b)
-        return Estimate(self._means(lambda rows: roots(left[rows] @ right.T), first_a, first_b), slack)
-
-    def _means(self, distances: Callable[[slice], Floats], first_a: Ints, first_b: Ints) -> Floats:
+    def estimate(self, a: Ragged, b: Ragged) -> Estimate:
         """Windows' distances from those of their steps, each of which serves all windows that hold both."""
-        length = len(self._recent)
+        length = self.history
+        (steps_a, first_a), (steps_b, first_b) = (
+            _steps(side.matrix().reshape(-1, length, self.shape.features)) for side in (a, b)
+        )
+        left, right, slack = factors(steps_a, steps_b)
         total = np.zeros((len(first_a), len(first_b)))
-        rows = max(8 * length, CACHE_CELLS // (length + int(first_b.max(initial=0))))
+        rows = max(8 * length, CACHE_CELLS // (length + int(first_b[-1])))
         for start in range(0, len(first_a), rows):
-            first = first_a[start : start + rows]
-            steps = distances(slice(first[0], first[-1] + length))
+            first, sums = first_a[start : start + rows], total[start : start + rows]
+            steps = roots(left[first[0] : first[-1] + length] @ right.T)
             for position in range(length):
-                total[start : start + rows] += steps.take(first_b + position, axis=1)[
-                    first - first[0] + position
-                ]
+                sums += steps.take(first_b + position, axis=1)[first - first[0] + position]
         total /= length
-        return total
+        return Estimate(total, slack)
 
 
-def _steps(windows: Histories) -> tuple[Floats, Ints]:
+def _steps(windows: Floats) -> tuple[Floats, Ints]:
     """The windows' steps, with those that neighbours share given once, and where each window starts."""
     new = np.ones(windows.shape[:2], bool)
     new[1:, :-1] = (windows[1:, :-1] != windows[:-1, 1:]).any(axis=(1, 2))[:, None]

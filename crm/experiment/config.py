@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field
 
 from crm.core.options import Options, SomeOf, one_of
 from crm.core.stream import Feedback
+from crm.core.targets import Target
 from crm.errors import CrmError
 from crm.experiment.checking import Checker
 from crm.experiment.document import Document
@@ -67,7 +68,7 @@ def check_config(document: Document, folder: Path) -> Config:
     )
     feedback: list[Feedback] = []
     if kind.takes_learners:
-        learners, methods = _contestants(checker, kind.methods, values)
+        learners, methods = _contestants(checker, kind.methods, values, data and data.predicts)
         if top and data:
             feedback = top.feedback or ["delayed" if data.knows_delays else "immediate"]
             if "delayed" in feedback and not data.knows_delays:
@@ -84,23 +85,25 @@ def check_config(document: Document, folder: Path) -> Config:
     return Config(top.name, top.seed, kind, data.relative_to(folder), feedback, learners, methods)
 
 
-def check_method(method: Any, learner: Any) -> tuple[Method, Learner]:
+def check_method(method: Any, learner: Any, target: Target) -> tuple[Method, Learner]:
     """One method and one learner, each written as in a config."""
     checker = Checker(Document(""))
-    learners, methods = _contestants(checker, METHODS, {"methods": [method], "learners": [learner]})
+    learners, methods = _contestants(checker, METHODS, {"methods": [method], "learners": [learner]}, target)
     if checker.faults:
         raise CrmError(str(checker.failure()).replace("s[0]", ""))
     return methods[0], learners[0]
 
 
 def _contestants(
-    checker: Checker, registry: Mapping[str, Any], values: dict[str, Any]
+    checker: Checker, registry: Mapping[str, Any], values: dict[str, Any], target: Target | None
 ) -> tuple[list[Learner], list[Any]]:
     learners = checker.named("learner", LEARNERS, values.get("learners", "sgd"))
     methods = checker.named("method", registry, values["methods"]) if "methods" in values else []
-    for method in methods:
-        if learners and not method.usable(learners):
-            reason = method.objection(learners[0])
+    for method in methods if target else ():
+        if reason := method.objection(target):
+            checker.fault(("methods",), f"{method.name} cannot run here: {reason}")
+        elif learners and not method.usable(learners, target):
+            reason = method.learner_objection(learners[0], target)
             checker.fault(("learners",), f"{method.name} cannot run with {learners[0].name}: {reason}")
     return learners, methods
 
@@ -110,29 +113,28 @@ def skipped(config: Config) -> list[str]:
     sentences = (
         f"{method.name} skips {learner.name}: {reason}."
         for method, learner in product(config.methods, config.learners)
-        if (reason := method.objection(learner))
+        if (reason := method.learner_objection(learner, config.data.predicts))
     )
     return list(dict.fromkeys(sentences))
 
 
+def as_written(item: Any) -> Any:
+    """A method or a learner as a config writes it."""
+    options = item.params if isinstance(item, Learner) else item.model_dump(mode="json", exclude_none=True)
+    return {item.name: options} if options else item.name
+
+
 def resolved(config: Config) -> dict[str, Any]:
     """The config with every default written out. It runs as it stands, from any folder."""
-
-    def named(item: Any) -> Any:
-        options = (
-            item.params if isinstance(item, Learner) else item.model_dump(mode="json", exclude_none=True)
-        )
-        return {item.name: options} if options else item.name
-
     source = next(name for name, kind in SOURCES.items() if type(config.data) is kind)
     learning = {
         "feedback": list(config.feedback),
-        "learners": [named(learner) for learner in config.learners],
+        "learners": [as_written(learner) for learner in config.learners],
     }
     return {
         "name": config.name,
         "seed": config.seed,
         "data": {"source": source, **config.data.model_dump(mode="json", exclude_none=True)},
         **(learning if config.kind.takes_learners else {}),
-        "methods": [named(method) for method in config.methods],
+        "methods": [as_written(method) for method in config.methods],
     }

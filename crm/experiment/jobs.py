@@ -1,16 +1,16 @@
 """What the runner needs from a kind of experiment, so that every kind resumes and runs in parallel alike."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Protocol
 
-from crm.core.options import Options
+from crm.core.options import Options, as_list
 from crm.core.stream import Feedback
 from crm.datasets.source import Source
 from crm.errors import CrmError
 from crm.experiment.results import StreamRecord
-from crm.experiment.units import encode, key_of
+from crm.experiment.units import encode, key_of, note
 from crm.learners.base import Learner
 from crm.methods.base import Cost, Variant
 
@@ -26,25 +26,30 @@ class Subject(Protocol):
         """A hash of its content."""
 
 
+class Totals(NamedTuple):
+    """A variant's line of the summary for one stream. One that predicts no rows has `measures` alone."""
+
+    rows: int = 0
+    errors: int | None = 0
+    models: int | None = None
+    measures: Mapping[str, float | None] = {}  # further columns
+
+
 @dataclass(frozen=True)
 class Measured:
-    """One variant's result. One that classifies no rows has `measures` alone."""
+    """One variant's result on a subject."""
 
     columns: Mapping[str, Any]  # of its Parquet file
+    totals: Sequence[Totals]  # for each of the subject's streams
     notes: Mapping[str, Any] = field(default_factory=dict)  # for that file's metadata
-    measures: Mapping[str, float | None] = field(default_factory=dict)  # further columns of the summary
-    rows: int = 0
-    errors: int = 0
-    models: int | None = None
+    trained: Any = None  # what a job with `keep` hands back
 
     def encoded(self) -> bytes:
-        result = {
-            "rows": self.rows,
-            "errors": self.errors,
-            "models": self.models,
-            "measures": dict(self.measures),
-        }
-        return encode(self.columns, {**self.notes, "result": result})
+        return encode(self.columns, {**self.notes, "result": [totals._asdict() for totals in self.totals]})
+
+
+def totals_in(unit: bytes) -> list[Totals]:
+    return [Totals(**totals) for totals in as_list(note(unit, "result"))]
 
 
 class Job(ABC):
@@ -53,17 +58,14 @@ class Job(ABC):
     version: ClassVar[int]  # raise it with any change to what is computed, so that saved units are not reused
     subject: Subject
     feedback: Feedback | None
+    keep: int = 0  # if so, it runs even where its results are saved, and hands back what it trained
 
     @abstractmethod
     def variants(self) -> list[Variant]: ...
 
     @abstractmethod
-    def compute(self, wanted: Sequence[int], saved: Mapping[int, bytes]) -> Mapping[int, Measured]:
-        """The results at these positions among the variants, given the saved units that they `need`."""
-
-    def needs(self, position: int) -> Iterable[int]:
-        """The earlier variants whose results this one is made from."""
-        return ()
+    def compute(self, wanted: Sequence[int]) -> Mapping[int, Measured]:
+        """The results at these positions among the variants."""
 
     def influences(self, variant: Variant) -> Any:
         """What a result depends on besides the subject, the feedback and the variant: the seed, say."""
@@ -73,50 +75,61 @@ class Job(ABC):
         return None
 
     def keys(self) -> list[str]:
-        shared = (type(self).version, self.subject.digest, self.subject.name, self.feedback)
-        return [key_of(*shared, asdict(variant), self.influences(variant)) for variant in self.variants()]
+        shared = (self.version, self.subject.digest, self.subject.name, self.feedback)
+        return [key_of(*shared, variant.identity, self.influences(variant)) for variant in self.variants()]
 
 
-class Work(NamedTuple):
+class Done(NamedTuple):
+    units: dict[int, bytes | str]  # each wanted one, or why it failed
+    trained: Any = None
+
+
+class Order(NamedTuple):
     """The part of a job that is not saved yet."""
 
     job: Job
     wanted: Sequence[int]
-    saved: Mapping[int, bytes]
 
-    def run(self) -> dict[int, bytes | str]:
-        """Each wanted unit, or why it failed. After a failure they are tried singly, to keep the others."""
+    def run(self) -> Done:
+        """After a failure the variants are tried singly, to keep the others."""
         try:
-            return {at: result.encoded() for at, result in self.job.compute(self.wanted, self.saved).items()}
+            results = self.job.compute(self.wanted)
         except Exception as error:
             if len(self.wanted) == 1:
-                return {self.wanted[0]: reason(error)}
-        done: dict[int, bytes | str] = {}
-        for position in self.wanted:
-            saved = {at: unit for at, unit in {**self.saved, **done}.items() if isinstance(unit, bytes)}
-            if set(self.job.needs(position)) <= saved.keys():
-                done |= Work(self.job, [position], saved).run()
-            else:
-                done[position] = "It is made from a result that failed."
-        return done
+                return self.failed(reason(error))
+            return Done({at: Order(self.job, [at]).run().units[at] for at in self.wanted})
+        trained = next((result.trained for result in results.values() if result.trained), None)
+        return Done({at: result.encoded() for at, result in results.items()}, trained)
+
+    def failed(self, why: str) -> Done:
+        return Done(dict.fromkeys(self.wanted, why))
 
 
 def reason(error: BaseException) -> str:
     return str(error) if isinstance(error, CrmError) else f"{type(error).__name__}: {error}".rstrip(": ")
 
 
+class Kept(NamedTuple):
+    """The method that a run is to hand back as it stands at the end, for saving as a model."""
+
+    feedback: Feedback
+    method: Any
+    rows: int  # the last so many can still get their labels
+
+
 @dataclass(frozen=True)
 class Config:
     name: str
     seed: int
-    kind: "Kind"
+    kind: "ExperimentKind"
     data: Source
     feedback: Sequence[Feedback]  # empty, like `learners`, for a kind that takes none
     learners: Sequence[Learner]
     methods: Sequence[Any]  # of the kind's `methods`
+    kept: Kept | None = None
 
 
-class Kind(ABC):
+class ExperimentKind(ABC):
     """A kind of experiment. A config's `source` decides which it is."""
 
     name: ClassVar[str]
@@ -125,8 +138,8 @@ class Kind(ABC):
     takes_learners: ClassVar[bool] = False  # and feedback; its methods are then `Method`s
 
     @abstractmethod
-    def describe(self, subject: Any) -> tuple[StreamRecord, Mapping[str, Any]]:
-        """What is saved of a subject itself: its record, with no file yet, and that file's columns."""
+    def describe(self, subject: Any) -> tuple[list[StreamRecord], Mapping[str, Any]]:
+        """What is saved of a subject itself: its streams' records, with no file yet, and that file's columns."""
 
     @abstractmethod
     def jobs(self, config: Config, subject: Any) -> Iterator[Job]:

@@ -3,23 +3,24 @@
 import hashlib
 import os
 import platform
+from collections import defaultdict
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import yaml
 
+from crm.datasets.source import Dataset
 from crm.errors import CrmError
 from crm.experiment.config import resolved, skipped
-from crm.experiment.jobs import Config
-from crm.experiment.plan import Plan, Task, description_key
+from crm.experiment.jobs import Config, Done, totals_in
+from crm.experiment.plan import Plan, PlannedJob
 from crm.experiment.results import MANIFEST, Experiment, Manifest, Result, refuse_newer
 from crm.experiment.summary import summary_csv
-from crm.experiment.units import encode, note
-from crm.experiment.workers import Done, in_process, in_workers, on_cluster
+from crm.experiment.workers import in_process, in_workers, on_cluster
 from crm.io.files import exclusive, write_text
 
 LIBRARIES = ("crm", "numpy", "scipy", "numba", "pandas", "pyarrow", "scikit-learn", "vowpalwabbit")
@@ -35,14 +36,15 @@ class Runner:
     command: str = ""  # that repeats the run
     progress: Callable[[int, int, float], None] = lambda done, total, share: None  # results, and of the work
     notify: Callable[[str], None] = lambda message: None
+    deliver: Callable[[Any], None] = lambda trained: None  # gets what the config's `kept` asks for
 
     def plan(self, config: Config) -> Plan:
         """What a run would do."""
         return Plan(config, config.data.dataset(self.data_dir, config.seed), self._folder(config), self.force)
 
-    def run(self, config: Config) -> Experiment:
+    def run(self, config: Config, dataset: Dataset | None = None) -> Experiment:
         """Compute what is not saved yet. The earlier summary stays whole until the new one is complete."""
-        dataset, folder = config.data.dataset(self.data_dir, config.seed), self._folder(config)
+        dataset, folder = dataset or config.data.dataset(self.data_dir, config.seed), self._folder(config)
 
         def refuse() -> None:
             raise CrmError(f"Another crm is running into {folder}. Wait for it, or choose another --out.")
@@ -69,47 +71,54 @@ class Runner:
                 )
         return folder
 
-    def _results(self, plan: Plan) -> Generator[tuple[Task, Done], None, None]:
+    def _results(self, plan: Plan) -> Generator[tuple[PlannedJob, Done], None, None]:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        workers = min(self.jobs or cores, len(plan.open_tasks))
+        workers = min(self.jobs or cores, len(plan.open_jobs))
         if workers and self.scheduler:
-            results = on_cluster(plan.work(), self.scheduler, self.notify)
+            results = on_cluster(plan.orders(), self.scheduler, self.notify)
         else:
-            results = in_workers(plan.work(), workers) if workers > 1 else in_process(plan.work())
-        return cast(Generator[tuple[Task, Done], None, None], results)
+            results = in_workers(plan.orders(), workers) if workers > 1 else in_process(plan.orders())
+        return cast(Generator[tuple[PlannedJob, Done], None, None], results)
 
     def _compute(self, plan: Plan) -> dict[str, str]:
         """Save each unit as it comes. Returns a sentence for each that failed, by key."""
         if plan.saved:
-            self.notify(f"{len(plan.saved):,} of {plan.results:,} results are saved already.")
+            self.notify(f"{plan.saved_results:,} of {plan.results:,} results are saved already.")
         failures = {}
-        weight, total = 0, sum(task.weight for task in plan.open_tasks)
+        weight, total = 0, sum(job.weight for job in plan.open_jobs)
         with closing(self._results(plan)) as results:
             if total:
-                self.progress(len(plan.saved), plan.results, 0)
-            for task, done in results:
-                for position, unit in done.items():
+                self.progress(plan.saved_results, plan.results, 0)
+            for job, done in results:
+                for position, unit in done.units.items():
                     if isinstance(unit, bytes):
-                        plan.units.put(task.keys[position], unit)
-                        plan.saved[task.keys[position]] = note(unit, "result")
+                        plan.units.put(job.keys[position], unit)
+                        plan.saved[job.keys[position]] = totals_in(unit)
                     else:
-                        failures[task.keys[position]] = f"{task.title(position)}: {unit}"
-                weight += task.weight
-                self.progress(len(plan.saved), plan.results, weight / total)
+                        failures[job.keys[position]] = f"{job.title(position)}: {unit}"
+                if done.trained:
+                    self.deliver(done.trained)
+                weight += job.weight
+                self.progress(plan.saved_results, plan.results, weight / total)
         return failures
 
     def _publish(self, plan: Plan, failures: dict[str, str]) -> Experiment:
         config, folder = plan.config, plan.folder
-        for stream in plan.streams:
-            if plan.descriptions.get(key := description_key(stream)) is None:
-                columns = config.kind.describe(plan.dataset.streams[stream.name]())[1]
-                plan.descriptions.put(key, encode(columns, {}))
-            stream.file = plan.descriptions.file(key)
+        for subject in plan.subjects:
+            if plan.descriptions.get(subject.description_key) is None:
+                plan.descriptions.put(subject.description_key, subject.description)
+            for stream in subject.streams:
+                stream.file = plan.descriptions.file(subject.description_key)
         named = {
-            key: (task, variant)
-            for task in plan.tasks
-            for key, variant in zip(task.keys, task.variants, strict=True)
+            key: (job, variant)
+            for job in plan.jobs
+            for key, variant in zip(job.keys, job.variants, strict=True)
         }
+        results = defaultdict(list)
+        for key, (job, variant) in named.items():
+            for stream, totals in zip(job.subject.streams, plan.saved.get(key, ()), strict=False):
+                where = {"stream": stream.name, "feedback": job.feedback, "file": plan.units.file(key)}
+                results[stream.name].append(Result(variant=variant, **where, **totals._asdict()))
         manifest = Manifest(
             name=config.name,
             kind=config.kind.name,
@@ -117,21 +126,11 @@ class Runner:
             notes=list(plan.dataset.notes),
             command=self.command,
             data_sha256=hashlib.sha256(
-                "".join(stream.sha256 for stream in plan.streams).encode()
+                "".join(subject.digest for subject in plan.subjects).encode()
             ).hexdigest(),
             versions={"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
-            streams=plan.streams,
-            results=[
-                Result(
-                    stream=task.stream.name,
-                    feedback=task.feedback,
-                    variant=variant,
-                    file=plan.units.file(key),
-                    **plan.saved[key],
-                )
-                for key, (task, variant) in named.items()
-                if key in plan.saved
-            ],
+            streams=[stream for subject in plan.subjects for stream in subject.streams],
+            results=[result for own in results.values() for result in own],
             failures=[failures[key] for key in named if key not in plan.saved],
         )
         _drop_stale_drawings(folder, manifest)
@@ -140,7 +139,7 @@ class Runner:
         write_text(folder / "summary.csv", summary_csv(manifest.results))
         write_text(folder / MANIFEST, manifest.model_dump_json(indent=1))
         plan.units.tidy(plan.saved if self.force else None)
-        plan.descriptions.tidy({description_key(stream) for stream in plan.streams})
+        plan.descriptions.tidy({subject.description_key for subject in plan.subjects})
         return Experiment(folder, manifest)
 
 

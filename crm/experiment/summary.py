@@ -22,7 +22,11 @@ def summary_csv(results: Sequence[Result]) -> str:
     for result in results:
         variant = result.variant
         what = [variant.method, variant.learner, variant.distance, variant.threshold, variant.params]
-        errors = [result.rows, result.errors, result.error_rate] if result.rows else [None] * 3
+        errors = (
+            [result.rows, result.errors, None if result.errors is None else result.error_rate]
+            if result.rows
+            else [None] * 3
+        )
         measures = [*errors, result.models, *map(result.measures.get, further)]
         writer.writerow([as_text(result.stream), result.feedback, *what, *measures])
     return text.getvalue()

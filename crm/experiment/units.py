@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from crm.core.arrays import Ints
-from crm.io.arrow import to_arrow
+from crm.io.arrow import to_arrow, to_numpy
 from crm.io.files import replacing
 
 NAME = re.compile(r"([0-9a-f]{24})-([0-9a-f]{8})\.parquet")
@@ -32,6 +32,13 @@ def ragged(edges: Ints, values: NDArray[Any]) -> Any:
         [None, pa.py_buffer(edges.tobytes())],
         children=[to_arrow(values)],
     )
+
+
+def unpacked(column: Any) -> tuple[Ints, NDArray[Any]]:
+    """The edges and values of a column of lists."""
+    lists = column.combine_chunks()
+    edges, values = to_numpy(lists.offsets, "i8"), lists.flatten()
+    return edges - edges[0], to_numpy(values, "f8" if pa.types.is_floating(values.type) else "i8")
 
 
 def _array(column: Any) -> Any:

@@ -12,44 +12,43 @@ from importlib.metadata import version
 from typing import Any, TypeVar
 
 from crm.errors import CrmError
-from crm.experiment.jobs import Work, reason
+from crm.experiment.jobs import Done, Order, reason
 
 T = TypeVar("T")
-Done = dict[int, bytes | str]
 
 DIED = "Its process died. The usual cause is too little memory; try fewer --jobs."
 
 
-def in_process(items: Iterable[tuple[T, Work]]) -> Iterator[tuple[T, Done]]:
-    return ((tag, work.run()) for tag, work in items)
+def in_process(items: Iterable[tuple[T, Order]]) -> Iterator[tuple[T, Done]]:
+    return ((tag, order.run()) for tag, order in items)
 
 
-def in_workers(items: Iterable[tuple[T, Work]], workers: int) -> Iterator[tuple[T, Done]]:
+def in_workers(items: Iterable[tuple[T, Order]], workers: int) -> Iterator[tuple[T, Done]]:
     """A process that dies takes its pool along, so what that was running is tried again, each alone."""
     remaining = iter(items)
     while True:
-        suspects: list[tuple[T, Work]] = []
+        suspects: list[tuple[T, Order]] = []
         yield from _until_broken(remaining, workers, suspects)
         if not suspects:
             return
-        for tag, work in suspects:
-            guilty: list[tuple[T, Work]] = []
-            yield from _until_broken(iter([(tag, work)]), 1, guilty)
+        for tag, order in suspects:
+            guilty: list[tuple[T, Order]] = []
+            yield from _until_broken(iter([(tag, order)]), 1, guilty)
             if guilty:
-                yield tag, dict.fromkeys(work.wanted, DIED)
+                yield tag, order.failed(DIED)
 
 
 def _until_broken(
-    items: Iterator[tuple[T, Work]], workers: int, lost: list[tuple[T, Work]]
+    items: Iterator[tuple[T, Order]], workers: int, lost: list[tuple[T, Order]]
 ) -> Iterator[tuple[T, Done]]:
     earlier = set(multiprocessing.active_children())
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent)
 
-    def submit(work: Work) -> Future[Done]:
+    def submit(order: Order) -> Future[Done]:
         # A worker inherits the mask, and so leaves Ctrl-C to this process even while it starts.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         try:
-            return pool.submit(work.run)
+            return pool.submit(order.run)
         except BrokenProcessPool as error:
             future: Future[Done] = Future()
             future.set_exception(error)
@@ -58,11 +57,11 @@ def _until_broken(
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     try:
-        for tag, work, future in _completed(items, submit, lambda: 0 if lost else workers + 1):
+        for tag, order, future in _completed(items, submit, lambda: 0 if lost else workers + 1):
             if isinstance(future.exception(), BrokenProcessPool):
-                lost.append((tag, work))
+                lost.append((tag, order))
             else:
-                yield tag, _outcome(work, future)
+                yield tag, _outcome(order, future)
     finally:
         for worker in set(multiprocessing.active_children()) - earlier:
             worker.kill()
@@ -81,7 +80,7 @@ def _follow_parent() -> None:
 
 
 def on_cluster(
-    items: Iterable[tuple[T, Work]], address: str, notify: Callable[[str], None]
+    items: Iterable[tuple[T, Order]], address: str, notify: Callable[[str], None]
 ) -> Iterator[tuple[T, Done]]:
     """Each task carries its data and its results, and Dask repeats the tasks of a worker that dies."""
     with _client(address) as client, warnings.catch_warnings():
@@ -95,12 +94,12 @@ def on_cluster(
                 raise CrmError(f"The worker {worker} has {has}. Install crm {version('crm')} there.")
         executor = client.get_executor(pure=False)
         try:
-            for tag, work, future in _completed(
+            for tag, order, future in _completed(
                 iter(items),
-                lambda work: executor.submit(work.run),
+                lambda order: executor.submit(order.run),
                 lambda: 2 * max(1, sum(client.nthreads().values())),
             ):
-                yield tag, _outcome(work, future)
+                yield tag, _outcome(order, future)
         except (CancelledError, OSError, RuntimeError) as error:
             raise CrmError(f"Lost the scheduler at {address}. The same command goes on from here.") from error
 
@@ -117,10 +116,10 @@ def _client(address: str) -> Any:
 
 
 def _completed(
-    items: Iterator[tuple[T, Work]], submit: Callable[[Work], Future[Done]], room: Callable[[], int]
-) -> Iterator[tuple[T, Work, Future[Done]]]:
+    items: Iterator[tuple[T, Order]], submit: Callable[[Order], Future[Done]], room: Callable[[], int]
+) -> Iterator[tuple[T, Order, Future[Done]]]:
     """Keep only so much work submitted, since each piece holds its stream in memory."""
-    running: dict[Future[Done], tuple[T, Work]] = {}
+    running: dict[Future[Done], tuple[T, Order]] = {}
     while True:
         for _, item in zip(range(room() - len(running)), items, strict=False):
             running[submit(item[1])] = item
@@ -130,6 +129,6 @@ def _completed(
             yield *running.pop(future), future
 
 
-def _outcome(work: Work, future: Future[Done]) -> Done:
+def _outcome(order: Order, future: Future[Done]) -> Done:
     error = future.exception()
-    return future.result() if error is None else dict.fromkeys(work.wanted, reason(error))
+    return future.result() if error is None else order.failed(reason(error))

@@ -1,117 +1,118 @@
-"""From raw columns to feature vectors, by the past alone."""
+"""The first stage of every method: from raw rows to feature vectors, by the past alone."""
 
 import math
-import zlib
-from collections.abc import Mapping
-from typing import Any, Literal
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from crm.core.arrays import Floats, Ints
-from crm.core.kernels import kernel
-from crm.errors import CrmError
+from crm.core.arrays import Floats
+from crm.core.blocks import OWN_SLOTS, SHARED_SLOTS, SLOTS, Block, Shape
+from crm.core.buffers import OpenRows, copy_into
+from crm.core.kernels import compiled, kernel, part
+from crm.core.references import reference
+from crm.core.stages import Work, stepping
+from crm.core.stream import Scale
+from crm.features.scaling import MEAN, MOMENTS, deviation, observe, observe_robustly, standardised
 
-Kind = Literal["number", "category"]
-
-LARGEST = 1e100  # squares of anything larger could overflow
-OWN_SLOTS = 24  # for a category column's first values, one each
-SHARED_SLOTS = 8  # for all its later values, by a hash
-SLOTS = OWN_SLOTS + SHARED_SLOTS
+FREE = -1.0  # in a slot that no category has yet
 
 
-class Encoder:
-    """Turns a stream's steps into features: the numbers, then `SLOTS` one-hot slots per category column.
+@compiled
+class Encoder(NamedTuple):
+    """The features are the numbers, and then `SLOTS` one-hot slots per category column.
 
-    With `scale="running"`, a step's numbers are standardised by the mean and population deviation of all
-    rows up to and including it. A missing number is the running mean, and a missing category fills no slot.
-    The result does not depend on how the steps are divided among calls, and the state is of bounded size.
+    A step's numbers are standardised by all rows up to and including it. A missing number is the running
+    mean, and a missing category fills no slot.
 
-    >>> encoder = Encoder({"a": "number", "c": "category"}, "running")
-    >>> columns = {"a": np.array([1, 3, np.nan]), "c": np.array(["x", "y", None])}
-    >>> encoder.encode(columns, np.array([0, 2, 3]))[:, :3]
+    >>> encoder = Encoder.fresh(1, 1, "running")
+    >>> encoded(encoder, np.array([[1, 77], [3, 99], [np.nan, np.nan]]))[:, :3]
     array([[-1.,  1.,  0.],
            [ 1.,  0.,  1.],
            [ 0.,  0.,  0.]])
     """
 
-    def __init__(self, kinds: Mapping[str, Kind], scale: Literal["running", "none"]) -> None:
-        self.kinds = dict(kinds)
-        self.scale = scale
-        self.numbers = [name for name, kind in kinds.items() if kind == "number"]
-        self.moments = np.zeros((3, len(self.numbers)))  # counts, means, sums of squared deviations
-        self.slots: dict[str, dict[str, int]] = {name: {} for name in kinds if kinds[name] == "category"}
-        self.width = len(self.numbers) + SLOTS * len(self.slots)
+    moments: Floats  # of each number column
+    owners: Floats  # (category columns, OWN_SLOTS): the code that has each slot
+    scales: bool
+    robust: bool
 
-    def encode(self, columns: Mapping[str, NDArray[Any]], edges: Ints) -> Floats:
-        """The features of the next steps. Numbers come as floats or NaN, categories as str or None."""
-        rows = int(edges[-1])
-        x = np.zeros((rows, self.width))
-        if self.numbers:
-            raw = np.array([columns[name] for name in self.numbers], np.float64)
-            if raw.shape[1:] != (rows,):
-                raise CrmError(f"Every column must have one value for each of the {rows} rows.")
-            if (bad := _numbers(raw, edges, self.moments, self.scale == "running", x)) >= 0:
-                raise CrmError(f"{self.numbers[bad]!r} has a value that is infinite or beyond {LARGEST}.")
-        first = len(self.numbers)
-        for name, slots in self.slots.items():
-            for row, value in enumerate(columns[name].tolist()):
-                if value is not None:
-                    x[row, first + (slots[value] if value in slots else _new_slot(slots, value))] = 1
-            first += SLOTS
-        return x
+    @staticmethod
+    def fresh(numbers: int, categories: int, scale: Scale) -> "Encoder":
+        owners = np.full((categories, OWN_SLOTS), FREE)
+        return Encoder(np.zeros((numbers, MOMENTS)), owners, scale != "none", scale == "robust")
 
-    def unseen(self, columns: Mapping[str, NDArray[Any]]) -> list[str]:
-        """The category columns in which most values are new, although there were few before."""
-        return [
-            name
-            for name, slots in self.slots.items()
-            if 0 < len(slots) < OWN_SLOTS
-            and np.mean([value is not None and value not in slots for value in columns[name]]) > 0.5
-        ]
+    def copy(self) -> "Encoder":
+        return self._replace(moments=self.moments.copy(), owners=self.owners.copy())
 
-
-def category(text: str) -> str:
-    """One spelling per value: a blank makes pandas write a column's 1 as 1.0, and programs differ on True.
-
-    >>> [category(text) for text in ("1.0", "1.10", "TRUE", "Oslo")]
-    ['1', '1.10', 'true', 'Oslo']
-    """
-    if text.lower() in ("true", "false"):
-        return text.lower()
-    return text[:-2] if text.endswith(".0") and text[:-2].lstrip("-").isdecimal() else text
+    def encode(self, raw: Floats, x: Floats) -> None:
+        """Fill in the features of one step."""
+        numbers = len(self.moments)
+        for row in range(len(raw)):
+            for j in range(numbers):
+                value = x[row, j] = raw[row, j]
+                if math.isnan(value):
+                    x[row, j] = self.moments[j, MEAN]
+                elif self.robust:
+                    observe_robustly(self.moments[j], value)
+                else:
+                    observe(self.moments[j], value)
+            x[row, numbers:] = 0
+            for j in range(len(self.owners)):
+                if not math.isnan(raw[row, numbers + j]):
+                    x[row, numbers + j * SLOTS + _slot(self.owners[j], raw[row, numbers + j])] = 1
+        for j in range(numbers if self.scales else 0):
+            moments, spread = self.moments[j], deviation(self.moments[j])
+            for row in range(len(raw)):
+                if math.isnan(raw[row, j]):
+                    x[row, j] = 0
+                elif self.robust:
+                    x[row, j] = standardised(moments, raw[row, j])
+                else:
+                    x[row, j] = (raw[row, j] - moments[MEAN]) / spread
 
 
-def _new_slot(slots: dict[str, int], value: str) -> int:
-    if len(slots) < OWN_SLOTS:
-        return slots.setdefault(value, len(slots))
-    return OWN_SLOTS + zlib.crc32(value.encode(errors="replace")) % SHARED_SLOTS
+@part
+def _slot(owners: Floats, code: float) -> int:
+    for slot in range(OWN_SLOTS):
+        if owners[slot] == code or owners[slot] == FREE:
+            owners[slot] = code
+            return slot
+    return OWN_SLOTS + int(code) % SHARED_SLOTS
 
 
 @kernel
-def _numbers(raw: Floats, edges: Ints, moments: Floats, standardise: bool, x: Floats) -> int:
-    """Welford's update, under which a constant column has a deviation of exactly 0.
+def encoded(encoder: Encoder, raw: Floats) -> Floats:
+    """The features of these rows as the encoder's next step."""
+    x = np.empty((len(raw), len(encoder.moments) + SLOTS * len(encoder.owners)))
+    reference(encoder).encode(raw, x)
+    return x
 
-    Returns -1, or else the first column with a value that is too large, and then changes nothing.
-    """
-    for j in range(len(raw)):
-        for value in raw[j]:
-            if abs(value) > LARGEST:
-                return j
-    counts, means, squares = moments[0], moments[1], moments[2]
-    for step in range(len(edges) - 1):
-        for j in range(len(raw)):
-            for row in range(edges[step], edges[step + 1]):
-                if math.isnan(raw[j, row]):
-                    x[row, j] = means[j]
-                else:
-                    x[row, j] = raw[j, row]
-                    counts[j] += 1
-                    gap = raw[j, row] - means[j]
-                    means[j] += gap / counts[j]
-                    squares[j] += gap * (raw[j, row] - means[j])
-            if standardise:
-                deviation = math.sqrt(squares[j] / max(counts[j], 1.0)) or 1.0
-                for row in range(edges[step], edges[step + 1]):
-                    x[row, j] = 0.0 if math.isnan(raw[j, row]) else (raw[j, row] - means[j]) / deviation
-    return -1
+
+@stepping
+class Inputs(NamedTuple):
+    """Fills in a block's `x`, and keeps each row's features for the `batch_x` in which its label comes."""
+
+    encoder: Encoder
+    open: OpenRows
+
+    @staticmethod
+    def fresh(shape: Shape, scale: Scale) -> "Inputs":
+        return Inputs(Encoder.fresh(shape.numbers, shape.categories, scale), OpenRows.empty())
+
+    def has_room(self, block: Block, step: int) -> bool:
+        return self.open.fits_each(block, step, block.x.shape[1])
+
+    def grown(self, block: Block, step: int) -> "Inputs":
+        return self._replace(open=self.open.room_for_each(block, step, block.x.shape[1]))
+
+    def reveal(self, block: Block, step: int, work: Work) -> None:
+        for row in block.revealed(step):
+            start, stop = self.open.take(block.batch_rows[row])
+            copy_into(block.batch_x[row], self.open.values[start:stop])
+        self.open.tidy(block.open_row)
+
+    def predict(self, block: Block, step: int, work: Work) -> None:
+        start, stop = block.edges[step], block.edges[step + 1]
+        self.encoder.encode(block.raw[start:stop], block.x[start:stop])
+        for row in range(start, stop):
+            self.open.put(block.rows[row], block.x[row])

@@ -3,7 +3,10 @@
 from crm.learners.adagrad import Adagrad
 from crm.learners.base import Learner
 from crm.learners.nearest_mean import NearestMean
+from crm.learners.ridge import Ridge
 from crm.learners.sgd import Sgd
 from crm.learners.vw import Vw
 
-LEARNERS: dict[str, type[Learner]] = {learner.name: learner for learner in (Sgd, Vw, NearestMean, Adagrad)}
+LEARNERS: dict[str, type[Learner]] = {
+    learner.name: learner for learner in (Sgd, Vw, NearestMean, Adagrad, Ridge)
+}

@@ -1,42 +1,48 @@
-"""`adagrad`: logistic regression with a step size per coordinate."""
+"""`adagrad`: a linear model with a step size per coordinate."""
 
 import math
+from typing import Any, NamedTuple
 
 from pydantic import Field
 
-from crm.core.arrays import Floats, Ints
-from crm.core.kernels import inlined, lean_kernel
-from crm.core.stream import Block, Shape
-from crm.learners.base import Routes, WarmStart, replay
-from crm.learners.compiled import Models, no_models, start
-from crm.learners.linear import Logistic, outputs, residuals, score
+from crm.core.arrays import Floats
+from crm.core.blocks import Shape
+from crm.core.kernels import compiled
+from crm.learners.compiled import Rule
+from crm.learners.linear import Linear
 
 
-@inlined
-def _learn(pool: Models, models: Ints, block: Block, row: int) -> None:
-    weights, squares, x = pool.hypotheses, pool.memories, block.batch_x
-    for model in models:
-        residuals(weights, model, x, row, block.batch_y[row], pool.scratch)
-        for output in range(len(pool.scratch)):
-            for j in range(x.shape[1] + 1):
-                gradient = pool.scratch[output] * (x[row, j] if j < x.shape[1] else 1.0)
-                squares[model, output, j] += gradient * gradient
-                if squares[model, output, j] > 0:
-                    weights[model, output, j] -= pool.rate * gradient / math.sqrt(squares[model, output, j])
+@compiled
+class AdagradRule(NamedTuple):
+    loss: Any
+    rate: float
+
+    def update(self, hypothesis: Floats, squares: Floats, x: Floats, label: float) -> None:
+        self.loss.differentiate(hypothesis, x, label)
+        for output in range(len(hypothesis)):
+            for j in range(len(x) + 1):
+                gradient = self.loss.slopes[output] * (x[j] if j < len(x) else 1.0)
+                if gradient != 0:
+                    squares[output, j] += gradient * gradient
+                    if squares[output, j] > 0:
+                        hypothesis[output, j] -= self.rate * gradient / math.sqrt(squares[output, j])
+
+    def evaluate(self, hypothesis: Floats, squares: Floats, x: Floats, scores: Floats) -> None:
+        self.loss.margins(hypothesis, x, scores)
+
+    def forget(self, squares: Floats) -> None:
+        squares[:] = 0
 
 
-@lean_kernel
-def _run(pool: Models, block: Block, routes: Routes, scores: Floats) -> None:
-    replay(_learn, start, score, pool, block, routes, scores)
-
-
-class Adagrad(Logistic):
+class Adagrad(Linear):
     """wⱼ ← wⱼ − rate · gⱼ / √(Σ gⱼ²), with this gradient in the sum. Where the sum is 0, wⱼ stays."""
 
     name = "adagrad"
-    run = staticmethod(_run)
 
     rate: float = Field(default=0.3, gt=0)
 
-    def models(self, shape: Shape, warm_start: WarmStart) -> Models:
-        return no_models(outputs(shape), shape.features + 1, shape.features + 1, warm_start, self.rate)
+    def rule(self, shape: Shape) -> Rule:
+        return AdagradRule(self.loss(shape), self.rate)
+
+    def sizes(self, shape: Shape) -> tuple[int, int, int]:
+        return self.outputs(shape), shape.features + 1, shape.features + 1

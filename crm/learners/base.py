@@ -1,49 +1,81 @@
-"""The contract of a learner, and the one loop that replays routes on a pool of its models."""
+"""The contract of a learner, and the step in which a pool of its models follows a router."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Any, ClassVar, Literal, NamedTuple, Protocol, cast
+import math
+from abc import abstractmethod
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 
 import numpy as np
 
 from crm.core.arrays import Floats, Ints
-from crm.core.kernels import inlined
+from crm.core.blocks import Block, Shape
 from crm.core.options import Options
-from crm.core.stream import Block, Shape
+from crm.core.stages import FRESH, OLD, Stage, Work, stepping
+from crm.core.state import Scratch
+from crm.core.targets import FORECAST, Classes, Numbers, Target, make_certain
+from crm.features.scaling import MEAN, MOMENTS, SQUARES, deviation, observe_robustly, standardised
 
 WarmStart = Literal["parameters", "state", "none"]
 
-FRESH = -1  # the parent of a model that starts from nothing
-OLD = -2  # in place of a parent, where the active model is not new
-
-
-class Routes(NamedTuple):
-    """Which models of a pool start, predict and learn during a block.
-
-    A pool serves several instances of a method, such as the thresholds of a grid. Its models are numbered
-    in the order in which they start, whichever instance they belong to.
-    """
-
-    models: int  # in the pool at the end of the block
-    active: Ints  # (steps, instances): the model that predicts
-    parents: Ints  # (steps, instances): where that model comes from
-    members: Ints  # revealed row r trains the models members[first[r]:last[r]]
-    first: Ints
-    last: Ints
-
 
 class Pool(Protocol):
-    """The models of one learner. It can be pickled between blocks."""
+    """The models of one learner, numbered in the order in which they start.
 
-    def replay(self, block: Block, routes: Routes) -> Floats:
-        """Scores (rows, instances, classes). The prediction is the first class with the highest score."""
+    It is a compiled named tuple, or else a Python object with `arrays` and `restore` as a `Stage` has them.
+    """
+
+    def size(self) -> int: ...
+
+    def start(self, parent: int) -> None:
+        """Add a model, from a parent or FRESH."""
+
+    def learn(self, models: Ints, block: Block, row: int, label: float) -> None:
+        """Teach a row of the block's batches to these models."""
+
+    def score(self, models: Ints, block: Block, row: int, scores: Floats) -> None:
+        """Fill `scores[i]` with the scores that `models[i]` gives a row."""
+
+    def can_start(self, models: int) -> bool: ...
+
+    def with_models(self, models: int) -> "Pool":
+        """With room to start so many more."""
+
+
+class PythonPool:
+    """What the pools share whose models are Python objects."""
+
+    def __init__(self, shape: Shape, warm_start: WarmStart) -> None:
+        self.shape, self.warm_start = shape, warm_start
+        self.models: list[Any] = []
+
+    @abstractmethod
+    def fresh(self) -> Any: ...
+
+    @abstractmethod
+    def copy(self, parent: Any, forget: bool) -> Any:
+        """A copy of a model, without its step-size state if `forget`."""
+
+    def size(self) -> int:
+        return len(self.models)
+
+    def start(self, parent: int) -> None:
+        inherits = parent != FRESH and self.warm_start != "none"
+        forget = self.warm_start == "parameters"
+        self.models.append(self.copy(self.models[parent], forget) if inherits else self.fresh())
+
+    def can_start(self, models: int) -> bool:
+        return True
+
+    def with_models(self, models: int) -> Any:
+        return self
 
 
 class Learner(Options):
     """A rule that learns from one row at a time."""
 
     name: ClassVar[str]
-    logits: ClassVar[bool] = True  # whether the softmax of its scores is its probabilities
+    targets: ClassVar[tuple[type, ...]] = (Classes, Numbers)  # that it can learn
+    gives_probabilities: ClassVar[bool] = True  # if not, its scores only rank the classes
+    needs_unit_labels: ClassVar[bool] = True  # whether its steps assume numbers of about unit size
 
     @property
     def library(self) -> str | None:
@@ -55,73 +87,71 @@ class Learner(Options):
         """Its options, as a config writes them."""
         return self.model_dump()
 
+    def objection(self, target: Target) -> str | None:
+        """Why it cannot learn this target, if it cannot."""
+        if isinstance(target, self.targets):
+            return None
+        return f"{self.name} predicts {'numbers' if isinstance(target, Classes) else 'classes'} only"
+
     @abstractmethod
     def pool(self, shape: Shape, warm_start: WarmStart) -> Pool:
         """An empty pool."""
 
     def model_bytes(self, shape: Shape) -> int:
         """Roughly the memory of one model, with room to grow."""
-        return 32 * shape.classes * (shape.features + 1)
+        return 32 * shape.target.scores * (shape.features + 1)
+
+    def stage(self, shape: Shape, pool: Pool, column: int, instances: int = 0, ranks: bool = False) -> Stage:
+        """A pool that follows the latest router with so many instances, or with none is a single model.
+
+        With `ranks`, scores that are no probabilities are handed on as they are.
+        """
+        numbers = isinstance(shape.target, Numbers)
+        moments = np.zeros(MOMENTS if numbers and self.needs_unit_labels else 0)
+        certain = not (numbers or ranks or self.gives_probabilities)
+        state = Learning(pool, moments, np.zeros(1, np.int64), column, instances, certain)
+        return Stage(state, in_python=isinstance(pool, PythonPool))
 
 
-@inlined
-def replay(
-    learn: Callable[[Any, Ints, Block, int], None],
-    start: Callable[[Any, int, int], None],
-    score: Callable[[Any, Ints, Block, int, Floats], None],
-    pool: Any,
-    block: Block,
-    routes: Routes,
-    scores: Floats,
-) -> None:
-    """For each step: learn its batch, start its new models, and score its rows.
+@stepping
+class Learning(NamedTuple):
+    """For each step: learn its batch, start its new models, and score its rows."""
 
-    Kernels inline this loop, and a `PythonPool` runs it uncompiled.
-    """
-    for step in range(len(block.edges) - 1):
-        for row in range(block.batch_edges[step], block.batch_edges[step + 1]):
-            learn(pool, routes.members[routes.first[row] : routes.last[row]], block, row)
-        active = routes.active[step]
-        for instance in range(len(active)):
-            if routes.parents[step, instance] != OLD:
-                start(pool, active[instance], routes.parents[step, instance])
-        for row in range(block.edges[step], block.edges[step + 1]):
-            score(pool, active, block, row, scores)
+    pool: Any
+    moments: Floats  # of the labels, where the models learn those standardised
+    first: Scratch[Ints]  # the close set of a single model
+    column: int
+    instances: int
+    certain: bool
 
+    def has_room(self, block: Block, step: int) -> bool:
+        return bool(self.pool.can_start(self.instances or 1 - self.pool.size()))
 
-@inlined
-def no_start(pool: Any, model: int, parent: int) -> None:
-    """For a pool that is one model from the outset."""
+    def grown(self, block: Block, step: int) -> "Learning":
+        return self._replace(pool=self.pool.with_models(self.instances or 1))
 
+    def reveal(self, block: Block, step: int, work: Work) -> None:
+        for row in block.revealed(step):
+            label = block.batch_y[row]
+            if len(self.moments):
+                observe_robustly(self.moments, label)
+                label = standardised(self.moments, label)
+            close = work.members[work.spans[row, 0] : work.spans[row, 1]] if self.instances else self.first
+            self.pool.learn(close, block, row, label)
 
-class PythonPool(ABC):
-    """A pool whose models are Python objects, kept in the order in which they are added."""
-
-    def __init__(self, shape: Shape, warm_start: WarmStart) -> None:
-        self.shape, self.warm_start = shape, warm_start
-
-    @abstractmethod
-    def learn(self, models: Ints, block: Block, row: int) -> None:
-        """Teach a row of the block's batches to these models."""
-
-    @abstractmethod
-    def score(self, models: Ints, block: Block, row: int, scores: Floats) -> None:
-        """Fill `scores[row]` with these models' scores."""
-
-    @abstractmethod
-    def add_fresh(self) -> None: ...
-
-    @abstractmethod
-    def add_copy(self, parent: int, forget: bool) -> None:
-        """Add a copy of a model, without its step-size state if `forget`."""
-
-    def _start(self, model: int, parent: int) -> None:
-        if parent == FRESH or self.warm_start == "none":
-            self.add_fresh()
-        else:
-            self.add_copy(parent, forget=self.warm_start == "parameters")
-
-    def replay(self, block: Block, routes: Routes) -> Floats:
-        scores, kind = np.zeros((len(block.x), routes.active.shape[1], self.shape.classes)), type(self)
-        cast(Any, replay).py_func(kind.learn, kind._start, kind.score, self, block, routes, scores)
-        return scores
+    def predict(self, block: Block, step: int, work: Work) -> None:
+        active = work.active[step, : self.instances] if self.instances else self.first
+        for at in range(len(active)):
+            parent = work.parents[step, at] if self.instances else OLD if self.pool.size() else FRESH
+            if parent != OLD:
+                self.pool.start(parent)
+            work.model[step, self.column + at] = work.numbers[step, at] if self.instances else 0
+        for row in block.predicted(step):
+            scores = work.scores[row, self.column : self.column + len(active)]
+            self.pool.score(active, block, row, scores)
+            for at in range(len(active) if self.certain else 0):
+                make_certain(scores[at])
+            for at in range(len(active) if len(self.moments) else 0):
+                unit = deviation(self.moments) if self.moments[SQUARES] else 0.0
+                forecast = self.moments[MEAN] + unit * scores[at, FORECAST]
+                scores[at, FORECAST] = forecast if math.isfinite(forecast) else self.moments[MEAN]

@@ -1,32 +1,34 @@
-"""What the logistic learners share. A hypothesis has the intercept after the weights.
+"""What the linear learners share. A hypothesis has the intercept after the weights.
 
-Two classes have one weight vector, whose margin scores class 1 against 0 for class 0. Any other number has a
-vector per class, and a softmax.
+Two classes have one weight vector, whose margin scores class 1 against 0 for class 0. Any other number of
+classes has a vector per class, and a softmax. A number has one vector, whose margin is the forecast.
 """
 
 import math
+from typing import NamedTuple
 
-from crm.core.arrays import Floats, Ints
-from crm.core.kernels import inlined
-from crm.core.stream import Block, Shape
-from crm.learners.compiled import CompiledLearner, Models, Samples
-from crm.learners.newton import solve
+import numpy as np
 
-
-def outputs(shape: Shape) -> int:
-    return 1 if shape.classes == 2 else shape.classes
-
-
-@inlined
-def margin(weights: Floats, model: int, output: int, x: Floats, row: int) -> float:
-    total: float = 0.0
-    for j in range(x.shape[1]):
-        total += weights[model, output, j] * x[row, j]
-    return total + float(weights[model, output, x.shape[1]])
+from crm.core.arrays import Floats
+from crm.core.blocks import Shape
+from crm.core.kernels import compiled, part
+from crm.core.state import Scratch
+from crm.core.targets import FORECAST, Classes, Target
+from crm.learners.compiled import CompiledLearner, Sample
+from crm.learners.least_squares import fit_regression
+from crm.learners.newton import fit_logistic
 
 
-@inlined
-def to_residuals(scores: Floats, label: int) -> None:
+@part
+def margin(weights: Floats, x: Floats) -> float:
+    total = 0.0
+    for j in range(len(x)):
+        total += weights[j] * x[j]
+    return float(total + weights[len(x)])
+
+
+@part
+def to_residuals(scores: Floats, label: float) -> None:
     """Replace scores by their softmax, less 1 for the true class."""
     top, total = -math.inf, 0.0
     for value in scores:
@@ -38,38 +40,71 @@ def to_residuals(scores: Floats, label: int) -> None:
         scores[output] = scores[output] / total - (output == label)
 
 
-@inlined
-def residuals(weights: Floats, model: int, x: Floats, row: int, label: int, out: Floats) -> None:
-    """The log loss's derivative by each margin: the class's probability, less 1 for the true class."""
-    if len(out) == 1:
-        out[0] = 1 / (1 + math.exp(-margin(weights, model, 0, x, row))) - label
-    else:
-        for output in range(len(out)):
-            out[output] = margin(weights, model, output, x, row)
-        to_residuals(out, label)
+@compiled
+class LogLoss(NamedTuple):
+    slopes: Scratch[Floats]  # the loss's derivative by each margin
+
+    def differentiate(self, hypothesis: Floats, x: Floats, label: float) -> None:
+        if len(self.slopes) == 1:
+            self.slopes[0] = 1 / (1 + math.exp(-margin(hypothesis[0], x))) - label
+        else:
+            for output in range(len(self.slopes)):
+                self.slopes[output] = margin(hypothesis[output], x)
+            to_residuals(self.slopes, label)
+
+    def damping(self, x: Floats) -> float:
+        return 1.0
+
+    def margins(self, hypothesis: Floats, x: Floats, scores: Floats) -> None:
+        scores[0], lowest = 0, len(scores) - len(hypothesis)
+        for output in range(len(hypothesis)):
+            scores[lowest + output] = margin(hypothesis[output], x)
 
 
-@inlined
-def score(pool: Models, models: Ints, block: Block, row: int, scores: Floats) -> None:
-    vectors = pool.hypotheses.shape[1]
-    lowest = scores.shape[2] - vectors
-    for instance in range(len(models)):
-        for output in range(vectors):
-            scores[row, instance, lowest + output] = margin(
-                pool.hypotheses, models[instance], output, block.x, row
-            )
+@compiled
+class RegressionLoss(NamedTuple):
+    """Half the squared error, or the absolute error."""
+
+    slopes: Scratch[Floats]
+    squared: bool
+
+    def differentiate(self, hypothesis: Floats, x: Floats, label: float) -> None:
+        error = margin(hypothesis[0], x) - label
+        self.slopes[0] = error if self.squared or error == 0 else math.copysign(1.0, error)
+
+    def damping(self, x: Floats) -> float:
+        """A step is divided by this, so that no row can make it overshoot."""
+        total = 1.0
+        for value in x:
+            total += value * value
+        return total
+
+    def margins(self, hypothesis: Floats, x: Floats, scores: Floats) -> None:
+        scores[FORECAST] = margin(hypothesis[0], x)
 
 
-class Logistic(CompiledLearner):
+class Linear(CompiledLearner):
     """The learners that differ only in how they step towards the same minimiser."""
 
     convex = True
     needs_only_means = False
 
-    def minimise(self, samples: Samples, before: Models, penalty: float) -> Models:
-        models = before.padded(before.size + len(samples.edges) - 1)
-        solve(samples, models.hypotheses, before.size, penalty)
-        return models.part(before.size)
+    def outputs(self, shape: Shape) -> int:
+        return shape.target.size if isinstance(shape.target, Classes) and shape.target.size != 2 else 1
+
+    def loss(self, shape: Shape) -> LogLoss | RegressionLoss:
+        slopes = np.zeros(self.outputs(shape))
+        if isinstance(shape.target, Classes):
+            return LogLoss(slopes)
+        return RegressionLoss(slopes, shape.target.squared)
+
+    def minimise(
+        self, target: Target, hypothesis: Floats, memory: Floats, sample: Sample, penalty: float
+    ) -> None:
+        if isinstance(target, Classes):
+            fit_logistic(hypothesis, sample, penalty)
+        else:
+            fit_regression(hypothesis[0], sample, penalty, target.squared)
 
     def seconds_per_term(self, shape: Shape) -> float:
-        return 1e-9 * (100 * outputs(shape) + (outputs(shape) * (shape.features + 1)) ** 2)
+        return 1e-9 * (100 * self.outputs(shape) + (self.outputs(shape) * (shape.features + 1)) ** 2)

@@ -9,38 +9,32 @@ import math
 import numpy as np
 
 from crm.core.arrays import Floats, Ints
-from crm.core.kernels import inlined, kernel
-from crm.learners.compiled import Samples
+from crm.core.kernels import allocating, kernel
+from crm.learners.compiled import Sample
 
 TOLERANCE = 1e-9  # on the squared Newton decrement, about twice the gap to the minimum; one more step follows
 MAX_STEPS = 200
 
 
 @kernel
-def solve(samples: Samples, hypotheses: Floats, lag: int, penalty: float) -> None:
-    """Fill `hypotheses[lag + i]` with sample i's minimiser, searching from `hypotheses[i]`."""
-    _, outputs, width = hypotheses.shape
-    flat = hypotheses.reshape(len(hypotheses), outputs * width)
-    for sample in range(len(samples.edges) - 1):
-        first, size = samples.edges[sample], samples.edges[sample + 1] - samples.edges[sample]
-        x, y, weights = np.ones((width, size)), np.empty(size, np.int64), np.empty(size)
-        total = samples.weights[first : first + size].sum()
-        for row in range(size):
-            term = samples.terms[first + row]
-            y[row], weights[row] = samples.y[term], samples.weights[first + row] / total
-            for j in range(width - 1):
-                x[j, row] = samples.x[term, j]
-        if size:
-            theta, absent = _newton(flat[sample].copy(), x, y, weights, penalty), -1
-            for output in range(outputs):
-                source = output
-                if outputs > 1 and not (y == output).any():  # classes with no rows tie, but for rounding
-                    source = absent = output if absent < 0 else absent
-                for j in range(width):
-                    hypotheses[lag + sample, output, j] = theta[source * width + j]
+def fit_logistic(hypothesis: Floats, sample: Sample, penalty: float) -> None:
+    """Move the hypothesis to the sample's minimiser."""
+    (outputs, width), size, total = hypothesis.shape, len(sample.terms), sample.weights.sum()
+    x, y, weights = np.ones((width, size)), np.empty(size, np.int64), np.empty(size)
+    for row, term in enumerate(sample.terms):
+        y[row], weights[row] = sample.y[term], sample.weights[row] / total
+        for j in range(width - 1):
+            x[j, row] = sample.x[term, j]
+    theta, absent = _newton(hypothesis.flatten(), x, y, weights, penalty), -1
+    for output in range(outputs):
+        source = output
+        if outputs > 1 and not (y == output).any():  # classes with no rows tie, but for rounding
+            source = absent = output if absent < 0 else absent
+        for j in range(width):
+            hypothesis[output, j] = theta[source * width + j]
 
 
-@kernel
+@allocating
 def _newton(theta: Floats, x: Floats, y: Ints, weights: Floats, penalty: float) -> Floats:
     chances = np.empty((len(theta) // len(x), len(y)))
     value = _objective(theta, x, y, weights, penalty, chances)
@@ -62,7 +56,7 @@ def _newton(theta: Floats, x: Floats, y: Ints, weights: Floats, penalty: float) 
     return theta
 
 
-@inlined
+@allocating
 def _objective(theta: Floats, x: Floats, y: Ints, weights: Floats, penalty: float, chances: Floats) -> float:
     """The objective. It leaves in `chances` the probability of each class that has a weight vector."""
     outputs = len(chances)
@@ -87,7 +81,7 @@ def _objective(theta: Floats, x: Floats, y: Ints, weights: Floats, penalty: floa
     return value
 
 
-@inlined
+@allocating
 def _derivatives(
     theta: Floats, x: Floats, y: Ints, weights: Floats, penalty: float, chances: Floats
 ) -> tuple[Floats, Floats]:

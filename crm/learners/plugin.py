@@ -1,24 +1,31 @@
-"""A River classifier or a scikit-learn estimator with `partial_fit`, named by its import path."""
+"""A River model or a scikit-learn estimator with `partial_fit`, named by its import path."""
 
 import copy
 import math
-from collections.abc import Iterator
+import pickle
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import field_validator, model_validator
 
 from crm.core.arrays import Floats, Ints
+from crm.core.blocks import Block, Shape
 from crm.core.options import typed
 from crm.core.plugins import blaming, built, code_digest
-from crm.core.stream import Block, Shape
+from crm.core.state import Arrays
+from crm.core.targets import FORECAST, Classes, Numbers, Target
 from crm.errors import CrmError
-from crm.learners.base import Learner, Pool, PythonPool, Routes, WarmStart
+from crm.learners.base import Learner, Pool, PythonPool, WarmStart
 
 LEAST = 1e-300  # in place of a probability of 0, which has no logarithm
 
 
 class Plugin(Learner):
+    needs_unit_labels = False
+
     path: str
     options: dict[str, Any] = {}  # noqa: RUF012
 
@@ -26,8 +33,11 @@ class Plugin(Learner):
 
     @model_validator(mode="after")
     def _can_learn(self) -> Self:
-        if not _is_classifier(self.fresh()):
-            raise ValueError(f"{self.path} is neither a River classifier nor a classifier with `partial_fit`")
+        if not _targets(self.fresh()):
+            raise ValueError(
+                f"{self.path} is neither a River classifier nor a classifier with `partial_fit`, "
+                "nor such a regressor"
+            )
         return self
 
     @property
@@ -48,22 +58,44 @@ class Plugin(Learner):
     def model_bytes(self, shape: Shape) -> int:
         return 100_000 + super().model_bytes(shape)
 
+    def objection(self, target: Target) -> str | None:
+        if isinstance(target, _targets(self.fresh())):
+            return None
+        wanted = "classifier" if isinstance(target, Classes) else "regressor"
+        return f"{self.path} is neither a River {wanted} nor a {wanted} with `partial_fit`"
+
     def pool(self, shape: Shape, warm_start: WarmStart) -> Pool:
-        model = self.fresh()
-        if shape.classes > 2 and not getattr(model, "_multiclass", True):
-            raise CrmError(f"{self.path} tells two classes apart, and the stream has {shape.classes}.")
+        model, target = self.fresh(), shape.target
+        if isinstance(target, Classes) and target.size > 2 and not getattr(model, "_multiclass", True):
+            raise CrmError(f"{self.path} tells two classes apart, and the stream has {target.size}.")
         return (_RiverPool if hasattr(model, "learn_one") else _ScikitPool)(self, shape, warm_start)
 
 
-def _is_classifier(model: Any) -> bool:
+def pickled(value: Any) -> NDArray[np.uint8]:
+    """What belongs to a plug-in, as an array for a saved model."""
+    try:
+        return np.frombuffer(pickle.dumps(value, protocol=5), np.uint8)
+    except (pickle.PicklingError, AttributeError, TypeError) as error:
+        raise CrmError(f"Cannot save the model, since a plug-in cannot be pickled: {error}.") from None
+
+
+def _targets(model: Any) -> tuple[type, ...]:
+    """What the model can learn."""
     if hasattr(model, "learn_one"):
-        return hasattr(model, "predict_proba_one")
-    if hasattr(model, "__sklearn_tags__") and model.__sklearn_tags__().estimator_type not in (
-        "classifier",
-        None,
-    ):
-        return False
-    return hasattr(model, "partial_fit") and (hasattr(model, "predict_proba") or hasattr(model, "predict"))
+        last = getattr(model, "_last_step", model)  # a River pipeline has every method, whatever it ends in
+        if hasattr(last, "predict_proba_one"):
+            return (Classes,)
+        return (Numbers,) if hasattr(last, "predict_one") else ()
+    if not (hasattr(model, "partial_fit") and (hasattr(model, "predict_proba") or hasattr(model, "predict"))):
+        return ()
+    kind = model.__sklearn_tags__().estimator_type if hasattr(model, "__sklearn_tags__") else None
+    return {"classifier": (Classes,), "regressor": (Numbers,), None: (Classes, Numbers)}.get(kind, ())
+
+
+@dataclass
+class _Model:
+    estimator: Any
+    taught: bool = False
 
 
 class _PluginPool(PythonPool):
@@ -72,58 +104,80 @@ class _PluginPool(PythonPool):
     def __init__(self, plugin: Plugin, shape: Shape, warm_start: WarmStart) -> None:
         super().__init__(shape, warm_start)
         self.plugin = plugin
-        self.models: list[Any] = []
-        self.taught: list[bool] = []
+        self.classes = shape.target.size if isinstance(shape.target, Classes) else 0
 
-    def add_fresh(self) -> None:
-        self.models.append(self.plugin.fresh())
-        self.taught.append(False)
+    def teach(self, estimator: Any, x: Floats, label: float) -> None:
+        raise NotImplementedError
 
-    def add_copy(self, parent: int, forget: bool) -> None:
-        self.models.append(copy.deepcopy(self.models[parent]))
-        self.taught.append(self.taught[parent])
+    def forecast(self, estimator: Any, x: Floats) -> float:
+        raise NotImplementedError
 
-    def pupils(self, models: Ints) -> Iterator[Any]:
-        for model in models:
-            self.taught[model] = True
-            yield self.models[model]
+    def chances(self, estimator: Any, x: Floats) -> Any:
+        raise NotImplementedError
 
-    def replay(self, block: Block, routes: Routes) -> Floats:
+    def fresh(self) -> _Model:
+        return _Model(self.plugin.fresh())
+
+    def copy(self, parent: _Model, forget: bool) -> _Model:
         with blaming(self.plugin.path):
-            return super().replay(block, routes)
+            return copy.deepcopy(parent)
+
+    def learn(self, models: Ints, block: Block, row: int, label: float) -> None:
+        with blaming(self.plugin.path):
+            for model in models:
+                self.teach(self.models[model].estimator, block.batch_x[row], label)
+                self.models[model].taught = True
+
+    def score(self, models: Ints, block: Block, row: int, scores: Floats) -> None:
+        with blaming(self.plugin.path):
+            for instance, model in enumerate(self.models[number] for number in models):
+                if not model.taught:
+                    scores[instance] = 0
+                elif self.classes:
+                    scores[instance] = np.log(np.fmax(self.chances(model.estimator, block.x[row]), LEAST))
+                elif math.isfinite(forecast := self.forecast(model.estimator, block.x[row])):
+                    scores[instance, FORECAST] = forecast
+                else:
+                    raise ValueError(f"it forecast {forecast}")
+
+    def arrays(self, path: str) -> Arrays:
+        return {f"{path}/pickle": pickled([(model.estimator, model.taught) for model in self.models])}
+
+    def restore(self, arrays: Mapping[str, NDArray[Any]], path: str) -> None:
+        self.models = [_Model(*model) for model in pickle.loads(arrays[f"{path}/pickle"].tobytes())]
 
 
 class _RiverPool(_PluginPool):
-    def learn(self, models: Ints, block: Block, row: int) -> None:
-        x, label = dict(enumerate(block.batch_x[row].tolist())), int(block.batch_y[row])
-        for model in self.pupils(models):
-            model.learn_one(x, bool(label) if self.shape.classes <= 2 else label)
+    def teach(self, estimator: Any, x: Floats, label: float) -> None:
+        spelled = float if not self.classes else bool if self.classes <= 2 else int
+        estimator.learn_one(dict(enumerate(x.tolist())), spelled(label))
 
-    def score(self, models: Ints, block: Block, row: int, scores: Floats) -> None:
-        x = dict(enumerate(block.x[row].tolist()))
-        for instance, model in enumerate(models):
-            if self.taught[model]:
-                try:
-                    chances = self.models[model].predict_proba_one(x)
-                except NotImplementedError:
-                    chances = {self.models[model].predict_one(x): 1.0}
-                scores[row, instance] = [math.log(chances.get(c) or LEAST) for c in range(self.shape.classes)]
+    def forecast(self, estimator: Any, x: Floats) -> float:
+        return float(estimator.predict_one(dict(enumerate(x.tolist()))) or 0)
+
+    def chances(self, estimator: Any, x: Floats) -> list[float]:
+        row = dict(enumerate(x.tolist()))
+        try:
+            chances = estimator.predict_proba_one(row)
+        except NotImplementedError:
+            chances = {estimator.predict_one(row): 1.0}
+        return [chances.get(label) or 0.0 for label in range(self.classes)]
 
 
 class _ScikitPool(_PluginPool):
-    def learn(self, models: Ints, block: Block, row: int) -> None:
-        classes = np.arange(max(2, self.shape.classes))
-        for model in self.pupils(models):
-            model.partial_fit(block.batch_x[row : row + 1], block.batch_y[row : row + 1], classes=classes)
+    def teach(self, estimator: Any, x: Floats, label: float) -> None:
+        if self.classes:
+            estimator.partial_fit(
+                x[None].copy(), np.array([int(label)]), classes=np.arange(max(2, self.classes))
+            )
+        else:
+            estimator.partial_fit(x[None].copy(), np.array([label]))
 
-    def score(self, models: Ints, block: Block, row: int, scores: Floats) -> None:
-        x, classes = block.x[row : row + 1], self.shape.classes
-        for instance, model in enumerate(models):
-            if self.taught[model]:
-                estimator = self.models[model]
-                with np.errstate(all="ignore"):  # some have no answer but NaN after their first rows
-                    if hasattr(estimator, "predict_proba"):
-                        chances = estimator.predict_proba(x)[0, :classes]
-                    else:
-                        chances = np.arange(classes) == estimator.predict(x)[0]
-                scores[row, instance] = np.log(np.fmax(chances, LEAST))
+    def forecast(self, estimator: Any, x: Floats) -> float:
+        return float(estimator.predict(x[None])[0])
+
+    def chances(self, estimator: Any, x: Floats) -> Any:
+        with np.errstate(all="ignore"):  # some have no answer but NaN after their first rows
+            if hasattr(estimator, "predict_proba"):
+                return estimator.predict_proba(x[None])[0, : self.classes]
+            return np.arange(self.classes) == estimator.predict(x[None])[0]

@@ -1,39 +1,45 @@
-"""`sgd`: logistic regression by stochastic gradient descent, the thesis's "ERM" (equation 4.1)."""
+"""`sgd`: a linear model by stochastic gradient descent. For classes it is the thesis's "ERM" (equation 4.1)."""
+
+from typing import Any, NamedTuple
 
 from pydantic import Field
 
-from crm.core.arrays import Floats, Ints
-from crm.core.kernels import inlined, lean_kernel
-from crm.core.stream import Block, Shape
-from crm.learners.base import Routes, WarmStart, replay
-from crm.learners.compiled import Models, no_models, start
-from crm.learners.linear import Logistic, outputs, residuals, score
+from crm.core.arrays import Floats
+from crm.core.blocks import Shape
+from crm.core.kernels import compiled
+from crm.learners.compiled import Rule
+from crm.learners.linear import Linear
 
 
-@inlined
-def _learn(pool: Models, models: Ints, block: Block, row: int) -> None:
-    weights, x = pool.hypotheses, block.batch_x
-    for model in models:
-        residuals(weights, model, x, row, block.batch_y[row], pool.scratch)
-        for output in range(len(pool.scratch)):
-            step = pool.rate * pool.scratch[output]
-            for j in range(x.shape[1]):
-                weights[model, output, j] -= step * x[row, j]
-            weights[model, output, x.shape[1]] -= step
+@compiled
+class SgdRule(NamedTuple):
+    loss: Any
+    rate: float
+
+    def update(self, hypothesis: Floats, memory: Floats, x: Floats, label: float) -> None:
+        self.loss.differentiate(hypothesis, x, label)
+        for output in range(len(hypothesis)):
+            step = self.rate * self.loss.slopes[output] / self.loss.damping(x)
+            for j in range(len(x)):
+                hypothesis[output, j] -= step * x[j]
+            hypothesis[output, len(x)] -= step
+
+    def evaluate(self, hypothesis: Floats, memory: Floats, x: Floats, scores: Floats) -> None:
+        self.loss.margins(hypothesis, x, scores)
+
+    def forget(self, memory: Floats) -> None:
+        pass
 
 
-@lean_kernel
-def _run(pool: Models, block: Block, routes: Routes, scores: Floats) -> None:
-    replay(_learn, start, score, pool, block, routes, scores)
-
-
-class Sgd(Logistic):
-    """w ← w − rate · ∇ log loss, from zero weights and with no penalty."""
+class Sgd(Linear):
+    """w ← w − rate · ∇ loss, from zero weights and with no penalty. For numbers, divided by 1 + |x|²."""
 
     name = "sgd"
-    run = staticmethod(_run)
 
     rate: float = Field(default=0.05, gt=0)
 
-    def models(self, shape: Shape, warm_start: WarmStart) -> Models:
-        return no_models(outputs(shape), shape.features + 1, 0, warm_start, self.rate)
+    def rule(self, shape: Shape) -> Rule:
+        return SgdRule(self.loss(shape), self.rate)
+
+    def sizes(self, shape: Shape) -> tuple[int, int, int]:
+        return self.outputs(shape), shape.features + 1, 0

@@ -3,7 +3,7 @@
 from functools import cache
 from importlib.metadata import version
 
-from crm.core.stream import Shape
+from crm.core.blocks import Shape
 from crm.learners.base import Learner, Pool, WarmStart
 
 
@@ -13,7 +13,7 @@ def _version() -> str:
 
 
 class Vw(Learner):
-    """Logistic loss and Vowpal Wabbit's defaults, one against all above two classes."""
+    """Vowpal Wabbit's defaults with the logistic, squared or absolute loss; one against all above two classes."""
 
     name = "vw"
 
@@ -27,4 +27,4 @@ class Vw(Learner):
         return VwPool(shape, warm_start)
 
     def model_bytes(self, shape: Shape) -> int:
-        return 750_000 + 32 * shape.classes * max(1024, shape.features)
+        return 750_000 + 32 * shape.target.scores * max(1024, shape.features)

@@ -5,16 +5,22 @@ and not documented. The calls below `Workspace` skip checks that cost more than 
 all this against workspaces that are handed lines of text.
 """
 
+from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 import pylibvw
+from numpy.typing import NDArray
 from vowpalwabbit import Workspace
 
 from crm.core.arrays import Floats, Ints
-from crm.core.stream import Block, Shape
-from crm.learners.base import PythonPool, Routes, WarmStart
+from crm.core.blocks import Block, Shape
+from crm.core.buffers import NEVER
+from crm.core.state import Arrays
+from crm.core.targets import FORECAST, Numbers
+from crm.learners.base import PythonPool, WarmStart
 
 CONSTANT_HASH = 11650396  # the intercept's weight is at this index, modulo the size of the table
 KEPT_EXAMPLES = 4096  # one takes 33 kB; a row that waits for its label behind this many is parsed again
@@ -29,49 +35,48 @@ class VwPool(PythonPool):
         # Steps are divided by a feature's largest size so far, so a 2e-16 that stands for 0 would earn a
         # huge weight, which a warm start makes permanent. Six decimals make it 0.
         self._line = "|" + "".join(f" {j}:%.6f" for j in range(shape.features))
-        self._labels = ["-1", "1"] if shape.classes == 2 else [str(c + 1) for c in range(shape.classes)]
+        self._classes = None if isinstance(shape.target, Numbers) else shape.target.size
         self._parser = Workspace(arg_list=self._options)
-        self._models: list[Any] = []
         self._waiting: dict[int, Any] = {}  # examples that were scored and have no label yet, by row
-
-    def replay(self, block: Block, routes: Routes) -> Floats:
-        scores = super().replay(block, routes)
-        while self._waiting and (oldest := next(iter(self._waiting))) < block.open_row:
-            self._parser._finish_example(self._waiting.pop(oldest))
-        return scores
 
     def _parse(self, x: Floats) -> Any:
         return self._parser._parse(self._line % tuple(x.tolist()))[0]
 
     def score(self, models: Ints, block: Block, row: int, scores: Floats) -> None:
-        example = self._parse(block.x[row])
+        example, number = self._parse(block.x[row]), int(block.rows[row])
         for instance, model in enumerate(models.tolist()):
-            _predict(self._models[model], example)
-            if self.shape.classes == 2:
-                scores[row, instance, 1] = example.get_simplelabel_prediction()
+            _predict(self.models[model], example)
+            if self._classes in (None, 2):
+                scores[instance, 1 if self._classes else FORECAST] = example.get_simplelabel_prediction()
             else:
-                scores[row, instance] = example.get_scalars()
-        if len(self._waiting) < KEPT_EXAMPLES:
-            self._waiting[block.first_row + row] = example
+                scores[instance] = example.get_scalars()
+        if len(self._waiting) == KEPT_EXAMPLES and (oldest := next(iter(self._waiting))) < block.open_row:
+            self._parser._finish_example(self._waiting.pop(oldest))
+        if number != NEVER and len(self._waiting) < KEPT_EXAMPLES:
+            self._waiting[number] = example
         else:
             self._parser._finish_example(example)
 
-    def learn(self, models: Ints, block: Block, row: int) -> None:
+    def learn(self, models: Ints, block: Block, row: int, label: float) -> None:
         example = self._waiting.pop(int(block.batch_rows[row]), None) or self._parse(block.batch_x[row])
-        example.set_label_string(self._parser, self._labels[block.batch_y[row]], pylibvw.vw.lDefault)
+        if self._classes is None:
+            text = f"{label:.6f}"
+        else:
+            text = str(2 * int(label) - 1 if self._classes == 2 else int(label) + 1)
+        example.set_label_string(self._parser, text, pylibvw.vw.lDefault)
         example.set_test_only(False)
         for model in models.tolist():
-            _learn(self._models[model], example)
+            _learn(self.models[model], example)
         self._parser._finish_example(example)
 
-    def add_fresh(self) -> None:
-        self._models.append(Workspace(arg_list=self._options))
+    def fresh(self) -> Any:
+        return Workspace(arg_list=self._options)
 
-    def add_copy(self, parent: int, forget: bool) -> None:
-        saved = _save(self._models[parent])
+    def copy(self, parent: Any, forget: bool) -> Any:
+        saved = _save(parent)
         if forget:  # only a workspace that was opened with this flag saves its weights alone
             saved = _save(self._load(saved, "--predict_only_model"))
-        self._models.append(self._load(saved))
+        return self._load(saved)
 
     def _load(self, saved: bytes, *flags: str) -> Any:
         with TemporaryDirectory() as folder:
@@ -80,26 +85,36 @@ class VwPool(PythonPool):
             # The options are repeated because a saved model does not remember its loss function.
             return Workspace(arg_list=[*self._options, *flags, "--initial_regressor", str(path)])
 
-    def __getstate__(self) -> tuple[Shape, WarmStart, list[bytes]]:
-        return self.shape, self.warm_start, [_save(model) for model in self._models]
+    def arrays(self, path: str) -> Arrays:
+        """Each model is the bytes of Vowpal Wabbit's own file."""
+        return {f"{path}/{at}": np.frombuffer(_save(model), np.uint8) for at, model in enumerate(self.models)}
 
-    def __setstate__(self, state: tuple[Shape, WarmStart, list[bytes]]) -> None:
+    def restore(self, arrays: Mapping[str, NDArray[Any]], path: str) -> None:
+        while (name := f"{path}/{self.size()}") in arrays:
+            self.models.append(self._load(arrays[name].tobytes()))
+
+    def __getstate__(self) -> tuple[Shape, WarmStart, Arrays]:
+        return self.shape, self.warm_start, self.arrays("")
+
+    def __setstate__(self, state: tuple[Shape, WarmStart, Arrays]) -> None:
         VwPool.__init__(self, *state[:2])
-        self._models = [self._load(saved) for saved in state[2]]
+        self.restore(state[2], "")
 
 
 def _options(shape: Shape) -> list[str]:
     """The defaults, in the smallest table where no two weights collide. That makes a copy quick."""
-    bits = 10
+    bits, target = 10, shape.target
     while CONSTANT_HASH % (1 << bits) < shape.features:
         bits += 1
-    options = ["--quiet", "--loss_function", "logistic", "--example_queue_limit", "1"]
-    if shape.classes == 2:
-        return [*options, "--bit_precision", str(bits)]
-    bits += (shape.classes - 1).bit_length()
-    # Each class has its own step-size state, and without the last flag only the first one's is saved.
-    options += ["--oaa", str(shape.classes), "--scores", "--per_model_save_load"]
-    return [*options, "--bit_precision", str(bits)]
+    if isinstance(target, Numbers):
+        options = ["--loss_function", "squared" if target.squared else "quantile"]
+    else:
+        options = ["--loss_function", "logistic"]
+        if target.size != 2:
+            bits += (target.size - 1).bit_length()
+            # Each class has its own step-size state, and without the last flag only the first one's is saved.
+            options += ["--oaa", str(target.size), "--scores", "--per_model_save_load"]
+    return ["--quiet", "--example_queue_limit", "1", *options, "--bit_precision", str(bits)]
 
 
 def _save(workspace: Any) -> bytes:

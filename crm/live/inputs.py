@@ -1,17 +1,21 @@
-"""A step's rows as Python code has them, turned into the columns that an encoder takes."""
+"""A step's rows as Python code has them, turned into the matrix that an engine takes."""
 
-from collections.abc import Mapping, Sequence
-from datetime import date, time
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, date, datetime, time
+from functools import lru_cache
 from numbers import Number
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from crm.core.stream import seconds
 from crm.datasets.table.numeric import BOOLEANS
 from crm.datasets.table.sheet import fold
 from crm.errors import CrmError, suggest
-from crm.features.encoding import Kind, category
+from crm.features.columns import LARGEST, ColumnKind, as_matrix, category, code_of, named
 
 
 def is_blank(value: Any) -> bool:
@@ -23,6 +27,96 @@ def is_blank(value: Any) -> bool:
 
 def is_time(value: Any) -> bool:
     return isinstance(value, date | time | np.datetime64)
+
+
+def is_list(value: Any) -> bool:
+    return (
+        isinstance(value, Iterable) and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) > 0
+    )
+
+
+def seconds_of(times: Any, rows: int) -> Any:
+    """One time, or one per row, in seconds since 1970. A time with no zone is taken as it stands."""
+    if type(times) is datetime:
+        return (times if times.tzinfo else times.replace(tzinfo=UTC)).timestamp()
+    import pandas as pd
+
+    listed = _per_row("time", times, rows)
+    if any(isinstance(one, Number) and not is_blank(one) for one in listed):
+        raise CrmError("`time` must be a date-time, and a number could be one in any unit.")
+    try:
+        return seconds(pd.to_datetime(listed, utc=True, format="ISO8601").tz_localize(None).to_numpy())
+    except (ValueError, TypeError):
+        raise CrmError(
+            f"`time` must be date-times or text such as '2024-03-01 14:30', and is {listed[0]!r}."
+        ) from None
+
+
+def group_names(groups: Any, rows: int) -> str | list[str]:
+    """The name of all the rows' group, or of each row's."""
+    listed = _per_row("group", groups, rows)
+    if any(map(is_blank, listed)):
+        raise CrmError("A row's `group` is blank.")
+    names = [str(name).strip() for name in listed]
+    return names if len(set(names)) > 1 else names[0]
+
+
+def _per_row(name: str, values: Any, rows: int) -> list[Any]:
+    listed = list(values) if is_list(values) else [values]
+    if len(listed) not in (1, rows):
+        raise CrmError(f"Give one `{name}` for all {rows} rows or one for each, and not {len(listed)}.")
+    return listed
+
+
+class ColumnMap:
+    """Where each feature goes in the matrix. `features` is as `OnlineModel` takes it."""
+
+    def __init__(self, features: Sequence[str] | Mapping[str, ColumnKind] | None) -> None:
+        self.names = None if features is None else [str(name) for name in features]
+        self.kinds = (
+            {str(name): kind for name, kind in features.items()} if isinstance(features, Mapping) else None
+        )
+        if self.names is not None and (
+            isinstance(features, str) or len(set(self.names)) < len(self.names) or features == []
+        ):
+            raise CrmError("`features` must be a list of different names, or a dict from names to kinds.")
+        if not set((self.kinds or {}).values()) <= {"number", "category"}:
+            raise CrmError("The kind of a feature is 'number' or 'category'.")
+        self._numbers, self._categories = (
+            named(self.kinds or {}, "number"),
+            named(self.kinds or {}, "category"),
+        )
+
+    @property
+    def written(self) -> Any:
+        return self.names if self.kinds is None else self.kinds
+
+    def read(self, rows: Any, featureless: bool = False) -> tuple["ColumnMap", Any]:
+        """The map as these rows fix it, and their matrix. With `featureless`, they may have no column."""
+        if type(rows) is dict and self.kinds:
+            with suppress(KeyError, TypeError, ValueError, OverflowError):  # the long way says what is wrong
+                values = [rows[name] for name in self._numbers]
+                if math.hypot(*values) <= LARGEST:
+                    return self, [values + [_code(rows[name]) for name in self._categories]]
+        columns = columns_of(rows, self.names)
+        kinds = kinds_of(columns, self.names) if self.kinds is None else self.kinds
+        size = (
+            len(next(iter(columns.values())))
+            if columns
+            else 1
+            if hasattr(rows, "keys") and not hasattr(rows, "columns")
+            else len(rows)
+        )
+        if not size or not (kinds or featureless or self.kinds == {}):
+            raise CrmError("A step needs at least one row and one feature.")
+        return self if self.kinds is not None else ColumnMap(kinds), as_matrix(
+            typed_columns(columns, kinds), kinds, size
+        )
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _code(value: str) -> float:
+    return code_of(category(str.strip(value)) or None)
 
 
 def columns_of(rows: Any, names: Sequence[str] | None) -> dict[str, Any]:
@@ -52,9 +146,9 @@ def columns_of(rows: Any, names: Sequence[str] | None) -> dict[str, Any]:
     return dict(zip(names, array.T, strict=True))
 
 
-def kinds_of(columns: Mapping[str, Any], names: Sequence[str] | None = None) -> dict[str, Kind]:
+def kinds_of(columns: Mapping[str, Any], names: Sequence[str] | None = None) -> dict[str, ColumnKind]:
     """Numbers and booleans are numbers, and anything else is a category. Times count only if named."""
-    kinds: dict[str, Kind] = {}
+    kinds: dict[str, ColumnKind] = {}
     for name in names or columns:
         given = [value for value in columns.get(name, ()) if not is_blank(value)]
         if not names and any(map(is_time, given)):
@@ -63,7 +157,7 @@ def kinds_of(columns: Mapping[str, Any], names: Sequence[str] | None = None) -> 
     return kinds
 
 
-def typed_columns(columns: Mapping[str, Any], kinds: Mapping[str, Kind]) -> dict[str, NDArray[Any]]:
+def typed_columns(columns: Mapping[str, Any], kinds: Mapping[str, ColumnKind]) -> dict[str, NDArray[Any]]:
     typed = {}
     for name, kind in kinds.items():
         if name not in columns:

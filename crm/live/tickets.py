@@ -1,102 +1,93 @@
-"""Steps that wait for their labels, and the blocks that an engine gets from them."""
+"""The steps that wait for their labels."""
 
 from collections import OrderedDict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from crm.core.arrays import Floats, Ints, parts_of
-from crm.core.stream import Block, Feedback, Stream
+from crm.core.state import Arrays
 from crm.errors import CrmError
 
 
-@dataclass
-class _Waiting:
+@dataclass(slots=True)
+class Waiting:
     first_row: int
-    x: Floats
-    unlabelled: set[int]
+    lanes: Sequence[int]  # of each row: the position of the lane that predicted it
+    missing: bytearray  # 1 for each row that has no label yet
+    left: int
 
 
 class Tickets:
     """A ticket is its step's number. It expires once `patience` later rows have been predicted."""
 
     def __init__(self, patience: int) -> None:
-        self._patience = patience
-        self._waiting: OrderedDict[int, _Waiting] = OrderedDict()
-        self._batch: list[tuple[int, int, int, Floats]] = []  # each new label's row, step, class, features
-        self._last_expired = -1
+        self.patience = patience
+        self.waiting: OrderedDict[int, Waiting] = OrderedDict()
         self.steps = self.rows = self.expired = 0
+        self.last_expired = -1
+        self.open_row = 0  # no label of an earlier row can still be handed in
+        self._review = 0  # the number of rows at which a ticket may next expire
 
-    def size(self, ticket: int) -> int | None:
-        """The number of the step's rows, or None if the ticket is too old."""
-        if not isinstance(ticket, int | np.integer) or not 0 <= ticket < self.steps:
-            raise CrmError(f"This model gave out no ticket {ticket!r}.")
-        if ticket in self._waiting:
-            return len(self._waiting[ticket].x)
-        if ticket > self._last_expired:
+    def issue(self, lanes: Sequence[int]) -> int:
+        size = len(lanes)
+        self.waiting[self.steps] = Waiting(self.rows, lanes, bytearray(b"\1" * size), size)
+        self.steps, self.rows = self.steps + 1, self.rows + size
+        if self.rows >= self._review:
+            self._expire()
+        return self.steps - 1
+
+    def skip(self, steps: int, rows: int) -> None:
+        """Count steps that got no tickets, such as a file's."""
+        self.steps, self.rows = self.steps + steps, self.rows + rows
+        self._expire()
+        if not self.waiting:
+            self.last_expired = self.steps - 1
+
+    def find(self, ticket: int) -> Waiting | None:
+        """The ticket's step, or None if it is too old."""
+        if isinstance(ticket, (int, np.integer)) and 0 <= ticket < self.steps:
+            if (waiting := self.waiting.get(ticket)) or ticket <= self.last_expired:
+                return waiting
             raise CrmError(f"All labels of ticket {ticket} were handed in before.")
-        return None
+        raise CrmError(f"This model gave out no ticket {ticket!r}.")
 
-    def hand_in(self, ticket: int, labels: Mapping[int, int]) -> None:
-        """Take the classes of some of a step's rows, by position: all of them, or after an error none."""
-        waiting = self._waiting[ticket]
-        if again := labels.keys() - waiting.unlabelled:
-            raise CrmError(f"Row {min(again)} of ticket {ticket} got its label before.")
-        self._batch += [
-            (waiting.first_row + at, ticket, label, waiting.x[at]) for at, label in labels.items()
-        ]
-        waiting.unlabelled -= labels.keys()
-        if not waiting.unlabelled:
-            del self._waiting[ticket]
+    def close(self, ticket: int, rows: Iterable[int]) -> None:
+        """Mark some of a step's rows as labelled: all of them, or after an error none."""
+        waiting = self.waiting[ticket]
+        for row in rows:
+            if not waiting.missing[row]:
+                raise CrmError(f"Row {row} of ticket {ticket} got its label before.")
+        for row in rows:
+            waiting.missing[row], waiting.left = 0, waiting.left - 1
+        if not waiting.left:
+            del self.waiting[ticket]
 
-    def next_block(self, x: Floats) -> Block:
-        """One step, whose batch is the labels handed in since the step before."""
-        step, first_row = self.steps, self.rows
-        self._waiting[step] = _Waiting(first_row, x, set(range(len(x))))
-        self.steps, self.rows = step + 1, first_row + len(x)
-        oldest, waiting = next(iter(self._waiting.items()))
-        while self.rows - waiting.first_row - len(waiting.x) >= self._patience:
-            self._last_expired, _ = self._waiting.popitem(last=False)
-            self.expired += 1
-            oldest, waiting = next(iter(self._waiting.items()))
-        rows, steps, y, batch_x = self._take_batch(x.shape[1])
-        edges, batch_edges = np.array([[0, len(x)], [0, len(y)]])
-        return Block(
-            step, first_row, edges, x, batch_edges, batch_x, y, rows, steps, oldest, waiting.first_row
-        )
+    def _expire(self) -> None:
+        self.open_row, self._review = max(0, self.rows - self.patience), self.rows + self.patience
+        while self.waiting:
+            oldest = next(iter(self.waiting.values()))
+            if (end := oldest.first_row + len(oldest.lanes) + self.patience) > self.rows:
+                self.open_row, self._review = min(self.open_row, oldest.first_row), end
+                return
+            self.last_expired, self.expired = self.waiting.popitem(last=False)[0], self.expired + 1
 
-    def blocks(self, stream: Stream, feedback: Feedback, outputs: int) -> Iterator[Block]:
-        """A whole stream as the next steps. Open tickets expire, and its last labels make the next batch."""
-        steps, rows, (batch_rows, batch_steps, y, x) = (
-            self.steps,
-            self.rows,
-            self._take_batch(stream.shape.features),
-        )
-        for block in stream.blocks(feedback, outputs=outputs):
-            earlier = slice(len(y) if block.first_step == 0 else 0)
-            yield block._replace(
-                first_step=steps + block.first_step,
-                first_row=rows + block.first_row,
-                batch_edges=np.append(0, block.batch_edges[1:] + earlier.stop),
-                batch_x=np.concatenate([x[earlier], block.batch_x]),
-                batch_y=np.append(y[earlier], block.batch_y),
-                batch_rows=np.append(batch_rows[earlier], rows + block.batch_rows),
-                batch_steps=np.append(batch_steps[earlier], steps + block.batch_steps),
-                open_step=steps + block.open_step,
-                open_row=rows + block.open_row,
-            )
-        step_of = parts_of(stream.edges)
-        self._batch = [
-            (rows + row, steps + int(step_of[row]), int(stream.y[row]), stream.x[row].copy())
-            for row in stream.outstanding(feedback).tolist()
-        ]
-        self.steps, self.rows = steps + stream.steps, rows + len(stream.y)
-        self.expired, self._last_expired = self.expired + len(self._waiting), self.steps - 1
-        self._waiting.clear()
+    def arrays(self, path: str) -> Arrays:
+        waiting = self.waiting.values()
+        steps = [(ticket, one.first_row, len(one.lanes)) for ticket, one in self.waiting.items()]
+        return {
+            f"{path}/counts": np.array([self.steps, self.rows, self.expired, self.last_expired]),
+            f"{path}/open": np.array(steps, np.int64).reshape(-1, 3),
+            f"{path}/lanes": np.array([lane for one in waiting for lane in one.lanes], np.int64),
+            f"{path}/missing": np.frombuffer(b"".join(one.missing for one in waiting), np.uint8),
+        }
 
-    def _take_batch(self, features: int) -> tuple[Ints, Ints, Ints, Floats]:
-        """The rows, steps, classes and features of the labels handed in, in the order of their rows."""
-        batch, self._batch = sorted(self._batch, key=lambda label: label[0]), []
-        rows, steps, y = np.array([label[:3] for label in batch], np.int64).reshape(-1, 3).T.copy()
-        return rows, steps, y, np.array([label[3] for label in batch]).reshape(-1, features)
+    def restore(self, arrays: Mapping[str, NDArray[Any]], path: str) -> None:
+        self.steps, self.rows, self.expired, self.last_expired = arrays[f"{path}/counts"].tolist()
+        lanes, missing, end = arrays[f"{path}/lanes"].tolist(), arrays[f"{path}/missing"].tobytes(), 0
+        for ticket, first_row, size in arrays[f"{path}/open"].tolist():
+            own = slice(end, end := end + size)
+            self.waiting[ticket] = Waiting(first_row, lanes[own], bytearray(missing[own]), sum(missing[own]))
+        self._expire()

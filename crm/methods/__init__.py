@@ -2,10 +2,10 @@
 
 from crm.methods.auto.method import Auto
 from crm.methods.base import Method
-from crm.methods.baselines import Majority, NoChange, Single
+from crm.methods.baselines import Majority, Mean, NoChange, Single
 from crm.methods.macro import Macro
 from crm.methods.werm import Werm
 
 METHODS: dict[str, type[Method]] = {
-    method.name: method for method in (Single, Majority, NoChange, Macro, Werm, Auto)
+    method.name: method for method in (Single, Majority, Mean, NoChange, Macro, Werm, Auto)
 }

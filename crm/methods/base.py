@@ -5,42 +5,43 @@ import json
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, Literal, NamedTuple
 
-from crm.core.arrays import Floats, Ints
+from crm.core.blocks import Shape
 from crm.core.options import Options
-from crm.core.stream import Block, Shape, Size
+from crm.core.stages import Stage
+from crm.core.stream import Scale
+from crm.core.targets import Classes, Numbers, Target
 from crm.learners.base import Learner
+
+Role = Literal["baseline", "single", "fixed", "online"]
 
 
 @dataclass(frozen=True)
 class Variant:
     """What sets one result apart from the others on the same stream under the same feedback."""
 
-    method: str
+    method: str  # as the summary has it: the family, and any rule after a hyphen
     learner: str | None = None
     distance: str | None = None
     threshold: float | None = None
     method_params: dict[str, Any] = field(default_factory=dict)
     learner_params: dict[str, Any] = field(default_factory=dict)
+    role: Role = "fixed"  # a baseline, a single model, a fixed setting, or one that chooses online
+    family: str = ""  # the method's name in a config
+    rule: str | None = None  # that selects among a grid's instances
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "family", self.family or self.method)
 
     @property
     def params(self) -> str:
         return json.dumps(self.method_params | self.learner_params, sort_keys=True, default=str)
 
-
-class Outcome(NamedTuple):
-    """One variant's answer to a block."""
-
-    predictions: Ints  # per row
-    model: Ints | None = None  # per step: the active model, counted from 0 in the order of starting
-    choice: Ints | None = None  # per step: the position in its grid of the instance that was selected
-    scores: Floats | None = None  # (rows, classes), of which the prediction is the first highest
-
-    def during(self, block: Block) -> "Outcome":
-        """The predictions and models of a block, from an outcome over the whole stream."""
-        model = None if self.model is None else self.model[block.first_step :][: block.steps]
-        return Outcome(self.predictions[block.first_row :][: len(block.x)], model)
+    @property
+    def identity(self) -> dict[str, Any]:
+        """The fields from which the others follow."""
+        return {name: value for name, value in vars(self).items() if name not in ("role", "family", "rule")}
 
 
 class Setting(NamedTuple):
@@ -49,6 +50,7 @@ class Setting(NamedTuple):
     shape: Shape
     learners: Sequence[Learner]
     seed: Sequence[int] = (0,)
+    scale: Scale = "none"
     endless: bool = False  # a deployed model must go on where an experiment would stop at a limit
 
 
@@ -57,44 +59,77 @@ def seed_of(seed: int, stream: str) -> tuple[int, int]:
     return seed, int.from_bytes(hashlib.sha256(stream.encode()).digest()[:8])
 
 
+class Size(NamedTuple):
+    """What the cost of running a method on a stream can be guessed from."""
+
+    shape: Shape
+    steps: int
+    rows: int
+
+
 class Cost(NamedTuple):
     seconds: float  # a rough upper guess
     advice: str  # on how to make it less
 
 
-class Engine(Protocol):
-    """A method at some point of a stream.
+@dataclass
+class Assembly:
+    """A method's stages in their order, and the columns of scores that they write, all by name.
 
-    It can be pickled between blocks, and its outcomes do not depend on how the stream is cut into blocks.
+    The stages' names begin the names of a saved model's arrays.
     """
 
-    def advance(self, block: Block) -> list[Outcome]:
-        """An outcome for each of the method's variants, in their order."""
+    stages: dict[str, Stage] = field(default_factory=dict)
+    columns: dict[str, int] = field(default_factory=dict)
+    instances: int = 0  # of the widest router
+    features: int = 0  # in `Work.features`
+
+    def new_columns(self, *names: str) -> int:
+        """Add columns side by side, and give the position of the first."""
+        first = len(self.columns)
+        self.columns.update({name: first + at for at, name in enumerate(names)})
+        return first
 
 
 class Method(Options):
     """One entry of a config's `methods`."""
 
     name: ClassVar[str]
+    version: ClassVar[int] = 1  # raise it with any change to its results, so that saved ones are not reused
+    targets: ClassVar[tuple[type, ...]] = (Classes, Numbers)  # that it can predict
+    takes_learners: ClassVar[bool] = False
 
     @abstractmethod
     def variants(self, learners: Sequence[Learner]) -> list[Variant]:
         """The results that it gives."""
 
     @abstractmethod
-    def start(self, setting: Setting) -> Engine:
-        """Its engine, before the first step."""
+    def assemble(self, setting: Setting, assembly: Assembly) -> list[int]:
+        """Add its stages as they are before the first step. Returns the column of each variant."""
 
-    def outputs(self, learners: Sequence[Learner]) -> int:
-        """How many sets of scores it holds for each row of a block."""
-        return len(self.variants(learners))
+    def scale(self, asked: Scale) -> Scale:
+        """How its features are scaled, where the data asks for this."""
+        return asked
 
-    def objection(self, learner: Learner) -> str | None:
+    @property
+    def shares_groups(self) -> bool:
+        """Whether one model takes all of a table's groups."""
+        return False
+
+    def objection(self, target: Target) -> str | None:
+        """Why it cannot predict this target, if it cannot."""
+        if isinstance(target, self.targets):
+            return None
+        if isinstance(target, Classes):
+            return "it predicts numbers, which needs `target: number`"
+        return "it predicts classes; the baselines for numbers are mean, no-change and seasonal"
+
+    def learner_objection(self, learner: Learner, target: Target) -> str | None:
         """Why it cannot work with this learner, if it cannot. It is then never started with it."""
-        return None
+        return learner.objection(target) if self.takes_learners else None
 
-    def usable(self, learners: Sequence[Learner]) -> list[Learner]:
-        return [learner for learner in learners if self.objection(learner) is None]
+    def usable(self, learners: Sequence[Learner], target: Target) -> list[Learner]:
+        return [learner for learner in learners if self.learner_objection(learner, target) is None]
 
     def cost(self, size: Size, learners: Sequence[Learner]) -> Cost | None:
         """The time that it takes, where that grows with the square of the stream."""

@@ -1,90 +1,176 @@
-"""The baselines: `single`, `majority` and `no-change`."""
+"""The baselines: `single`, `majority`, `mean` and `no-change`."""
 
+import math
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from pydantic import Field
 
-from crm.core.arrays import count_by_part
-from crm.core.stream import Block
-from crm.learners.base import FRESH, OLD, Learner, Routes
-from crm.methods.base import Engine, Method, Outcome, Setting, Variant
+from crm.core.arrays import Floats
+from crm.core.blocks import Block
+from crm.core.buffers import OpenRows
+from crm.core.kernels import part
+from crm.core.stages import Stage, Work, stepping
+from crm.core.targets import FORECAST, Classes, Numbers, Target, first_highest, make_certain
+from crm.learners.base import Learner
+from crm.methods.base import Assembly, Method, Setting, Variant
+from crm.methods.intervals import add_intervals
 
 
 class Single(Method):
     """One model of each learner, trained on everything: the thesis's "SR"."""
 
     name = "single"
+    takes_learners = True
 
     def variants(self, learners: Sequence[Learner]) -> list[Variant]:
-        return [Variant(self.name, learner.name, learner_params=learner.params) for learner in learners]
+        return [Variant(self.name, one.name, learner_params=one.params, role="single") for one in learners]
 
-    def start(self, setting: Setting) -> Engine:
-        return _SingleEngine(setting)
+    def assemble(self, setting: Setting, assembly: Assembly) -> list[int]:
+        for at, learner in enumerate(setting.learners):
+            pool, column = learner.pool(setting.shape, "none"), assembly.new_columns(str(at))
+            assembly.stages[f"learner {at}"] = learner.stage(setting.shape, pool, column)
+        add_intervals(setting, assembly, columns := list(assembly.columns.values()))
+        return columns
 
 
-class Majority(Method):
+class Baseline(Method):
+    """A method that looks at the labels alone."""
+
+    def state(self, target: Target, column: int) -> Any:
+        raise NotImplementedError
+
+    def variants(self, learners: Sequence[Learner]) -> list[Variant]:
+        return [Variant(self.name, method_params=self.model_dump(exclude_defaults=True), role="baseline")]
+
+    def assemble(self, setting: Setting, assembly: Assembly) -> list[int]:
+        column = assembly.new_columns(self.name)
+        assembly.stages["labels"] = Stage(self.state(setting.shape.target, column))
+        add_intervals(setting, assembly, [column])
+        return [column]
+
+
+class Majority(Baseline):
     """The commonest label revealed so far."""
 
     name = "majority"
+    targets = (Classes,)
 
-    def variants(self, learners: Sequence[Learner]) -> list[Variant]:
-        return [Variant(self.name)]
+    calibrated: bool = Field(default=False, description="Give the class shares as probabilities, not 0 or 1.")
 
-    def start(self, setting: Setting) -> Engine:
-        return _MajorityEngine(setting.shape.classes)
+    def state(self, target: Target, column: int) -> Any:
+        return ClassCounts(np.zeros(target.scores), column, not self.calibrated)
 
 
-class NoChange(Method):
-    """The commonest label of the latest non-empty batch."""
+class Mean(Baseline):
+    """The mean of the labels revealed so far."""
+
+    name = "mean"
+    targets = (Numbers,)
+
+    def state(self, target: Target, column: int) -> Any:
+        return LabelSum(np.zeros(2), column, False)
+
+
+class NoChange(Baseline):
+    """The commonest label of the latest non-empty batch, or for numbers its mean."""
 
     name = "no-change"
 
-    def variants(self, learners: Sequence[Learner]) -> list[Variant]:
-        return [Variant(self.name)]
+    calibrated: bool = Field(
+        default=False, description="Give that class the probability with which this has been right, not 1."
+    )
 
-    def start(self, setting: Setting) -> Engine:
-        return _NoChangeEngine(setting.shape.classes)
-
-
-def single_routes(block: Block) -> Routes:
-    """Routes on which one model learns and predicts everything."""
-    active = np.zeros((block.steps, 1), np.int64)
-    parents = np.full_like(active, OLD)
-    if block.first_step == 0:
-        parents[0] = FRESH
-    first = np.zeros_like(block.batch_y)
-    return Routes(1, active, parents, np.zeros(1, np.int64), first, first + 1)
+    def state(self, target: Target, column: int) -> Any:
+        if isinstance(target, Numbers):
+            return LabelSum(np.zeros(2), column, True)
+        counts, record = np.zeros((2, target.size))
+        return LatestClass(counts, record, np.zeros(2), OpenRows.empty(), column, not self.calibrated)
 
 
-class _SingleEngine:
-    def __init__(self, setting: Setting) -> None:
-        self._pools = [learner.pool(setting.shape, "none") for learner in setting.learners]
-
-    def advance(self, block: Block) -> list[Outcome]:
-        routes = single_routes(block)
-        scores = (pool.replay(block, routes)[:, 0] for pool in self._pools)
-        return [Outcome(score.argmax(axis=1), routes.active[:, 0], scores=score) for score in scores]
+@part
+def log_shares(counts: Floats, scores: Floats) -> None:
+    """One more row is spread over the classes, so that none is impossible."""
+    for label in range(len(counts)):
+        scores[label] = math.log(counts[label] + 1 / len(counts))
 
 
-class _MajorityEngine:
-    def __init__(self, classes: int) -> None:
-        self._counts = np.zeros(classes, np.int64)
+@stepping
+class ClassCounts(NamedTuple):
+    counts: Floats
+    column: int
+    certain: bool
 
-    def advance(self, block: Block) -> list[Outcome]:
-        counts = self._counts + count_by_part(block.batch_edges, block.batch_y, len(self._counts)).cumsum(
-            axis=0
-        )
-        self._counts = counts[-1].copy()
-        return [Outcome(np.repeat(counts.argmax(axis=1), np.diff(block.edges)))]
+    def reveal(self, block: Block, step: int, work: Work) -> None:
+        for row in block.revealed(step):
+            self.counts[int(block.batch_y[row])] += 1
+
+    def predict(self, block: Block, step: int, work: Work) -> None:
+        for row in block.predicted(step):
+            log_shares(self.counts, work.scores[row, self.column])
+            if self.certain:
+                make_certain(work.scores[row, self.column])
 
 
-class _NoChangeEngine:
-    def __init__(self, classes: int) -> None:
-        self._classes, self._latest = classes, 0
+@stepping
+class LatestClass(NamedTuple):
+    counts: Floats  # in the latest batch
+    misses: Floats  # for each class, how often it came when another was predicted
+    record: Floats  # the predictions that were right, and all that were judged
+    predictions: OpenRows
+    column: int
+    certain: bool
 
-    def advance(self, block: Block) -> list[Outcome]:
-        counts = count_by_part(block.batch_edges, block.batch_y, self._classes)
-        filled = counts.any(axis=1)
-        labels = np.append(self._latest, counts[filled].argmax(axis=1))[filled.cumsum()]
-        self._latest = int(labels[-1])
-        return [Outcome(np.repeat(labels, np.diff(block.edges)))]
+    def has_room(self, block: Block, step: int) -> bool:
+        return self.predictions.fits(len(block.predicted(step)), 1)
+
+    def grown(self, block: Block, step: int) -> "LatestClass":
+        return self._replace(predictions=self.predictions.room_for(len(block.predicted(step)), 1))
+
+    def reveal(self, block: Block, step: int, work: Work) -> None:
+        if len(block.revealed(step)):
+            self.counts[:] = 0
+        for row in block.revealed(step):
+            label, (start, stop) = int(block.batch_y[row]), self.predictions.take(block.batch_rows[row])
+            self.counts[label] += 1
+            if stop > start:
+                right = self.predictions.values[start] == label
+                self.record[0], self.record[1] = self.record[0] + right, self.record[1] + 1
+                self.misses[label] += not right
+        self.predictions.tidy(block.open_row)
+
+    def predict(self, block: Block, step: int, work: Work) -> None:
+        latest, classes, start = first_highest(self.counts), len(self.counts), self.predictions.claim(1)
+        self.predictions.values[start] = latest
+        others, most = self.misses.sum() - self.misses[latest] + (classes - 1) / classes, 0.0
+        for row in block.predicted(step):
+            scores = work.scores[row, self.column]
+            for label in range(classes):
+                share = (self.misses[label] + 1 / classes) / others if label != latest else 0.0
+                weight = share * (self.record[1] - self.record[0] + 1)
+                scores[label], most = (
+                    math.log(weight) if weight and not self.certain else -math.inf,
+                    max(most, weight),
+                )
+            scores[latest] = math.log(max(self.record[0] + 1, most)) + 1e-9  # it stays the likeliest
+            if not self.certain:
+                self.predictions.keep(block.rows[row], start, start + 1)
+
+
+@stepping
+class LabelSum(NamedTuple):
+    mean: Floats  # and the number of its labels
+    column: int
+    latest_only: bool
+
+    def reveal(self, block: Block, step: int, work: Work) -> None:
+        if self.latest_only and len(block.revealed(step)):
+            self.mean[:] = 0
+        for row in block.revealed(step):
+            self.mean[1] += 1
+            self.mean[0] += (block.batch_y[row] - self.mean[0]) / self.mean[1]
+
+    def predict(self, block: Block, step: int, work: Work) -> None:
+        for row in block.predicted(step):
+            work.scores[row, self.column, FORECAST] = self.mean[0]

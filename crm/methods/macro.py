@@ -1,20 +1,20 @@
 """`macro`: the Meta-learning Algorithm for Conditional Risk minimisation (thesis section 3.8.2)."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Annotated, Any, Self, cast, get_args
 
 from pydantic import Field, model_validator
 
+from crm.core.blocks import Shape
 from crm.core.options import one_of
-from crm.core.stream import Block, Shape, Size
+from crm.core.targets import Numbers, Target
 from crm.distances import DistanceOptions
 from crm.learners.base import Learner, Pool, WarmStart
 from crm.learners.compiled import CompiledLearner
-from crm.methods.base import Cost, Engine, Outcome, Setting, Variant
+from crm.methods.base import Assembly, Cost, Setting, Size, Variant
 from crm.methods.routing import Router
 from crm.methods.selection import Grid, GridValues
-from crm.methods.subroutines import SUBROUTINES, SubroutinePool
+from crm.methods.subroutines import SUBROUTINES
 
 # Without `max_models`, these bound a grid's pool. Each step costs a distance per model.
 POOL_MODELS = 20_000
@@ -47,12 +47,22 @@ class Macro(Grid, DistanceOptions):
                     raise ValueError(f"{key} applies to `subroutine: {subroutine}`")
         return self
 
-    def objection(self, learner: Learner) -> str | None:
+    def objection(self, target: Target) -> str | None:
+        if self.subroutine == "lowest-score" and isinstance(target, Numbers):
+            return (
+                "`subroutine: lowest-score` needs a bounded loss, so it is for classes; use averaged or erm"
+            )
+        return self.distance_objection(target)
+
+    def learner_objection(self, learner: Learner, target: Target) -> str | None:
         if self.subroutine != "last" and not isinstance(learner, CompiledLearner):
-            return f"`subroutine: {self.subroutine}` needs hypotheses that it keeps to itself"
+            return (
+                f"`subroutine: {self.subroutine}` works on a model's weights, which this learner does not "
+                "show; use sgd or adagrad, or `subroutine: last`"
+            )
         if self.subroutine == "averaged" and not cast(CompiledLearner, learner).convex:
-            return "`subroutine: averaged` needs a convex loss"
-        return None
+            return "`subroutine: averaged` needs a convex loss; use sgd or adagrad"
+        return learner.objection(target)
 
     @property
     def _subroutine_options(self) -> dict[str, float]:
@@ -76,10 +86,6 @@ class Macro(Grid, DistanceOptions):
             for threshold in self.thresholds
         ]
 
-    def selected(self, learner: Learner, method: str) -> Variant:
-        params = self._params | {"thresholds": self.thresholds}
-        return Variant(method, learner.name, self.distance, None, params, learner.params)
-
     def cost(self, size: Size, learners: Sequence[Learner]) -> Cost | None:
         if self.subroutine not in ("erm", "lowest-score"):
             return None
@@ -87,39 +93,25 @@ class Macro(Grid, DistanceOptions):
         if self.subroutine == "erm":
             per_row = size.steps * sum(learner.seconds_per_term(size.shape) for learner in compiled)
         else:
-            per_row = size.rows * len(learners) * 1e-9 * (20 + size.shape.features * size.shape.classes)
+            per_row = size.rows * len(learners) * 1e-9 * (20 + size.shape.features * size.shape.target.scores)
         advice = f"`subroutine: {self.subroutine}` keeps going over a model's rows; `last` does not."
         return Cost(len(self.thresholds) * size.rows / 2 * per_row, advice)
 
     def pool(self, learner: Learner, shape: Shape) -> Pool:
         if self.subroutine == "last":
             return learner.pool(shape, self.warm_start)
-        compiled = cast(CompiledLearner, learner)
-        make = partial(SUBROUTINES[self.subroutine], compiled, shape, self._subroutine_options)
-        return SubroutinePool(make, compiled.models(shape, "parameters").padded(1), shape, self.warm_start)
+        kind: Any = SUBROUTINES[self.subroutine]
+        return cast(Pool, kind(learner, shape, self.warm_start, self._subroutine_options))
 
-    def start_instances(self, setting: Setting) -> Engine:
-        anchor = 8 * (self.history or 1) * setting.shape.features
-        room = POOL_BYTES // sum(anchor + learner.model_bytes(setting.shape) for learner in setting.learners)
-        limit, distance = max(1, min(POOL_MODELS, room)), self.follow(setting.shape)
+    def assemble_instances(self, setting: Setting, assembly: Assembly, columns: Sequence[int]) -> None:
+        shape, anchor = setting.shape, 8 * (self.history or 1) * setting.shape.features
+        room = POOL_BYTES // sum(anchor + learner.model_bytes(shape) for learner in setting.learners)
+        limit, distance = max(1, min(POOL_MODELS, room)), self.distance_for(shape)
         if self.max_models or setting.endless:
-            router = Router(distance, self.thresholds, cap=self.max_models or limit)
+            assembly.stages["router"] = Router(distance, self.thresholds, cap=self.max_models or limit)
         else:
-            router = Router(distance, self.thresholds, limit=limit)
-        return _MacroEngine(router, [self.pool(learner, setting.shape) for learner in setting.learners])
-
-
-class _MacroEngine:
-    def __init__(self, router: Router, pools: list[Pool]) -> None:
-        self._router, self._pools = router, pools
-
-    def advance(self, block: Block) -> list[Outcome]:
-        routes = self._router.route(block)
-        models, outcomes = self._router.numbers(routes.active), []
-        for pool in self._pools:
-            scores = pool.replay(block, routes)
-            predictions = scores.argmax(axis=2)
-            outcomes += [
-                Outcome(predictions[:, k], models[:, k], None, scores[:, k]) for k in range(models.shape[1])
-            ]
-        return outcomes
+            assembly.stages["router"] = Router(distance, self.thresholds, limit=limit)
+        assembly.instances = len(self.thresholds)
+        for at, learner in enumerate(setting.learners):
+            stage = learner.stage(shape, self.pool(learner, shape), columns[at], assembly.instances)
+            assembly.stages[f"learner {at}"] = stage

@@ -3,130 +3,229 @@
 It never looks at a learner. One router serves all thresholds of a grid, which share their distances.
 """
 
+import math
 import sys
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from crm.core.arrays import Backlog, Ints, with_room
-from crm.core.stream import Block
-from crm.distances.base import Distance, Estimate, Histories
+from crm.core.arrays import Floats, Ints, counters, with_room
+from crm.core.blocks import Block
+from crm.core.buffers import OpenRows, Ragged, copy_into
+from crm.core.kernels import compiled, part
+from crm.core.stages import FRESH, OLD, Stage, Work, stepping
+from crm.core.state import Scratch
+from crm.distances.base import Distance, histories_ahead
 from crm.errors import CrmError
-from crm.learners.base import OLD, Routes
-from crm.methods.covering import Anchored, Slice, count_uncovered, grow, in_doubt
 
+INSTANCE, ANCHOR, NUMBER = range(
+    3
+)  # of a model: its threshold's position, and its own among that one's models
+
+FEW_STEPS = 16  # in a block, whose distances are then quicker to find by direct differences
 SLICE_STEPS = 2048
-REHEARSED = 32  # candidates for new anchors, above which they are routed alone first
-SLICE_CELLS = 1 << 22  # steps × models whose distances are held at once
+SLICE_CELLS = 1 << 22  # steps × anchors whose distances are held at once
 
 
-class _Decided(NamedTuple):
-    pool: Anchored
-    anchors: Histories
-    routes: Slice
+@compiled
+class Estimates(NamedTuple):
+    """The distances of a slice of steps to the anchors that there were before it, from NumPy."""
+
+    values: Floats = np.zeros((0, 0))
+    slack: float = 0.0
+    first_step: int = 0
 
 
-class Router:
-    """An instance stops growing at `cap` models. More than `limit` models in all are an error."""
+@stepping
+class Routing(NamedTuple):
+    past: Any
+    thresholds: Floats
+    anchors: Ragged  # each once, however many instances have a model there
+    models: Ints  # (models, 3), oldest first
+    sizes: Ints  # how many models each instance has
+    close: OpenRows  # the close set of each row's step
+    known: Scratch[Estimates]
+    distances: Scratch[Floats]  # of the current step to each anchor
+    current: Scratch[Ints]  # the current step's close set ...
+    members: Scratch[Ints]  # ... and its size
+    active: Scratch[Ints]  # the current step's model, for each instance ...
+    gaps: Scratch[Floats]  # ... with its distance, and the next smallest
+    cap: int  # an instance with this many models starts no more, and its nearest stands in
+    limit: int  # more models in all are an error
+    few_steps: int
+
+    def has_room(self, block: Block, step: int) -> bool:
+        most = self.sizes.sum() + len(self.sizes)
+        return bool(
+            self.past.has_room(block, step)
+            and self.anchors.takes(len(self.past.history))
+            and most <= min(len(self.models), len(self.current), self.limit + len(self.sizes))
+            and self.close.fits(len(block.predicted(step)), most)
+            and not self.wants_estimates(block, step)
+        )
+
+    def wants_estimates(self, block: Block, step: int) -> bool:
+        covered = 0 <= block.first_step + step - self.known.first_step < len(self.known.values)
+        return not covered and self.anchors.number[0] > 0 and len(block.edges) - 1 - step > self.few_steps
+
+    def grown(self, block: Block, step: int) -> "Routing":
+        past, most = self.past.grown(block, step), self.sizes.sum() + len(self.sizes)
+        current = with_room(self.current, most)
+        return self._replace(
+            past=past,
+            anchors=self.anchors.room_for(1, len(past.history)),
+            models=with_room(self.models, most),
+            close=self.close.room_for(block.edges[-1] - block.edges[step], most),
+            distances=np.zeros(len(current)),
+            current=current,
+        )
+
+    def reveal(self, block: Block, step: int, work: Work) -> None:
+        if step == 0:  # only now, since the pools read the block's close sets afterwards
+            self.close.tidy(block.open_row)
+        for row in block.revealed(step):
+            work.spans[row, 0], work.spans[row, 1] = self.close.take(block.batch_rows[row])
+
+    def predict(self, block: Block, step: int, work: Work) -> None:
+        work.parents[step] = OLD
+        if block.begins(step):
+            self.past.begin(block, step)
+            history = self.past.history[: self.past.length()]
+            _find_nearest(self, history, block.first_step + step - self.known.first_step)
+            _decide(self, history, work.parents[step])
+        self.past.see(block, step)
+        for instance, model in enumerate(self.active):
+            work.active[step, instance], work.numbers[step, instance] = model, self.models[model, NUMBER]
+        start = self.close.claim(self.members[0])
+        copy_into(self.close.values[start:], self.current[: self.members[0]])
+        for row in block.predicted(step):
+            self.close.keep(block.rows[row], start, start + self.members[0])
+
+
+@part
+def _find_nearest(self: Routing, history: Floats, place: int) -> None:
+    """Fill in `distances`, `active` and `gaps`. Where rounding could decide, direct differences settle it."""
+    known, edges, models = self.known, self.anchors.edges, self.models[: self.sizes.sum()]
+    estimated = known.values.shape[1] if 0 <= place < len(known.values) else 0
+    for anchor in range(self.anchors.number[0]):
+        self.distances[anchor] = known.values[place, anchor] if anchor < estimated else math.nan
+    for settling in (False, True):
+        for model in range(len(models)):
+            instance, anchor = models[model, INSTANCE], models[model, ANCHOR]
+            distance, best, second = self.distances[anchor], self.gaps[instance, 0], self.gaps[instance, 1]
+            if settling:
+                tied = second - best <= 2 * known.slack and distance - best <= 2 * known.slack
+                wanted = anchor < estimated and (
+                    tied or abs(distance - self.thresholds[instance]) <= known.slack
+                )
+            else:
+                wanted = math.isnan(distance)
+            if wanted:
+                own = self.anchors.values[edges[anchor] : edges[anchor + 1]]
+                self.distances[anchor] = self.past.between(history, own)
+        self.gaps[:], self.active[:], doubt = math.inf, FRESH, False
+        for model in range(len(models)):
+            instance, distance = models[model, INSTANCE], self.distances[models[model, ANCHOR]]
+            doubt |= abs(distance - self.thresholds[instance]) <= known.slack
+            self.gaps[instance, 1] = min(self.gaps[instance, 1], max(self.gaps[instance, 0], distance))
+            if (
+                distance < self.gaps[instance, 0] or self.active[instance] == FRESH
+            ):  # a tie goes to the oldest
+                self.gaps[instance, 0], self.active[instance] = distance, model
+        for instance in range(len(self.gaps)):
+            doubt |= self.gaps[instance, 1] - self.gaps[instance, 0] <= 2 * known.slack
+        if not (doubt and estimated and known.slack):
+            return
+
+
+@part
+def _decide(self: Routing, history: Floats, parents: Ints) -> None:
+    """Find the close set, and start a model for each instance that has none in it."""
+    models, count, anchor = self.sizes.sum(), 0, self.anchors.number[0]
+    for model in range(models):
+        self.current[count] = model
+        count += self.distances[self.models[model, ANCHOR]] <= self.thresholds[self.models[model, INSTANCE]]
+    for instance in range(len(self.sizes)):
+        if self.gaps[instance, 0] <= self.thresholds[instance]:
+            continue
+        if self.sizes[instance] < self.cap:
+            if anchor == self.anchors.number[0]:
+                self.anchors.append(history)
+            new = self.models[models]
+            new[INSTANCE], new[ANCHOR], new[NUMBER] = instance, anchor, self.sizes[instance]
+            parents[instance], self.active[instance] = self.active[instance], models
+            self.sizes[instance] += 1
+            models += 1
+        self.current[count] = self.active[instance]
+        count += 1
+    self.members[0] = count
+
+
+class Router(Stage):
+    """The stage that routes. With `direct`, it never asks NumPy, which suits a small pool."""
 
     def __init__(
         self,
         distance: Distance,
         thresholds: Sequence[float],
-        cap: int = sys.maxsize,
-        limit: int = sys.maxsize,
+        cap: int = sys.maxsize // 2,
+        limit: int = sys.maxsize // 2,
+        direct: bool = False,
     ) -> None:
-        self._distance, self._limit = distance, limit
-        self.models = 0
-        self._thresholds = np.array(thresholds, float)
-        self._anchors: Histories | None = None  # each once, however many instances have a model there
-        self._pool = Anchored._make([*np.zeros((3, 0), np.int64), np.zeros(len(thresholds), np.int64), cap])
-        self._members, self._edges = Backlog(), Backlog()  # the close sets of steps with labels to come
-        self._edges.extend(np.zeros(1, np.int64))
+        size = len(thresholds)
+        super().__init__(
+            Routing(
+                past=distance.past(),
+                thresholds=np.array(thresholds, float),
+                anchors=Ragged.of(),
+                models=np.zeros((0, 3), np.int64),
+                sizes=counters(size),
+                close=OpenRows.empty(np.int64),
+                known=Estimates(),
+                distances=np.zeros(0),
+                current=counters(0),
+                members=counters(),
+                active=counters(size),
+                gaps=np.zeros((size, 2)),
+                cap=cap,
+                limit=limit,
+                few_steps=0 if distance.in_python else sys.maxsize if direct else FEW_STEPS,
+            )
+        )
+        self._distance = distance
 
     @property
-    def instances(self) -> int:
-        return len(self._thresholds)
+    def routing(self) -> Routing:
+        routing: Routing = self.state
+        return routing
 
-    def numbers(self, models: Ints) -> Ints:
-        """The models' positions within their own instances."""
-        return self._pool.number[models]
+    def run(self, block: Block, work: Work) -> Work:
+        super().run(block, work)
+        members = self.routing.close.values
+        return work if work.members is members else work._replace(members=members)
 
-    def route(self, block: Block) -> Routes:
-        histories = self._distance.histories(block)
-        active, parents = np.empty((2, block.steps, len(self._thresholds)), np.int64)
-        start = 0
-        while start < block.steps:
-            # Most early steps could become anchors, which costs a slice its length squared: begin short.
-            length = min(
-                SLICE_STEPS, 64 + (block.first_step + start) // 2, 1 + SLICE_CELLS // (1 + self.models)
+    def grow(self, block: Block, step: int) -> None:
+        state, number = self.state, block.first_step + step
+        if state.sizes.sum() > state.limit:
+            raise CrmError(
+                f"MACRO has started more than {state.limit:,} models in {number:,} steps, most at the "
+                f"threshold {state.thresholds[state.sizes.argmax()]:g}. "
+                "Raise the smallest of `thresholds`, or set `max_models`."
             )
-            steps = slice(start, start + length)
-            self._route_slice(histories[steps], active[steps], parents[steps])
-            start = min(start + length, block.steps)
-            if self.models > self._limit:
-                raise CrmError(
-                    f"MACRO has started more than {self._limit:,} models in {block.first_step + start:,} "
-                    f"steps, most at the threshold {self._thresholds[self._pool.sizes.argmax()]:g}. "
-                    "Raise the smallest of `thresholds`, or set `max_models`."
-                )
-        first, last = (self._edges[block.batch_steps + end] - self._members.start for end in (0, 1))
-        routes = Routes(self.models, active, parents, self._members.items, first, last)
-        self._members.forget_before(int(self._edges[block.open_step]))
-        self._edges.forget_before(block.open_step)
-        return routes
+        state = state.grown(block, step)
+        if state.wants_estimates(block, step):
+            ahead = block.between_steps(step, step + self._slice_length())
+            estimate = self._distance.estimate(histories_ahead(state.past, ahead), state.anchors)
+            state = state._replace(
+                known=Estimates(np.ascontiguousarray(estimate.values), estimate.slack, number)
+            )
+        self.state = state
 
-    def _route_slice(self, histories: Histories, active: Ints, parents: Ints) -> None:
-        anchors = histories[:0] if self._anchors is None else self._anchors
-        known = self._distance.estimate(histories, anchors)
-        # Only a step that some instance's old models do not cover can become an anchor.
-        births = count_uncovered(known.values, known.slack, self._thresholds, self._pool)
-        candidates = births.nonzero()[0]
-        if REHEARSED < len(candidates) < len(histories) // 2:
-            # Most cover each other. Routing them alone finds the few that all steps must be compared with.
-            own = Estimate(known.values[candidates], known.slack)
-            trial = self._decide(self._pool.copy(), histories[candidates], births[candidates], anchors, own)
-            births[candidates] = (trial.routes.parents != OLD).sum(axis=1)
-        self._pool, anchors, routes = self._decide(self._pool, histories, births, anchors, known)
-        active[:], parents[:] = routes.active, routes.parents
-        self._edges.extend(self._members.end + routes.edges[1:])
-        self._members.extend(routes.members[: routes.edges[-1]])
-        if len(candidates):
-            self.models = int(self._pool.sizes.sum())
-            columns = self._pool.anchor[: self.models]
-            used, columns[:] = np.unique(columns, return_inverse=True)
-            self._anchors = anchors[used]
-
-    def _decide(
-        self, pool: Anchored, histories: Histories, births: Ints, anchors: Histories, known: Estimate
-    ) -> _Decided:
-        """Route steps, each starting at most `births` models, given their distances to the `anchors`."""
-        (distances, slack), steps, instances = known, len(histories), len(self._thresholds)
-        columns, most = births, self.models + int(births.sum())
-        if most > self.models:
-            columns = len(anchors) + (births > 0).cumsum() - 1
-            more = self._distance.estimate(histories, candidates := histories[births > 0])
-            distances, slack = np.hstack([distances, more.values]), max(slack, more.slack)
-            anchors = np.concatenate([anchors, candidates])
-            pool = Anchored._make([*(with_room(array, most) for array in pool[:3]), *pool[3:]])
-        active, parents = np.empty((2, steps, instances), np.int64)
-        out = Slice(
-            active, parents, np.empty(steps * (most + instances), np.int64), np.zeros(steps + 1, np.int64)
-        )
-        if slack:  # an old anchor can sit on a threshold for many steps, so those are settled together
-            old, own = pool.anchor[: self.models], self._thresholds[pool.instance[: self.models]]
-            near = abs(distances[:, old] - own) <= slack
-            for model in np.flatnonzero(near.any(axis=0)):
-                rows, column = np.flatnonzero(near[:, model]), old[model]
-                distances[rows, column] = self._distance.between(histories[rows], anchors[[column]])[:, 0]
-        step, settled = 0, -1
-        while (
-            step := grow(distances, slack, self._thresholds, pool, self.models, columns, step, settled, out)
-        ) >= 0:
-            doubtful = in_doubt(distances[step], slack, self._thresholds, pool)
-            distances[step, doubtful] = self._distance.between(histories[step : step + 1], anchors[doubtful])[
-                0
-            ]
-            settled = step
-        return _Decided(pool, anchors, out)
+    def _slice_length(self) -> int:
+        """An anchor that starts within a slice needs direct differences, so slices are short while many do."""
+        if self._distance.in_python:
+            return 1
+        anchors, (steps, earlier) = self.state.anchors.number[0], self.state.known.values.shape
+        wanted = steps * (32 + anchors // 8) // max(anchors - earlier, 1)
+        return int(max(1, min(max(wanted, 32), 4 * steps + 32, SLICE_STEPS, SLICE_CELLS // anchors)))

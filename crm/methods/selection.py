@@ -1,86 +1,126 @@
-"""Choosing online among the instances of a grid, by their errors on the rows revealed so far."""
+"""Choosing online among the instances of a grid, by their losses on the rows revealed so far."""
 
+import math
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from typing import Annotated, Self
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat
 
-from crm.core.arrays import Backlog, Floats, Ints, parts_of
+from crm.core.arrays import Floats, Ints, counters
+from crm.core.blocks import Block
+from crm.core.buffers import OpenRows, copy_into
+from crm.core.kernels import part
 from crm.core.options import ListOf, SomeOf, one_of
-from crm.core.stream import Block
+from crm.core.stages import Stage, Work, stepping
+from crm.core.state import Scratch
+from crm.core.targets import Classes
 from crm.learners.base import Learner
-from crm.methods.base import Engine, Method, Outcome, Setting, Variant
+from crm.methods.base import Assembly, Method, Setting, Variant
+from crm.methods.intervals import add_intervals
 
 GridValues = Annotated[SomeOf[NonNegativeFloat], Field(max_length=200)]
 
-# errors (steps, instances), step numbers from 1, revealed rows, a uniform draw per step -> choices
-Rule = Callable[[Ints, Ints, Ints, Floats], Ints]
-
-
-def _ftl(errors: Ints, steps: Ints, revealed: Ints, draws: Floats) -> Ints:
-    """Follow the leader; a tie goes to the first listed."""
-    leaders: Ints = errors.argmin(axis=1)
-    return leaders
-
-
-def _ewa(errors: Ints, steps: Ints, revealed: Ints, draws: Floats) -> Ints:
-    """The thesis's rule (section 4.1): probability ∝ exp(−L / t)."""
-    return _sample(errors, 1 / steps, draws)
-
-
-def _hedge(errors: Ints, steps: Ints, revealed: Ints, draws: Floats) -> Ints:
-    """Probability ∝ exp(−L √(8 ln K / n))."""
-    return _sample(errors, np.sqrt(8 * np.log(errors.shape[1]) / np.maximum(revealed, 1)), draws)
-
-
-def _sample(errors: Ints, rates: Floats, draws: Floats) -> Ints:
-    weights = np.exp((errors.min(axis=1, keepdims=True) - errors) * rates[:, None]).cumsum(axis=1)
-    choices: Ints = (weights[:, :-1] <= draws[:, None] * weights[:, -1:]).sum(axis=1)
-    return choices
-
-
-RULES: dict[str, Rule] = {"ftl": _ftl, "ewa": _ewa, "hedge": _hedge}
+RULES = ("ftl", "ewa", "hedge")
+FTL, EWA, HEDGE = range(3)
 DRAWING = ("ewa", "hedge")  # the rules that depend on the seed
+DRAWS = 4096  # that are made at once
 
 
-class Selector:
-    """Keeps the score of a grid's instances, and applies rules to it."""
+@stepping
+class Selection(NamedTuple):
+    """With L an instance's loss so far, t the step from 1, K instances and n revealed rows:
 
-    def __init__(self, rules: Sequence[str], instances: int, seed: Sequence[int]) -> None:
-        self._rules = rules
-        self._predictions = Backlog((instances,))  # of rows with labels to come
-        self._errors = np.zeros(instances, np.int64)
-        self._revealed = 0
-        self._random = np.random.default_rng(seed)
+    `ftl` follows the smallest L, and a tie goes to the first listed. `ewa`, the thesis's rule (section 4.1),
+    draws with probability ∝ exp(−L / t), and `hedge` with probability ∝ exp(−L √(8 ln K / n)).
+    """
 
-    def advance(self, block: Block, outcomes: Sequence[Outcome]) -> list[Outcome]:
-        """Each rule's outcome, given each instance's."""
-        predictions = np.stack([outcome.predictions for outcome in outcomes], axis=1)
-        self._predictions.extend(predictions)
-        wrong = self._predictions[block.batch_rows] != block.batch_y[:, None]
-        self._predictions.forget_before(block.open_row)
-        errors = np.vstack([self._errors, wrong]).cumsum(axis=0)[block.batch_edges[1:]]
-        revealed = self._revealed + block.batch_edges[1:]
-        self._errors, self._revealed = errors[-1].copy(), int(revealed[-1])
+    target: Any
+    losses: Floats
+    revealed: Ints
+    predictions: OpenRows
+    rules: Scratch[Ints]
+    choices: Scratch[Ints]  # of each rule, for the current step
+    draws: Scratch[Floats]  # one for each step ...
+    first_draw: int  # ... from this one on
+    column: int  # of the first instance ...
+    own_column: int  # ... and of the first rule
+    bounded: bool  # whether the loss lies between 0 and 1
 
-        steps, rows, step_of = np.arange(block.steps), np.arange(len(predictions)), parts_of(block.edges)
-        draws = self._random.random(block.steps)
-        models = [outcome.model for outcome in outcomes if outcome.model is not None]
-        choices = (RULES[rule](errors, block.first_step + 1 + steps, revealed, draws) for rule in self._rules)
-        return [
-            Outcome(
-                predictions[rows, choice[step_of]],
-                np.stack(models)[choice, steps] if models else None,
-                choice,
-            )
-            for choice in choices
-        ]
+    def has_room(self, block: Block, step: int) -> bool:
+        drawn = block.first_step + step - self.first_draw < len(self.draws)
+        return drawn and self.predictions.fits_each(block, step, len(self.losses))
+
+    def grown(self, block: Block, step: int) -> "Selection":
+        return self._replace(predictions=self.predictions.room_for_each(block, step, len(self.losses)))
+
+    def reveal(self, block: Block, step: int, work: Work) -> None:
+        for row in block.revealed(step):
+            start, _ = self.predictions.take(block.batch_rows[row])
+            for at in range(len(self.losses)):
+                self.losses[at] += self.target.loss(self.predictions.values[start + at], block.batch_y[row])
+            self.revealed[0] += 1
+        self.predictions.tidy(block.open_row)
+
+    def predict(self, block: Block, step: int, work: Work) -> None:
+        number, size = block.first_step + step, len(self.losses)
+        for at, rule in enumerate(self.rules):
+            self.choices[at] = choice = _choose(self, rule, number + 1, self.draws[number - self.first_draw])
+            work.choice[step, self.own_column + at] = choice
+            work.model[step, self.own_column + at] = work.model[step, self.column + choice]
+        for row in block.predicted(step):
+            scores, start = work.scores[row], self.predictions.claim(size)
+            for at in range(size):
+                self.predictions.values[start + at] = self.target.decide(scores[self.column + at])
+            self.predictions.keep(block.rows[row], start, start + size)
+            for at, choice in enumerate(self.choices):
+                copy_into(scores[self.own_column + at], scores[self.column + choice])
+
+
+@part
+def _choose(self: Selection, rule: int, step: int, draw: float) -> int:
+    losses, rows, leader = self.losses, max(self.revealed[0], 1), 0
+    for at in range(len(losses)):
+        leader = at if losses[at] < losses[leader] else leader
+    if rule == FTL:
+        return leader
+    rate = 1 / step if rule == EWA else math.sqrt(8 * math.log(len(losses)) / rows)
+    if not self.bounded:  # twice the leader's mean loss then counts as one error
+        rate /= 2 * losses[leader] / rows or 1.0
+    total = below = 0.0
+    for loss in losses:
+        total += math.exp((losses[leader] - loss) * rate)
+    for at in range(len(losses) - 1):
+        below += math.exp((losses[leader] - losses[at]) * rate)
+        if below > draw * total:
+            return at
+    return len(losses) - 1
+
+
+class Selector(Stage):
+    """A step's draw depends on the seed and the step's number alone, so no generator has to be saved."""
+
+    def __init__(self, setting: Setting, rules: Sequence[str], instances: int, column: int, own: int) -> None:
+        target, codes = setting.shape.target, np.array([RULES.index(rule) for rule in rules])
+        record = np.zeros(instances), counters(), OpenRows.empty()
+        bounded = isinstance(target, Classes)
+        super().__init__(Selection(target, *record, codes, 0 * codes, np.zeros(0), 0, column, own, bounded))
+        self._seed = list(setting.seed)
+
+    def grow(self, block: Block, step: int) -> None:
+        number = block.first_step + step
+        self.state = self.state.grown(block, step)
+        if number - self.state.first_draw >= len(self.state.draws):
+            draws = np.random.Generator(np.random.PCG64(self._seed).advance(number)).random(DRAWS)
+            self.state = self.state._replace(draws=draws, first_draw=number)
 
 
 class Grid(Method):
     """A method with several instances per learner, and a further result for each rule in `select`."""
+
+    takes_learners = True
 
     select: ListOf[Annotated[str, one_of("selection rule", RULES)]] = []  # noqa: RUF012
 
@@ -89,12 +129,8 @@ class Grid(Method):
         """The variants among which the rules choose."""
 
     @abstractmethod
-    def selected(self, learner: Learner, method: str) -> Variant:
-        """The variant of a rule, whose method has the given name."""
-
-    @abstractmethod
-    def start_instances(self, setting: Setting) -> Engine:
-        """An engine that gives the outcomes of the first learner's instances, then of the next learner's."""
+    def assemble_instances(self, setting: Setting, assembly: Assembly, columns: Sequence[int]) -> None:
+        """Add the stages that fill each learner's columns, of which these are the first."""
 
     @property
     def varied(self) -> str:
@@ -107,30 +143,19 @@ class Grid(Method):
         return self.model_copy(update={self.varied: [values[at] for at in positions], "select": []})
 
     def variants(self, learners: Sequence[Learner]) -> list[Variant]:
-        return [
-            variant
-            for learner in learners
-            for variant in self.instances(learner)
-            + [self.selected(learner, f"{self.name}-{rule}") for rule in self.select]
-        ]
+        found = []
+        for instances in map(self.instances, learners):
+            params = instances[0].method_params | {self.varied: getattr(self, self.varied)}
+            chosen = replace(instances[0], threshold=None, method_params=params, role="online")
+            found += instances + [replace(chosen, method=f"{self.name}-{r}", rule=r) for r in self.select]
+        return found
 
-    def start(self, setting: Setting) -> Engine:
-        engine = self.start_instances(setting)
-        if not self.select:
-            return engine
-        sizes = [len(self.instances(learner)) for learner in setting.learners]
-        return _SelectingEngine(engine, [Selector(self.select, size, setting.seed) for size in sizes])
-
-
-class _SelectingEngine:
-    def __init__(self, engine: Engine, selectors: list[Selector]) -> None:
-        self._engine, self._selectors = engine, selectors
-
-    def advance(self, block: Block) -> list[Outcome]:
-        instances = self._engine.advance(block)
-        size = len(instances) // len(self._selectors)
-        outcomes = []
-        for position, selector in enumerate(self._selectors):
-            grid = instances[position * size : (position + 1) * size]
-            outcomes += grid + selector.advance(block, grid)
-        return outcomes
+    def assemble(self, setting: Setting, assembly: Assembly) -> list[int]:
+        size, learners = len(getattr(self, self.varied)), range(len(setting.learners))
+        names = [*range(size), *self.select]
+        columns = [assembly.new_columns(*(f"{at} {name}" for name in names)) for at in learners]
+        self.assemble_instances(setting, assembly, columns)
+        add_intervals(setting, assembly, [first + at for first in columns for at in range(size)])
+        for at, first in enumerate(columns if self.select else ()):
+            assembly.stages[f"selector {at}"] = Selector(setting, self.select, size, first, first + size)
+        return list(assembly.columns.values())

@@ -1,134 +1,170 @@
-"""The subroutines of the thesis's section 3.8.2, where a model predicts with other than its last iterate."""
+"""The subroutines of the thesis's section 3.8.2, where a model predicts with other than its last iterate.
 
-import copy
-from abc import ABC, abstractmethod
-from collections.abc import Callable
+A model is a dict of arrays. `hypothesis` and `memory` are what it predicts with, which until it has learned a
+row is what it started from. Rows wait in `x` and `y` until it is asked, since most models rarely are.
+"""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from crm.core.arrays import Floats, Ints
-from crm.core.stream import Block, Shape
+from crm.core.arrays import Floats, Ints, counters, with_room
+from crm.core.blocks import Block, Shape
+from crm.core.buffers import copy_into
+from crm.core.kernels import specialised
+from crm.core.references import reference
+from crm.core.state import Arrays, restored
+from crm.core.targets import Classes
 from crm.learners.base import PythonPool, WarmStart
-from crm.learners.compiled import CompiledLearner, Models, Samples
+from crm.learners.compiled import CompiledLearner, Sample
 
 
-class Subroutine(ABC):
-    """One model of a pool. Until it has learned a row, it predicts with the hypothesis it started from."""
+def _iterate(rule: Any, hypotheses: Floats, memories: Floats, x: Floats, y: Floats) -> None:
+    """Make model i + 1 what model i is after row i."""
+    for row in range(len(y)):
+        for output in range(hypotheses.shape[1]):
+            copy_into(hypotheses[row + 1, output], hypotheses[row, output])
+            copy_into(memories[row + 1, output], memories[row, output])
+        reference(rule).update(hypotheses[row + 1], memories[row + 1], x[row], y[row])
+
+
+def _evaluate(rule: Any, hypotheses: Floats, memories: Floats, x: Floats, scores: Floats) -> None:
+    for model in range(len(scores)):
+        reference(rule).evaluate(hypotheses[model], memories[model], x, scores[model])
+
+
+class SubroutinePool(PythonPool):
+    keeps_rows = False  # after it has learned them
 
     def __init__(
-        self, learner: CompiledLearner, shape: Shape, options: dict[str, float], start: Models
+        self, learner: CompiledLearner, shape: Shape, warm_start: WarmStart, options: dict[str, float]
     ) -> None:
-        self.learner, self.shape, self.options = learner, shape, options
-        self._output = start
-        self._unread: list[tuple[Floats, int]] = []
-
-    def learn(self, x: Floats, label: int) -> None:
-        self._unread.append((x.copy(), label))
-
-    def output(self) -> Models:
-        """The hypothesis that predicts. Rows are taken in only now, since most models are rarely asked."""
-        if self._unread:
-            x, y = zip(*self._unread, strict=True)
-            self._output, self._unread = self._update(np.array(x), np.array(y), self._output), []
-        return self._output
-
-    def scores(self, models: Models, x: Floats) -> Floats:
-        everyone = np.arange(models.size).reshape(1, -1)
-        return self.learner.scores(models, everyone, np.array([0, len(x)]), x, self.shape.classes)
+        super().__init__(shape, warm_start)
+        self.learner, self.rule, self.options = learner, learner.rule(shape), options
 
     @abstractmethod
-    def _update(self, x: Floats, y: Ints, output: Models) -> Models:
-        """The output after these further rows."""
+    def catch_up(self, model: Arrays, x: Floats, y: Floats) -> None:
+        """Update what the model predicts with, for these further rows."""
+
+    def call(self, function: Any, *arguments: Any) -> None:
+        specialised(function, self.rule)(self.rule, *arguments)
+
+    def iterate(self, model: Arrays, x: Floats, y: Floats) -> None:
+        """Add an iterate for each row to `hypotheses` and `memories`, which begin with the model's start."""
+        for one, many in (("hypothesis", "hypotheses"), ("memory", "memories")):
+            earlier = model[many] if len(model[many]) else model[one][None]
+            model[many] = np.concatenate([earlier, np.zeros((len(y), *earlier.shape[1:]))])
+        self.call(_iterate, model["hypotheses"][-len(y) - 1 :], model["memories"][-len(y) - 1 :], x, y)
+
+    def fresh(self) -> Arrays:
+        outputs, width, memory = self.learner.sizes(self.shape)
+        return {
+            "hypothesis": np.zeros((outputs, width)),
+            "memory": np.zeros((outputs, memory)),
+            "hypotheses": np.zeros((0, outputs, width)),
+            "memories": np.zeros((0, outputs, memory)),
+            "total": np.zeros((outputs, width)),  # of the iterates
+            "errors": np.zeros(0),  # of each iterate
+            "x": np.zeros((0, self.shape.features)),
+            "y": np.zeros(0),
+            "counts": counters(3),  # the rows in `x`, those of them that it has learned, and all that it has
+        }
+
+    def copy(self, parent: Arrays, forget: bool) -> Arrays:
+        if not forget:
+            return deepcopy(parent)
+        model = self.fresh() | {name: self._current(parent)[name].copy() for name in ("hypothesis", "memory")}
+        self.rule.forget(model["memory"])
+        return model
+
+    def learn(self, models: Ints, block: Block, row: int, label: float) -> None:
+        for model in (self.models[number] for number in models):
+            size = model["counts"][0]
+            model["x"], model["y"] = with_room(model["x"], size + 1), with_room(model["y"], size + 1)
+            model["x"][size], model["y"][size] = block.batch_x[row], label
+            model["counts"][0] += 1
+            if size >= 1024 and not self.keeps_rows:
+                self._current(model)
+
+    def score(self, models: Ints, block: Block, row: int, scores: Floats) -> None:
+        current = [self._current(self.models[number]) for number in models]
+        hypotheses, memories = (
+            np.array([model[name] for model in current]) for name in ("hypothesis", "memory")
+        )
+        self.call(_evaluate, hypotheses, memories, block.x[row], scores)
+
+    def arrays(self, path: str) -> Arrays:
+        return {f"{path}/{at}/{name}": a for at, model in enumerate(self.models) for name, a in model.items()}
+
+    def restore(self, arrays: Mapping[str, NDArray[Any]], path: str) -> None:
+        while f"{(own := f'{path}/{self.size()}')}/counts" in arrays:
+            self.models.append(
+                {name: restored(a, arrays, f"{own}/{name}") for name, a in self.fresh().items()}
+            )
+
+    def _current(self, model: Arrays) -> Arrays:
+        held, learned, _ = counts = model["counts"]
+        if held > learned:
+            counts[2] += held - learned
+            self.catch_up(model, model["x"][learned:held], model["y"][learned:held])
+            counts[:2] = held if self.keeps_rows else 0
+        return model
 
 
-class Averaged(Subroutine):
+class Averaged(SubroutinePool):
     """The mean of the iterates h₁ … hₛ (Theorem 3.8.9)."""
 
-    _last: Models | None = None
-    _total: Any = 0.0
-    _rows = 0
+    def catch_up(self, model: Arrays, x: Floats, y: Floats) -> None:
+        self.iterate(model, x, y)
+        for hypothesis in model["hypotheses"][1:]:
+            model["total"] += hypothesis
+        model["hypotheses"], model["memories"] = (
+            model["hypotheses"][-1:].copy(),
+            model["memories"][-1:].copy(),
+        )
+        model["hypothesis"], model["memory"] = (
+            model["total"] / model["counts"][2],
+            model["memories"][0].copy(),
+        )
 
-    def _update(self, x: Floats, y: Ints, output: Models) -> Models:
-        iterates = self.learner.iterates(self._last or output, x, y)
-        self._last, self._rows = iterates.part(-1), self._rows + len(y)
-        for hypothesis in iterates.hypotheses:
-            self._total = self._total + hypothesis
-        return self._last._replace(hypotheses=self._total[None] / self._rows)
 
-
-class LowestScore(Subroutine):
+class LowestScore(SubroutinePool):
     """The iterate hᵢ with the lowest u(i) (equations 3.35 and 3.36).
 
     u(i) is hᵢ's error rate on the s − i rows after it, plus √(log(s³(s + 1) / δ) / (2(s − i + 1))).
     The last iterate has no such rows, so it competes only while it is alone. A tie goes to the earliest.
     """
 
-    _iterates: Models | None = None
-    _errors: Ints = np.zeros(0, np.int64)
-
-    def _update(self, x: Floats, y: Ints, output: Models) -> Models:
-        old = len(self._errors)
-        new = self.learner.iterates(self._iterates.part(-1) if self._iterates else output, x, y)
-        self._iterates = (
-            self._iterates.apply(lambda a, b: np.concatenate([a, b]), new) if self._iterates else new
-        )
-        self._errors = np.append(self._errors, np.zeros_like(y))
+    def catch_up(self, model: Arrays, x: Floats, y: Floats) -> None:
+        self.iterate(model, x, y)
+        old, target = len(model["errors"]), Classes(self.shape.target.scores)
+        hypotheses, memories = model["hypotheses"][1:], model["memories"][1:]
+        errors = model["errors"] = np.append(model["errors"], np.zeros(len(y)))
         for row, label in enumerate(y):
-            earlier = self._iterates.apply(lambda array, size=old + row: array[:size])
-            self._errors[: earlier.size] += self.scores(earlier, x[row : row + 1])[0].argmax(axis=1) != label
-        s = len(self._errors)
+            self.call(_evaluate, hypotheses, memories, x[row], scores := np.zeros((old + row, target.size)))
+            errors[: old + row] += target.loss(scores.argmax(axis=1), label)
+        s = len(errors)
         later = np.arange(s - 1, 0, -1)
-        scores = self._errors[:-1] / later + np.sqrt(
-            np.log(s**3 * (s + 1) / self.options["delta"]) / (2 * (later + 1))
-        )
-        best = int(scores.argmin()) if s > 1 else 0
-        return self._iterates.part(best, best + 1)
+        bonus = np.sqrt(np.log(s**3 * (s + 1) / self.options["delta"]) / (2 * (later + 1)))
+        best = int((errors[:-1] / later + bonus).argmin()) if s > 1 else 0
+        model["hypothesis"], model["memory"] = hypotheses[best].copy(), memories[best].copy()
 
 
-class Erm(Subroutine):
+class Erm(SubroutinePool):
     """The minimiser of the mean loss on all the model's rows (equation 3.32)."""
 
-    _rows: tuple[Floats, Ints] | None = None
+    keeps_rows = True
 
-    def _update(self, x: Floats, y: Ints, output: Models) -> Models:
-        self._rows = (
-            (np.concatenate([self._rows[0], x]), np.append(self._rows[1], y)) if self._rows else (x, y)
+    def catch_up(self, model: Arrays, x: Floats, y: Floats) -> None:
+        size = model["counts"][0]
+        sample = Sample(model["x"], model["y"], np.arange(size), np.ones(size))
+        self.learner.minimise(
+            self.shape.target, model["hypothesis"], model["memory"], sample, self.options["penalty"]
         )
-        size = len(self._rows[1])
-        samples = Samples(*self._rows, np.arange(size), np.ones(size), np.array([0, size]))
-        return self.learner.minimise(samples, output, self.options["penalty"])
 
 
-class SubroutinePool(PythonPool):
-    def __init__(
-        self, make: Callable[[Models], Subroutine], fresh: Models, shape: Shape, warm_start: WarmStart
-    ) -> None:
-        super().__init__(shape, warm_start)
-        self._make, self._fresh = make, fresh
-        self._models: list[Subroutine] = []
-
-    def learn(self, models: Ints, block: Block, row: int) -> None:
-        for model in models:
-            self._models[model].learn(block.batch_x[row], block.batch_y[row])
-
-    def score(self, models: Ints, block: Block, row: int, scores: Floats) -> None:
-        subroutines = [self._models[model] for model in models]
-        first, *others = (subroutine.output() for subroutine in subroutines)
-        outputs = first.apply(lambda *arrays: np.concatenate(arrays), *others)
-        scores[row] = subroutines[0].scores(outputs, block.x[row : row + 1])[0]
-
-    def add_fresh(self) -> None:
-        self._models.append(self._make(self._fresh))
-
-    def add_copy(self, parent: int, forget: bool) -> None:
-        if forget:
-            output = self._models[parent].output()
-            self._models.append(
-                self._make(output._replace(memories=np.minimum(output.memories, output.memory_cap)))
-            )
-        else:
-            self._models.append(copy.deepcopy(self._models[parent]))
-
-
-SUBROUTINES: dict[str, type[Subroutine]] = {"averaged": Averaged, "lowest-score": LowestScore, "erm": Erm}
+SUBROUTINES: dict[str, type[SubroutinePool]] = {"averaged": Averaged, "lowest-score": LowestScore, "erm": Erm}

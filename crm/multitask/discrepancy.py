@@ -1,19 +1,17 @@
-"""Distances between tasks. To MACRO's router a task is a step, and what is kept of its probe is a history.
+"""Distances between tasks.
 
 Both are exact for a finite class. Otherwise the supremum is over some hypotheses, and can be too low.
 """
 
 import math
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from crm.core.arrays import Floats
-from crm.core.stream import Block
 from crm.core.task import Sample, checked_rows, checked_sample
-from crm.distances.base import Distance, Histories
 from crm.errors import CrmError
 from crm.multitask.family import Family
 
@@ -32,27 +30,12 @@ class Profile(NamedTuple):
     own_risk: float = 0.0  # ... and its mean predictor's error there
 
 
-class TaskDistance(Distance):
+class TaskDistance(ABC):
     def __init__(self, family: Family) -> None:
         self._family = family
 
     @abstractmethod
     def profile(self, probe: Probe) -> Profile: ...
-
-    def step(self, probe: Probe, number: int) -> Block:
-        """A task as a step that reveals nothing, and whose one row is its profile."""
-        row: Histories = np.empty(1, object)
-        row[0] = self.profile(probe)
-        edges, none = np.arange(2), np.zeros(0, np.int64)
-        return Block(number, number, edges, row, 0 * edges, row[:0], none, none, none, number + 1, number + 1)
-
-    def histories(self, block: Block) -> Histories:
-        return block.x
-
-    def between(self, a: Histories, b: Histories) -> Floats:
-        """Rounded to 12 decimals, so that a gap of exactly the threshold is within it."""
-        gaps = [[self.gap(one, other) for other in b] for one in a]
-        return np.array(gaps, np.float64).reshape(len(a), len(b)).round(12)
 
     def gap(self, one: Profile, other: Profile) -> float:
         return float(abs(one.values - other.values).max(initial=0))

@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crm.core.arrays import Floats, Ints
-from crm.core.stream import Shape
-from crm.core.task import Sample, checked_rows, checked_sample
+from crm.core.task import Dimensions, Sample, checked_rows, checked_sample
 from crm.errors import CrmError
 
 WITNESSES = 256  # hypotheses that stand in for an infinite class
@@ -25,7 +24,7 @@ class Family(ABC):
     """
 
     exact: ClassVar[bool] = False  # whether its witnesses are all of its hypotheses
-    shape: Shape
+    shape: Dimensions
     prior: Floats
 
     @abstractmethod

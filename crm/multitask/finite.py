@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crm.core.arrays import Floats, Ints
-from crm.core.stream import Shape
-from crm.core.task import Sample
+from crm.core.task import Dimensions, Sample
 from crm.errors import CrmError
 from crm.multitask.family import Family, Predictor, checked_count, with_intercept
 
@@ -28,7 +27,7 @@ class Finite(Family):
         classes: int = 2,
         prior: ArrayLike | None = None,
     ) -> None:
-        self.shape = Shape(
+        self.shape = Dimensions(
             checked_count("features", features, 1, 100_000), checked_count("classes", classes, 2, 1000)
         )
         self._hypotheses = hypotheses

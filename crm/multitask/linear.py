@@ -7,8 +7,7 @@ from scipy.special import ndtr
 
 from crm.core.arrays import Floats, Ints
 from crm.core.kernels import kernel
-from crm.core.stream import Shape
-from crm.core.task import Sample
+from crm.core.task import Dimensions, Sample
 from crm.multitask.descent import descend
 from crm.multitask.family import WITNESSES, Family, checked_count, with_intercept
 
@@ -23,7 +22,7 @@ class Linear(Family):
     """
 
     def __init__(self, features: int, intercept: bool = True, seed: int = 0) -> None:
-        self.shape = Shape(checked_count("features", features, 1, 100_000), 2)
+        self.shape = Dimensions(checked_count("features", features, 1, 100_000), 2)
         self._intercept = intercept
         self.prior = np.zeros(features + intercept)
         self._witnesses = np.random.default_rng(seed).standard_normal((WITNESSES, len(self.prior)))

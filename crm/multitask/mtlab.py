@@ -7,8 +7,7 @@ from numpy.typing import ArrayLike
 
 from crm.core.task import checked_sample
 from crm.errors import CrmError, suggest
-from crm.methods.routing import Router
-from crm.multitask.discrepancy import DISTANCES, Probe
+from crm.multitask.discrepancy import DISTANCES, Probe, Profile
 from crm.multitask.family import Family, Predictor, checked_eta, is_number
 
 
@@ -75,7 +74,8 @@ class MtlabMs:
         self.active = -1  # the position of the latest task's sequence
         self.tasks = 0
         self._distance = DISTANCES[distance](family)
-        self._router = Router(self._distance, [threshold])
+        self._threshold = threshold
+        self._firsts: list[Profile] = []  # of each sequence
 
     def learn(self, x: ArrayLike, y: ArrayLike, probe: Probe) -> Predictor:
         """The next task's predictor. `probe` chooses its sequence, and is never trained on.
@@ -83,9 +83,13 @@ class MtlabMs:
         It is further rows of the task: `(x, y)` or `(x, y, weights)` if the distance is labelled, else `x`.
         """
         checked_sample(x, y, None, self.family.shape)  # before a sequence can start
-        self.active = int(self._router.route(self._distance.step(probe, self.tasks)).active[0, 0])
+        profile = self._distance.profile(probe)
+        # Rounded, so that a gap of exactly the threshold is within it.
+        gaps = np.round([self._distance.gap(profile, first) for first in self._firsts], 12)
+        self.active = int(gaps.argmin()) if (gaps <= self._threshold).any() else len(gaps)
         self.tasks += 1
         if self.active == len(self.sequences):
+            self._firsts.append(profile)
             self.sequences.append(Mtlab(self.family, self.eta, self._lifelong))
         return self.sequences[self.active].learn(x, y)
 

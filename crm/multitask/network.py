@@ -10,8 +10,7 @@ import numpy as np
 
 from crm.core.arrays import Floats, Ints
 from crm.core.kernels import kernel
-from crm.core.stream import Shape
-from crm.core.task import Sample
+from crm.core.task import Dimensions, Sample
 from crm.multitask.descent import descend
 from crm.multitask.family import WITNESSES, Family, checked_count, with_intercept
 
@@ -29,7 +28,7 @@ class Network(Family):
     """
 
     def __init__(self, features: int, classes: int = 2, hidden: int = 16, seed: int = 0) -> None:
-        self.shape = Shape(
+        self.shape = Dimensions(
             checked_count("features", features, 1, 100_000), checked_count("classes", classes, 2, 1000)
         )
         self._hidden, self._seed = checked_count("hidden", hidden, 1, 256), seed

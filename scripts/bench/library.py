@@ -1,5 +1,6 @@
 """The races inside one process."""
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -7,16 +8,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from river import forest
+from river import forest, preprocessing
 from vowpalwabbit import Workspace
 
 from crm import CrmError, OnlineModel
+from crm.core.stages import Work
 from crm.core.stream import Stream
 from crm.datasets import Breakfast, Nyc
-from crm.experiment.kinds.streams import outcomes
 from crm.learners import Sgd, Vw
 from crm.methods import Auto, Macro
-from crm.methods.base import Method
+from crm.methods.base import Method, Setting
+from crm.methods.engine import encoded_block, histories_of, outcomes_of
 from crm.methods.routing import Router
 
 from . import river_pass
@@ -24,7 +26,8 @@ from .harness import ROOT, Race, Skipped, flights_csv, flights_stream, head, rac
 
 
 def _errors(stream: Stream, method: Method, learner: Any = None) -> int:
-    return int((outcomes(stream, "immediate", method, [learner or Sgd()])[0].predictions != stream.y).sum())
+    setting = Setting(stream.shape, [learner or Sgd()])
+    return int((outcomes_of(method, setting, stream, "immediate")[0].predictions != stream.y).sum())
 
 
 def _newark() -> Stream:
@@ -45,20 +48,25 @@ def one_instance(folder: Path) -> Race:
     )
 
 
+def _routes(stream: Stream, macro: Macro) -> Work:
+    """The router alone, on the whole stream as one block."""
+    block, instances = encoded_block(stream, "immediate"), len(macro.thresholds)
+    router = Router(macro.distance_for(stream.shape), macro.thresholds)
+    return router.run(block, Work.empty(block, instances=instances))
+
+
 def _routes_race(streams: Sequence[Stream], macro: Macro, distance: Callable[[Any, Any], float]) -> Race:
     def ours() -> list[list[int]]:
-        found = []
-        for stream in streams:
-            router = Router(macro.follow(stream.shape), macro.thresholds)
-            active = np.concatenate([router.route(block).active for block in stream.blocks("immediate")])
-            found += router.numbers(active).T.tolist()
-        return found
+        return [models for stream in streams for models in _routes(stream, macro).numbers.T.tolist()]
 
     def plain(stream: Stream, threshold: float) -> list[int]:
-        follower, anchors, active = macro.follow(stream.shape), [], []  # type: ignore[var-annotated]
-        for history in (
-            history for block in stream.blocks("immediate") for history in follower.histories(block)
-        ):
+        anchors, active, width = [], [], stream.shape.features  # type: ignore[var-annotated]
+        for flat in histories_of(macro.distance_for(stream.shape), stream, "immediate").vectors():
+            history: Any = (
+                flat.reshape(-1, width)
+                if macro.distance == "window"
+                else np.split(flat[2:].reshape(-1, width), [int(flat[0])])
+            )
             distances = [distance(history, anchor) for anchor in anchors]
             if min(distances, default=np.inf) > threshold:
                 anchors.append(history)
@@ -104,9 +112,8 @@ def vw_grid(folder: Path) -> Race:
     """The peer is handed the routes and the lines of text, and with no warm start it gets the same errors."""
     stream = _newark()
     macro = Macro(distance="label-share", thresholds=[0.003, 0.01, 0.03, 0.1, 0.3])
-    (block,) = stream.blocks("immediate", cuts=[])
-    routes = Router(macro.follow(stream.shape), macro.thresholds).route(block)
-    members = [routes.members[a:b].tolist() for a, b in zip(routes.first, routes.last, strict=True)]
+    routes = _routes(stream, macro)
+    members = [routes.members[a:b].tolist() for a, b in routes.spans]
     members += [[]] * (len(stream.y) - len(members))
     lines = [
         f"{2 * y - 1} |" + "".join(f" {j}:{v:.6f}" for j, v in enumerate(x))
@@ -117,7 +124,7 @@ def vw_grid(folder: Path) -> Race:
 
     def bare() -> int:
         options = "--quiet --loss_function logistic --example_queue_limit 1 -b 10"
-        parser, *models = (Workspace(options) for _ in range(1 + routes.models))
+        parser, *models = (Workspace(options) for _ in range(2 + routes.active.max()))
         margins = []
         for step, (start, stop) in enumerate(pairwise(edges)):
             examples = [parser.parse(line) for line in lines[start:stop]]
@@ -146,27 +153,62 @@ def auto(folder: Path) -> Race:
     )
 
 
+def _rows(folder: Path, count: int) -> river_pass.Step:
+    return [row for step in river_pass.read(str(flights_csv(folder))) for row in step][:count]
+
+
+def _live(model: OnlineModel, rows: river_pass.Step) -> tuple[int, list[float]]:
+    """The errors, and the time after each row."""
+    wrong, times = 0, [time.perf_counter()]
+    for x, y in rows:
+        prediction = model.predict(x)
+        wrong += prediction.labels[0] != y
+        model.learn(prediction.ticket, [y])
+        times.append(time.perf_counter())
+    return wrong, times
+
+
+def _river(model: Any, rows: river_pass.Step) -> tuple[int, list[float]]:
+    wrong, times = 0, [time.perf_counter()]
+    for x, y in rows:
+        wrong += bool(model.predict_one(x)) != y
+        model.learn_one(x, y)
+        times.append(time.perf_counter())
+    return wrong, times
+
+
 def live_row(folder: Path) -> Race:
-    rows = [row for step in river_pass.read(str(flights_csv(folder))) for row in step][:20_000]
+    rows = _rows(folder, 20_000)
 
     def ours(threshold: float) -> int:
-        model = OnlineModel(
-            [False, True], {"macro": {"distance": "label-share", "thresholds": threshold}}, scale="none"
-        )
-        wrong = 0
-        for x, y in rows:
-            prediction = model.predict(x)
-            wrong += prediction.labels[0] != y
-            model.learn(prediction.ticket, [y])
-        return wrong
+        return _live(
+            OnlineModel([False, True], {"macro": {"distance": "label-share", "thresholds": threshold}}), rows
+        )[0]
 
     one_model = ours(2)
-    steps = [[row] for row in rows]
     found = race(
         lambda: ours(0.032),
-        lambda: river_pass.errors(river_pass.logistic(), steps),
-        lambda _, b: b == one_model,
+        lambda: _river(preprocessing.StandardScaler() | river_pass.logistic(), rows)[0],
+        lambda _, theirs: (
+            abs(theirs - one_model) < 0.002 * len(rows)
+        ),  # River scales a row by those before it
+        turns=5,
     )
     return replace(
-        found, note=f"{1e6 * found.ours / len(rows):.0f} against {1e6 * found.theirs / len(rows):.0f} µs"
+        found, note=f"{1e6 * found.ours / len(rows):.1f} against {1e6 * found.theirs / len(rows):.1f} µs"
     )
+
+
+def live_auto(folder: Path) -> Race:
+    """Each one's median row."""
+    rows = _rows(folder, 20_000)
+    _live(OnlineModel([False, True]), rows[:1000])
+    (wrong, ours), (their_wrong, theirs) = (
+        _live(OnlineModel([False, True]), rows),
+        _river(forest.ARFClassifier(seed=0), rows),
+    )
+    if wrong > their_wrong:
+        raise SystemExit("`auto` makes more errors than the forest, so their times mean nothing.")
+    steps = np.diff(ours)
+    note = f"mean {1e6 * steps.mean():.0f} µs, slowest {steps.max():.2f} s"
+    return Race(float(np.median(steps)), float(np.median(np.diff(theirs))), note)

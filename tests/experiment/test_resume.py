@@ -11,6 +11,7 @@ from crm.experiment import units
 from crm.experiment.kinds import streams
 from crm.io.files import exclusive
 from crm.methods import macro
+from crm.methods.base import Method
 
 CONFIG = """\
 data: {source: table, path: t.csv, label: state, time: time, known_at: known_at, step: 10min, group: site}
@@ -28,16 +29,14 @@ def table(root):
 
 @pytest.fixture
 def run(crm, table, monkeypatch):
-    """Runs the config, and returns the engines that it started as (stream, learners, thresholds)."""
+    """Runs the config, and returns the engines that it started as (learners, thresholds)."""
     table.to_csv("t.csv", index=False)
     Path("t.yaml").write_text(CONFIG)
-    started, outcomes = [], streams.outcomes
+    started, engine = [], streams.Engine
 
-    def spy(stream, feedback, method, learners, seed):
-        started.append(
-            (stream.name, [learner.name for learner in learners], getattr(method, "thresholds", None))
-        )
-        return outcomes(stream, feedback, method, learners, seed)
+    def spy(method, setting):
+        started.append(([learner.name for learner in setting.learners], getattr(method, "thresholds", None)))
+        return engine(method, setting)
 
     def run(*arguments, code=0):
         started.clear()
@@ -46,7 +45,7 @@ def run(crm, table, monkeypatch):
         run.output = result.output
         return list(started)
 
-    monkeypatch.setattr(streams, "outcomes", spy)
+    monkeypatch.setattr(streams, "Engine", spy)
     return run
 
 
@@ -70,33 +69,33 @@ def test_a_finished_run_computes_nothing_until_it_is_forced(run):
 
 def test_a_new_threshold_and_a_new_learner_compute_only_what_is_new(run):
     run()
-    more = ("--set", "methods.macro.thresholds=[0.03, 0.1, 0.3]")
-    assert run(*more) == [("A", ["sgd"], [0.1]), ("B", ["sgd"], [0.1])]
+    more = ("--set", "methods.macro.thresholds=[0.03, 0.1, 0.3]", "--set", "methods.macro.select=[]")
+    assert run(*more) == [(["sgd"], [0.1])] * 2
     assert summary() == fresh(run, *more)
     more += ("--set", "learners=[adagrad, sgd]")
-    assert [learners for _, learners, _ in run(*more)] == [["adagrad"]] * 4
+    assert [learners for learners, _ in run(*more)] == [["adagrad"]] * 4
     assert summary() == fresh(run, *more)
 
 
-def test_a_new_seed_draws_again_without_running_any_instance(run):
+def test_a_new_seed_runs_only_the_grid_that_draws(run):
     run()
     before = summary()
-    assert run("--set", "seed=1") == []
+    assert run("--set", "seed=1") == [(["sgd"], [0.03, 0.3])] * 2
     assert "8 of 10 results are saved already" in run.output
     assert before != summary() == fresh(run, "--set", "seed=1")
 
 
-def test_changed_data_is_computed_again_and_other_streams_are_not(run, table):
-    run()
+def test_changed_data_is_computed_again(run, table):
+    first = run()
     table.loc[1, "load"] += 0.01
-    pd.concat([table, table[:50].assign(site="C")]).to_csv("t.csv", index=False)
-    assert {name for name, _, _ in run()} == {"B", "C"}
+    table.to_csv("t.csv", index=False)
+    assert run() == first
     assert summary() == fresh(run)
 
 
 def test_a_new_version_of_the_algorithm_computes_everything_again(run, monkeypatch):
     first = run()
-    monkeypatch.setattr(streams.StreamJob, "version", streams.StreamJob.version + 1)
+    monkeypatch.setattr(Method, "version", Method.version + 1)
     assert run() == first
 
 
@@ -108,12 +107,12 @@ def test_results_that_are_no_longer_named_leave_the_summary_and_force_deletes_th
     assert not Path("results/t/report.html").exists()
     assert run() == []
     run("--set", "methods=single", "--force")
-    assert len(list(Path("results/t/steps").iterdir())) == 2
+    assert len(list(Path("results/t/steps").iterdir())) == 1
 
 
 def test_a_dry_run_lists_the_work_and_writes_nothing(run):
     assert run("--dry-run") == []
-    assert "B delayed macro label-share: 4 of 4 results\n10 results to compute, 0 saved" in run.output
+    assert "t delayed macro label-share: 8 of 8 results\n10 results to compute, 0 saved" in run.output
     assert not Path("results").exists()
     run("--set", "methods=single")
     run("--dry-run")
@@ -132,7 +131,7 @@ def test_a_damaged_unit_is_computed_again(run, damage):
     assert damage(contents[0]) != contents[0]
     for path, content in zip(paths, contents, strict=True):
         path.write_bytes(damage(content))
-    assert run() == [("A", ["sgd"], [0.03])]
+    assert run() == [(["sgd"], [0.03])] * 2
     assert (summary(), [path.read_bytes() for path in paths]) == (before, contents)
 
 

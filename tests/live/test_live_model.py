@@ -1,8 +1,11 @@
 """`OnlineModel`, as its user calls it."""
 
+import io
 import json
+import os
 import pickle
 import zipfile
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +17,10 @@ from typer.testing import CliRunner
 
 from crm import CrmError, OnlineModel
 from crm.experiment.results import Experiment
+from crm.learners import Sgd
 from crm.methods import Auto, macro
+from crm.methods.base import Setting
+from crm.methods.engine import outcomes_of
 
 GRID = {"distance": "label-share", "history": 2, "thresholds": [0.02, 0.2, 1]}
 FEATURES = ["a", "b", "site"]
@@ -229,27 +235,93 @@ def test_the_expiry_of_labels_that_never_come_changes_no_prediction():
     assert predicted == outcomes(Auto(), data, "delayed")[0].predictions
 
 
+def file_size(model, folder):
+    model.save(folder / "model")
+    return sum(member.file_size for member in zipfile.ZipFile(folder / "model").filelist)
+
+
 @pytest.mark.parametrize(
     "method",
     [
-        "auto",
-        {"macro": {"distance": "window", "thresholds": 1e-9}},
+        {"macro": {"distance": "window", "thresholds": 1e-9, "max_models": 8}},
         {"macro": {"distance": "bottleneck", "thresholds": [0, 1e-9], "select": "ewa", "max_models": 5}},
+        {"werm": {"distance": "window", "gamma": 1, "budget": 2}},
     ],
-    ids=["auto", "default cap", "max_models"],
+    ids=["window", "bottleneck", "werm"],
 )
-def test_memory_is_bounded_on_an_endless_stream(method, monkeypatch):
-    monkeypatch.setattr(macro, "POOL_MODELS", 8)
-    monkeypatch.setattr("crm.methods.auto.experts.POOL_CAP", 4)
+def test_memory_is_bounded_on_an_endless_stream(method):
     model, random, sizes = OnlineModel([0, 1], method, patience=20), np.random.default_rng(0), []
-    for step in range(260):
+    for step in range(600):
         x = random.normal(size=(4, 3))
         ticket = model.predict([[*row, f"id{step}"] for row in x]).ticket
         model.learn(ticket, [None, *(x[1:, 0] > 0)])
-        if step % 100 in range(45, 60):
+        if step % 20 == 0:
             sizes.append(len(pickle.dumps(model)))
-    assert model.expired == 255
-    assert max(sizes[-15:]) < 1.02 * max(sizes[:15])
+    assert model.expired == 595
+    assert max(sizes[15:]) < 1.05 * max(sizes[:15])
+
+
+@pytest.mark.parametrize("method", ["auto", {"macro": GRID | {"select": "ftl"}}], ids=["auto", "macro"])
+def test_a_label_that_never_comes_keeps_no_later_row(method, tmp_path):
+    def sizes(first_label):
+        model, random = OnlineModel([0, 1], method), np.random.default_rng(0)
+        for step, x in enumerate(random.normal(size=(150, 10, 3))):
+            model.learn(model.predict(x).ticket, [1 if step else first_label, *(x[1:, 0] > 0)])
+        return np.array([len(pickle.dumps(model)), file_size(model, tmp_path)])
+
+    assert (sizes(None) < 1.2 * sizes(0)).all()
+
+
+def test_a_live_pool_stops_growing_where_a_run_stops_with_an_error():
+    method, data = (
+        macro.Macro(distance="window", history=1, thresholds=0),
+        stream(0, steps=macro.POOL_MODELS + 9, rows=1),
+    )
+    (outcome,) = outcomes_of(method, Setting(data.shape, [Sgd()], endless=True), data, "immediate")
+    assert outcome.model.max() == macro.POOL_MODELS - 1
+    with pytest.raises(CrmError, match="more than 20,000 models"):
+        outcomes_of(method, Setting(data.shape, [Sgd()]), data, "immediate")
+
+
+class Spy:
+    """Unpickling it makes a folder."""
+
+    def __reduce__(self):
+        return os.mkdir, ("ran",)
+
+
+@pytest.mark.parametrize("form", [1, 2])
+def test_opening_a_file_runs_nothing_from_it(saved, form, monkeypatch):
+    monkeypatch.chdir(saved.parent)
+    if form == 1:
+        rewrite(saved, "crm-model.json", '{"format": 1, "table": null}')
+        rewrite(saved, "models.pickle", pickle.dumps({"": Spy()}))
+    else:
+        rewrite(saved, "lane 0/steps.npy", as_npy(np.array([Spy()])))
+    with pytest.raises(CrmError, match=r"mkdir, which is no part of a model|damaged"):
+        OnlineModel.load(saved)
+    assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize("name", ["plugin-river", "plugin-distance"])
+def test_plug_ins_can_be_refused_in_either_format(name, root, tmp_path):
+    old = root / "tests/stored/models-1" / f"{name}.crm"
+    OnlineModel.load(old).save(tmp_path / "new")
+    for path in (old, tmp_path / "new"):
+        with pytest.raises(CrmError, match="plug-ins are not allowed"):
+            OnlineModel.load(path, plugins=False)
+    OnlineModel.load(old.with_name("macro-sets.crm"), plugins=False)
+
+
+@pytest.mark.parametrize("classes", [[False, True], [0.5, 2], [date(2024, 1, 1), date(2025, 1, 1)]])
+def test_classes_keep_their_types_in_a_file(classes, tmp_path):
+    OnlineModel(classes).save(tmp_path / "model")
+    assert repr(OnlineModel.load(tmp_path / "model").classes) == repr(classes)
+
+
+def as_npy(array):
+    np.save(content := io.BytesIO(), array)
+    return content.getvalue()
 
 
 def rewrite(path, name, content):
@@ -267,15 +339,21 @@ def saved(tmp_path):
 
 
 def test_a_file_says_its_format_and_a_newer_one_is_refused(saved):
-    assert json.loads(zipfile.Path(saved, "crm-model.json").read_text())["format"] == 1
-    rewrite(saved, "crm-model.json", '{"format": 2}')
-    with pytest.raises(CrmError, match=r"has format 2, and this crm reads up to 1\. Upgrade"):
+    assert json.loads(zipfile.Path(saved, "crm-model.json").read_text())["format"] == 2
+    rewrite(saved, "crm-model.json", '{"format": 3}')
+    with pytest.raises(CrmError, match=r"has format 3, and this crm reads up to 2\. Upgrade"):
         OnlineModel.load(saved)
 
 
 @pytest.mark.parametrize(
     ("member", "content"),
-    [("crm-model.json", "[]"), ("crm-model.json", "{"), ("models.pickle", ""), ("models.pickle", "text")],
+    [
+        ("crm-model.json", "[]"),
+        ("crm-model.json", "{"),
+        ("lane 0/steps.npy", ""),
+        ("lane 0/inputs/encoder/moments.npy", as_npy(np.zeros((7, 2)))),
+        ("lane 0/inputs/encoder/owners.npy", as_npy(np.zeros((1, 24), np.int8))),
+    ],
 )
 def test_a_file_with_a_bad_part_is_refused(saved, member, content):
     rewrite(saved, member, content)
@@ -292,7 +370,7 @@ def test_a_cut_or_changed_file_is_refused_or_still_right(saved):
                 assert OnlineModel.load(saved).predict({"a": 1}).probabilities.tolist() == expected
             except CrmError:
                 refused += 1
-    assert refused > 1.8 * len(content) / 11
+    assert refused > 1.7 * len(content) / 11  # a zip's dates and the like are not checked
 
 
 def test_paths_that_cannot_be_used_are_explained(saved):

@@ -32,7 +32,7 @@ def test_it_passes_scikit_learns_checks():
 
 
 @pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
-def test_it_is_the_online_model_however_the_rows_are_cut(method, monkeypatch):
+def test_it_is_the_online_model_however_the_rows_are_cut(method):
     data = stream(0, steps=30, classes=3)
     x, y = np.where(data.x > 2, np.nan, data.x), np.array(["b", "c", "a"])[data.y]
     live = OnlineModel(y, *method)
@@ -41,7 +41,6 @@ def test_it_is_the_online_model_however_the_rows_are_cut(method, monkeypatch):
     expected = [copy.deepcopy(live).predict(row) for row in x[60:66]]
 
     whole, parts = Classifier(*method).fit(x[:60], y[:60]), Classifier(*method)
-    monkeypatch.setattr("crm.core.stream.BLOCK_CELLS", 100)
     for start, stop in pairwise([0, 1, 2, 41, 60]):
         parts.partial_fit(x[start:stop], y[start:stop], classes=["c", "b", "a"]).predict(x)
     for model in (whole, parts, pickle.loads(pickle.dumps(parts)), clone(parts).fit(x[:60], y[:60])):

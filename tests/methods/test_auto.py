@@ -1,29 +1,35 @@
 """`auto`: its kernels against plain loops, and what it promises on whole streams."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import plain
 import pytest
-from generated import ALL_LEARNERS, FEEDBACKS, outcomes, stream
+from generated import ALL_LEARNERS, FEEDBACKS, Assembled, outcomes, routes_of, scores_of, stream
 
+from crm.core.stages import Stage, stepping
 from crm.core.stream import UNLABELLED, Stream
 from crm.datasets import Table
 from crm.distances import Window
 from crm.methods import Auto, NoChange, Single
-from crm.methods.auto import leader, neighbours
-from crm.methods.auto.method import AutoEngine
-from crm.methods.auto.network import Network
+from crm.methods.auto.neighbours import Neighbours
+from crm.methods.auto.network import Network, PlainNetwork
 from crm.methods.auto.quantiles import QuantileRouter
-from crm.methods.auto.stack import Stack, to_opinions
-from crm.methods.baselines import single_routes
+from crm.methods.auto.stack import add_stacks
 
 every_feedback = pytest.mark.parametrize("feedback", FEEDBACKS)
-CUTS = [1, 13, 16, 50]
 
 
-def replayed(expert, data, feedback):
-    return np.concatenate([expert.replay(b, single_routes(b))[:, 0] for b in data.blocks(feedback, CUTS)])
+@stepping
+class Given(NamedTuple):
+    """Experts whose scores are the rows' features."""
+
+    experts: int
+
+    def predict(self, block, step, work):
+        for row in block.predicted(step):
+            work.scores[row, : self.experts] = block.x[row].reshape(self.experts, -1)
 
 
 def looped(learn, score, data, feedback):
@@ -44,31 +50,32 @@ def adagrad(weights, squares, gradient):
     weights -= 0.1 * gradient / np.sqrt(squares)
 
 
-def test_an_opinion_is_the_clipped_gap_to_the_best_score():
-    scores = np.array([[[1.0, 3, -9], [2, 2, 1], [-np.inf, 5, -np.inf], [-np.inf] * 3]])
-    assert to_opinions(scores).tolist() == [[1, 0, 1, 0]]
-    assert scores.tolist() == [[[-2, 0, -4], [0, 0, -1], [-4, 0, -4], [-4, -4, -4]]]
-
-
 @every_feedback
 def test_the_stack_is_a_logistic_regression_with_a_weight_per_expert(feedback):
     data, heeded = stream(0, classes=3, features=4 * 3), np.array([0, 2, 3])
     weights, squares = np.array([1 / 3] * 3 + [0] * 3), np.ones(6)
 
     def design(x):
-        return np.vstack([x.reshape(4, 3)[heeded], np.eye(3)])
+        scores = x.reshape(4, 3)[heeded]
+        return np.vstack([np.maximum(scores - scores.max(axis=1, keepdims=True), -4), np.eye(3)])
 
     def learn(x, y):
         adagrad(weights, squares, design(x) @ residuals(weights @ design(x), y))
 
     expected = looped(learn, lambda x: weights @ design(x), data, feedback)
-    assert replayed(Stack.fresh(4, 3, heeded), data, feedback) == pytest.approx(expected)
+
+    def build(assembly):
+        assembly.new_columns(*"abcd")
+        assembly.stages["experts"] = Stage(Given(4), in_python=True)
+        add_stacks(assembly, 3, {"all": "abcd", "some": "acd"})
+
+    assert outcomes(Assembled(build=build), data, feedback)[-1].scores == pytest.approx(expected, abs=1e-5)
 
 
 @every_feedback
 def test_the_network_is_backpropagation(feedback):
     data = stream(1, classes=3)
-    network = Network.fresh(data.shape)
+    network = Network.fresh(3, 3)
     inner, outer = network.inner.astype(float), np.zeros((3, 32))
     inner_squares, outer_squares = np.full_like(inner, 1e-3), np.full_like(outer, 1e-3)
 
@@ -82,14 +89,15 @@ def test_the_network_is_backpropagation(feedback):
         adagrad(outer, outer_squares, np.outer(errors, units))
 
     expected = looped(learn, lambda x: outer @ hidden(x), data, feedback)
-    assert replayed(network, data, feedback) == pytest.approx(expected, abs=1e-3)
+    assert scores_of(lambda column: Stage(PlainNetwork(network, column)), data, feedback) == pytest.approx(
+        expected, abs=1e-3
+    )
     assert abs(expected).max() > 1
 
 
 @every_feedback
 @pytest.mark.parametrize("lattice", [False, True])
-def test_the_nearest_of_the_latest_rows_vote(feedback, lattice, monkeypatch):
-    monkeypatch.setattr(neighbours, "REMEMBERED", 30)
+def test_the_nearest_of_the_latest_rows_vote(feedback, lattice):
     data, seen = stream(2, classes=3, lattice=lattice), []
 
     def score(x):
@@ -99,7 +107,9 @@ def test_the_nearest_of_the_latest_rows_vote(feedback, lattice, monkeypatch):
         return np.log(votes)
 
     expected = looped(lambda x, y: seen.insert(0, (x, y)), score, data, feedback)
-    assert replayed(neighbours.Neighbours.fresh(data.shape), data, feedback) == pytest.approx(expected)
+    assert scores_of(
+        lambda column: Stage(Neighbours.fresh(data.shape, column, 30)), data, feedback
+    ) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("cap", [5, 1000])
@@ -118,36 +128,10 @@ def test_thresholds_are_quantiles_of_the_past_and_a_full_pool_uses_its_nearest(c
         close = np.flatnonzero(distances[step, anchors] <= threshold).tolist() or active[-1:]
         trained += [close] * (data.edges[step + 1] - data.edges[step])
 
-    router, found, pupils = QuantileRouter(Window(data.shape, 1), [0.1], cap), [], []
-    for block in data.blocks("immediate", [*CUTS, 131, 256]):
-        routes = router.route(block)
-        found += routes.active[:, 0].tolist()
-        pupils += [routes.members[a:b].tolist() for a, b in zip(routes.first, routes.last, strict=True)]
-    assert found == active
-    assert pupils == trained[: data.edges[-2]]
-    assert router.models == 5 if cap == 5 else router.models > 20
-
-
-@every_feedback
-def test_the_best_model_is_followed_while_it_leads_no_change(feedback):
-    data, random = stream(4, steps=150), np.random.default_rng(5)
-    guesses = np.where(random.random((len(data.y), 4)) < 0.3, 1 - data.y[:, None], data.y[:, None])
-    errors, lead, best, expected, followed = np.zeros(3), 0.0, [], [], set()
-    for rows, batch in zip(plain.step_rows(data), plain.batches(data, feedback), strict=True):
-        for row in batch:
-            errors += guesses[row, :3] != data.y[row]
-            gain = int(best[row] == data.y[row]) - int(guesses[row, 3] == data.y[row])
-            lead = lead * (1 - 1 / 5000) + gain
-        best += list(guesses[rows, errors.argmin()])
-        followed.add(choice := errors.argmin() if lead > 0 else 3)
-        expected += list(guesses[rows, choice])
-
-    follower, found = leader.Leader(3), []
-    for block in data.blocks(feedback, CUTS):
-        own = guesses[block.first_row :][: len(block.x)]
-        found += list(follower.advance(block, own[:, :3], own[:, 3]))
-    assert found == expected
-    assert len(followed) >= 3
+    found, _, _, close = routes_of(QuantileRouter(Window(data.shape, 1), [0.1], cap), data, "immediate", 70)
+    assert found[:, 0].tolist() == active
+    assert list(close.values()) == trained[: data.edges[-2]]
+    assert found.max() == 4 if cap == 5 else found.max() > 20
 
 
 def rows_of(x, y):
@@ -186,13 +170,10 @@ def test_when_labels_stop_it_turns_to_the_features():
     assert wrong[2000:].mean() < 0.15
 
 
-@pytest.mark.parametrize(("without", "curved"), [((), True), (["macro"], True), (["nonlinear"], False)])
-def test_the_nonlinear_experts_learn_what_no_line_separates(without, curved):
+def test_it_learns_what_no_line_separates():
     x = np.random.default_rng(0).normal(size=(2000, 2))
     data = rows_of(x, (x[:, 0] * x[:, 1] > 0).astype(int))
-    (block,) = data.blocks("immediate")
-    error = (AutoEngine(data.shape, without).advance(block)[0].predictions != data.y).mean()
-    assert error < 0.06 if curved else error > 0.3
+    assert errors(Auto(), data) < 0.06 * 2000
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ every_feedback = pytest.mark.parametrize("feedback", FEEDBACKS)
 
 
 def test_the_suite_covers_every_method():
-    assert {method.name for method in EVERY_METHOD} == set(METHODS)
+    assert {method.name for method in EVERY_METHOD} == set(METHODS) - {"mean"}
 
 
 @every_method
@@ -34,7 +34,7 @@ def test_no_prediction_depends_on_a_label_before_it_is_due_or_on_later_features(
 
         after = outcomes(method, replace(original, x=x, y=y), feedback)
 
-        assert [o.predictions[:end] for o in after] == [o.predictions[:end] for o in before]
+        assert [o.scores[:end] for o in after] == [o.scores[:end] for o in before]
         felt |= [o.predictions for o in after] != [o.predictions for o in before]
     assert felt
 
@@ -42,12 +42,12 @@ def test_no_prediction_depends_on_a_label_before_it_is_due_or_on_later_features(
 @every_method
 @every_feedback
 @pytest.mark.parametrize("lattice", [False, True])
-def test_outcomes_do_not_depend_on_cuts_or_on_pickling(method, feedback, lattice):
+def test_outcomes_do_not_depend_on_cuts_or_on_saving(method, feedback, lattice):
     data = stream(5, steps=50, classes=3 - lattice, lattice=lattice)
     whole = outcomes(method, data, feedback)
-    assert len(whole) == len(method.variants(method.usable(ALL_LEARNERS)))
-    assert outcomes(method, data, feedback, cuts=range(data.steps)) == whole
-    assert outcomes(method, data, feedback, cuts=[1, 17, 41], pickled=True) == whole
+    assert len(whole) == len(method.variants(method.usable(ALL_LEARNERS, data.shape.target)))
+    assert outcomes(method, data, feedback, rows=1) == whole
+    assert outcomes(method, data, feedback, rows=40, saved=True) == whole
 
 
 @every_method

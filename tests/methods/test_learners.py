@@ -7,25 +7,28 @@ from dataclasses import replace
 import numpy as np
 import plain
 import pytest
-from generated import stream
+from generated import CLASS_LEARNERS, scores_of, stream
 from river import linear_model, optim
 
+from crm.core import kernels
 from crm.learners import LEARNERS, Sgd, Vw, vw_pool
-from crm.methods.baselines import single_routes
 
 
 def scores(learner, data, feedback="immediate"):
     pool = learner.pool(data.shape, "none")
-    return np.concatenate([pool.replay(block, single_routes(block))[:, 0] for block in data.blocks(feedback)])
+    return scores_of(lambda column: learner.stage(data.shape, pool, column, ranks=True), data, feedback)
 
 
 def plain_scores(name, data, feedback, folder):
     return plain.macro(
-        data, feedback, [([0], 0, None)] * data.steps, lambda: plain.model(name, *data.shape, folder)
+        data,
+        feedback,
+        [([0], 0, None)] * data.steps,
+        lambda: plain.model(name, data.x.shape[1], len(data.classes), folder),
     )
 
 
-@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("name", CLASS_LEARNERS)
 @pytest.mark.parametrize("classes", [2, 3, 9])
 def test_scores_are_those_of_the_plain_learner(name, classes, tmp_path):
     data = stream(classes, classes=classes)
@@ -78,11 +81,12 @@ def test_vw_parses_each_row_once_unless_too_many_wait(monkeypatch):
 
 def test_a_cached_kernel_follows_a_change_to_a_part_in_another_file(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
-    header = "from crm.core.kernels import inlined, kernel\n"
+    header = "from crm.core.kernels import kernel, part\n"
     (tmp_path / "outer.py").write_text(
-        header + "from inner import part\n@kernel\ndef run():\n    return part()\n"
+        header + "from inner import inner\n@kernel\ndef run():\n    return inner()\n"
     )
     for value in (1, 22):
-        (tmp_path / "inner.py").write_text(header + f"@inlined\ndef part():\n    return {value}\n")
+        (tmp_path / "inner.py").write_text(header + f"@part\ndef inner():\n    return {value}\n")
         assert importlib.import_module("outer").run() == value
+        kernels._source.cache_clear()  # as in a new process
         del sys.modules["outer"], sys.modules["inner"]

@@ -1,41 +1,36 @@
 """MACRO's fast path against the plain loop."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import plain
 import pytest
-from generated import FEEDBACKS, THRESHOLDS, outcomes, stream
+from generated import CLASS_LEARNERS, FEEDBACKS, THRESHOLDS, outcomes, routes_of, stream
 
-from crm.distances import DISTANCES, DistanceOptions
+from crm.core.stages import FRESH, OLD
+from crm.distances import DistanceOptions
 from crm.learners import LEARNERS, Sgd
-from crm.learners.base import FRESH, OLD
-from crm.methods import Macro, Majority, NoChange, routing
+from crm.methods import Auto, Macro, Majority, NoChange
 from crm.methods.base import Setting
+from crm.methods.engine import Engine
 from crm.methods.routing import Router
 
 
-def fast_routes(data, feedback, options, thresholds):
+def fast_routes(data, feedback, options, thresholds, direct=False):
     """Per threshold: each step's active model and parent, and the close sets that revealed rows train."""
-    router = Router(options.follow(data.shape), thresholds)
-    (block,) = data.blocks(feedback)
-    routes = router.route(block)
-    found = []
-    for active, parents in zip(routes.active.T, routes.parents.T, strict=True):
-        number = {model: position for position, model in enumerate(sorted(set(active)))} | {
-            OLD: None,
-            FRESH: None,
-        }
-        assert router.numbers(active).tolist() == [number[model] for model in active]
-        close = {
-            step: [number[model] for model in routes.members[first:last] if model in number]
-            for step, first, last in zip(block.batch_steps, routes.first, routes.last, strict=True)
-        }
-        found.append(([number[m] for m in active], [number[m] for m in parents], close))
+    router = Router(options.distance_for(data.shape), thresholds, direct=direct)
+    *routes, close = routes_of(router, data, feedback)
+    found, step_of = [], np.repeat(range(data.steps), np.diff(data.edges))
+    for active, parents, numbers in np.transpose(routes, (2, 0, 1)):
+        number = {model: at for at, model in enumerate(sorted(set(active)))} | {OLD: None, FRESH: None}
+        assert numbers.tolist() == [number[model] for model in active]
+        own = {step_of[row]: [number[m] for m in members if m in number] for row, members in close.items()}
+        found.append((numbers.tolist(), [number[m] for m in parents], own))
     return found
 
 
-@pytest.mark.parametrize("distance", DISTANCES)
+@pytest.mark.parametrize("distance", THRESHOLDS)
 @pytest.mark.parametrize("feedback", FEEDBACKS)
 @pytest.mark.parametrize(
     ("seed", "shape"),
@@ -47,12 +42,13 @@ def fast_routes(data, feedback, options, thresholds):
         (4, {"lattice": True, "rows": 2, "offset": 1e9}),
     ],
 )
-def test_routes_are_those_of_the_plain_loop(distance, feedback, seed, shape, monkeypatch):
-    monkeypatch.setattr(routing, "SLICE_STEPS", 23)
-    monkeypatch.setattr(routing, "REHEARSED", 1)
+def test_routes_are_those_of_the_plain_loop(distance, feedback, seed, shape):
     data, history = stream(seed, **shape), 1 + seed % 3
     thresholds = [0] * (feedback == "delayed") + THRESHOLDS[distance]
     fast = fast_routes(data, feedback, DistanceOptions(distance=distance, history=history), thresholds)
+    assert fast == fast_routes(
+        data, feedback, DistanceOptions(distance=distance, history=history), thresholds, True
+    )
     for threshold, (active, parents, close) in zip(thresholds, fast, strict=True):
         slow = plain.routes(data, feedback, distance, history, threshold)
         assert active == [route[1] for route in slow]
@@ -69,7 +65,7 @@ def test_empty_cost_is_the_distance_to_a_class_with_no_rows():
     assert active != [route[1] for route in plain.routes(data, "immediate", "bottleneck", 1, 1)]
 
 
-@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("learner", CLASS_LEARNERS)
 @pytest.mark.parametrize("warm_start", ["parameters", "state", "none"])
 @pytest.mark.parametrize(("feedback", "classes"), [("immediate", 2), ("delayed", 2), ("delayed", 5)])
 def test_predictions_are_those_of_the_plain_loop(learner, warm_start, feedback, classes, tmp_path):
@@ -80,7 +76,7 @@ def test_predictions_are_those_of_the_plain_loop(learner, warm_start, feedback, 
     ):
         routes = plain.routes(data, feedback, "label-share", 3, threshold)
         scores = plain.macro(
-            data, feedback, routes, lambda: plain.model(learner, *data.shape, tmp_path), warm_start
+            data, feedback, routes, lambda: plain.model(learner, 3, classes, tmp_path), warm_start
         )
         assert fast.predictions == scores.argmax(axis=1).tolist()
         assert fast.model == [route[1] for route in routes]
@@ -111,11 +107,26 @@ def test_selection_is_that_of_the_plain_loop(rule, feedback):
     ]
 
 
+@pytest.mark.parametrize(
+    "method", [Macro(distance="label-share", thresholds=[0.1, 0.3], select="ftl"), Auto()]
+)
+def test_one_label_that_comes_last_keeps_no_other_rows(method):
+    data = stream(0, steps=6000)
+    late = replace(data, known_at=np.append(data.starts[-1], data.known_at[1:]))
+
+    def largest(data):
+        engine = Engine(method, Setting(data.shape, [Sgd()]))
+        engine.block_rows = 400
+        return max(len(pickle.dumps(engine)) for _ in engine.run(data, "delayed"))
+
+    assert largest(late) < 1.1 * largest(data)
+
+
 def test_the_state_does_not_grow_with_the_stream():
     data = stream(0, steps=20_000)
-    macro = Macro(distance="label-share", thresholds=[0.1, 0.3], select="ftl")
-    engine, sizes = macro.start(Setting(data.shape, [Sgd()])), []
-    for block in data.blocks("delayed", cuts=range(0, data.steps, 200)):
-        engine.advance(block)
-        sizes.append(len(pickle.dumps(engine)))
+    engine = Engine(
+        Macro(distance="label-share", thresholds=[0.1, 0.3], select="ftl"), Setting(data.shape, [Sgd()])
+    )
+    engine.block_rows = 500
+    sizes = [len(pickle.dumps(engine)) for _ in engine.run(data, "delayed")]
     assert max(sizes[-10:]) < 2 * max(sizes[:10])

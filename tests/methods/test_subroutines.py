@@ -6,11 +6,10 @@ import math
 import numpy as np
 import plain
 import pytest
-from generated import stream
+from generated import outcomes, stream
 
 from crm.learners import LEARNERS
 from crm.methods import Macro
-from crm.methods.routing import Router
 
 
 class Equations:
@@ -38,7 +37,7 @@ class Equations:
             return self.start
         if self.subroutine == "erm":  # equation 3.32
             x, y = map(np.array, zip(*self.rows, strict=True))
-            return plain.minimiser(self.learner, x, y, np.ones(s), self.shape.classes)
+            return plain.minimiser(self.learner, x, y, np.ones(s), self.shape[1])
         if self.subroutine == "averaged":  # Theorem 3.8.9
             mean = copy.deepcopy(self.iterates[-1])
             mean.weights = sum(iterate.weights for iterate in self.iterates) / s
@@ -73,14 +72,13 @@ def test_scores_follow_the_equations(subroutine, learner, classes, warm_start):
         subroutine=subroutine,
         delta=delta,
     )
-    (block,) = data.blocks("delayed")
-    fast = macro.pool(LEARNERS[learner](), data.shape).replay(
-        block, Router(macro.follow(data.shape), [0.2]).route(block)
-    )
+    (fast,) = outcomes(macro, data, "delayed", [LEARNERS[learner]()])
 
     routes = plain.routes(data, "delayed", "label-share", 2, 0.2)
     slow = plain.macro(
-        data, "delayed", routes, lambda: Equations(subroutine, learner, data.shape), warm_start
+        data, "delayed", routes, lambda: Equations(subroutine, learner, (3, classes)), warm_start
     )
     assert max(route[1] for route in routes) > 0
-    np.testing.assert_allclose(fast[:, 0], slow, atol=1e-5)
+    assert fast.predictions == slow.round(5).argmax(axis=1).tolist()
+    if learner != "nearest-mean":  # whose scores only rank the classes
+        np.testing.assert_allclose(fast.scores, slow, atol=1e-5)

@@ -1,6 +1,7 @@
 """Weighted ERM against its definition."""
 
 import math
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -8,11 +9,11 @@ import plain
 import pytest
 from generated import THRESHOLDS, outcomes, stream
 
-from crm.core.stream import Shape
-from crm.distances import DISTANCES
 from crm.learners import LEARNERS, NearestMean, Sgd
-from crm.learners.compiled import Samples
-from crm.methods import Werm, weighting, werm
+from crm.learners.compiled import Sample
+from crm.methods import Werm, werm
+from crm.methods.base import Setting
+from crm.methods.engine import Engine
 
 
 def plain_predictions(data, learner, weights):
@@ -26,7 +27,7 @@ def plain_predictions(data, learner, weights):
     return predictions
 
 
-@pytest.mark.parametrize("distance", DISTANCES)
+@pytest.mark.parametrize("distance", THRESHOLDS)
 @pytest.mark.parametrize("smoothing", ["exp", "indicator"])
 @pytest.mark.parametrize(
     ("learner", "feedback", "classes"),
@@ -38,9 +39,8 @@ def plain_predictions(data, learner, weights):
     ],
 )
 def test_exact_predictions_are_those_of_the_weighted_minimiser(
-    distance, smoothing, learner, feedback, classes, monkeypatch
+    distance, smoothing, learner, feedback, classes
 ):
-    monkeypatch.setattr(werm, "SLICE_STEPS", 7)
     data = stream(classes, steps=30, classes=classes)
     if smoothing == "exp":
         keys, smooths = {"gamma": [0, 6]}, [lambda d: 1, lambda d: math.exp(-6 * d)]
@@ -59,11 +59,12 @@ def test_exact_predictions_are_those_of_the_weighted_minimiser(
 def test_the_logistic_minimiser_is_scikit_learns_from_any_start(classes, scale, far):
     data, random = stream(classes, classes=classes), np.random.default_rng(0)
     x, weights = data.x * [scale, 1, 1], random.exponential(size=len(data.y))
-    before = Sgd().models(Shape(3, classes), "none").padded(1)
-    before.hypotheses[:] = far * random.normal(size=before.hypotheses.shape)
-    samples = Samples(x, data.y, np.arange(len(x)), weights, np.array([0, len(x)]))
+    hypothesis = far * random.normal(size=Sgd().sizes(data.shape)[:2])
+    Sgd().minimise(
+        data.shape.target, hypothesis, None, Sample(x, data.y * 1.0, np.arange(len(x)), weights), 0.01
+    )
     expected = plain.minimiser("sgd", x, data.y, weights, classes, penalty=0.01).weights
-    np.testing.assert_allclose(Sgd().minimise(samples, before, 0.01).hypotheses[0], expected, atol=1e-6)
+    np.testing.assert_allclose(hypothesis, expected, atol=1e-6)
 
 
 def test_weights_that_would_underflow_leave_the_nearest_rows():
@@ -113,17 +114,13 @@ def test_a_budget_keeps_the_heaviest_rows_of_the_remembered_histories(budget, sm
     assert fast.predictions == plain_predictions(data, "sgd", weights)
 
 
-def test_a_budget_bounds_the_work_of_every_step(monkeypatch):
-    work, samples = [], weighting.Terms.samples
-
-    def counted(self, arrivals, *rest):
-        made = samples(self, arrivals, *rest)
-        work.append((arrivals.distances.shape[1], np.diff(made.edges).max()))
-        return made
-
-    monkeypatch.setattr(weighting.Terms, "samples", counted)
-    outcomes(Werm(distance="window", gamma=1, budget=10), stream(0, steps=3000), "immediate", [NearestMean()])
-    assert np.max(work, axis=0).tolist() == [20 * werm.CELLS_PER_BUDGET + werm.SLICE_STEPS, 10]
+@pytest.mark.parametrize("distance", ["window", "label-share"])
+def test_a_budget_bounds_the_memory(distance):
+    data = stream(0, steps=4000)
+    engine = Engine(Werm(distance=distance, gamma=1, budget=5), Setting(data.shape, [Sgd()]))
+    engine.block_rows = 250
+    sizes = [len(pickle.dumps(engine)) for _ in engine.run(data, "immediate")]
+    assert max(sizes[-10:]) < 1.5 * max(sizes[:10])
 
 
 def test_huge_and_repeated_features_do_not_break_the_solver():

@@ -4,15 +4,16 @@ from itertools import product
 
 import numpy as np
 import pytest
+from generated import outcomes
 
 from crm.datasets.processes.base import Realisation
 from crm.datasets.processes.families import PROCESSES, ChangePoints, HiddenRegimes, Markov
 from crm.datasets.processes.source import Simulation
 from crm.experiment.kinds.process_methods import ProcessMacro, ProcessWerm
 from crm.experiment.kinds.processes import LEARNERS, ProcessJob, as_stream, covering_numbers
-from crm.experiment.kinds.streams import outcomes
 from crm.methods.base import Setting
 from crm.methods.baselines import Single
+from crm.methods.engine import histories_of, outcomes_of
 from crm.theory.covering import covering_number
 
 
@@ -21,7 +22,8 @@ def sample(process, steps, seed=0):
 
 
 def run(method, truth):
-    return outcomes(as_stream("s", truth), "immediate", method.knowing(truth), LEARNERS)[0]
+    stream = as_stream("s", truth)
+    return outcomes_of(method.knowing(truth), Setting(stream.shape, LEARNERS), stream, "immediate")[0]
 
 
 @pytest.mark.parametrize("name", PROCESSES)
@@ -94,10 +96,9 @@ def test_results_do_not_depend_on_the_blocks(distance):
     truth = sample(ChangePoints(), 300)
     history = 40 if distance == "detected-changes" else 2
     method, stream = ProcessMacro(distance=distance, history=history, thresholds=0), as_stream("s", truth)
-    engine = method.knowing(truth).start(Setting(stream.shape, LEARNERS))
-    models = [engine.advance(block)[0].model for block in stream.blocks("immediate", [1, 2, 77, 120])]
-    assert np.concatenate(models).tolist() == run(method, truth).model.tolist()
-    assert models[-1].max() > 0
+    (single_steps,) = outcomes(method.knowing(truth), stream, "immediate", LEARNERS, rows=1)
+    assert single_steps.model == run(method, truth).model.tolist()
+    assert max(single_steps.model) > 0
 
 
 @pytest.mark.parametrize("name", PROCESSES)
@@ -113,9 +114,9 @@ def test_the_lemma_needs_a_metric():
     """By label-share the shares 0 and 1 are 2 apart, and both within 1/2 of the share 1/2."""
     truth = Realisation(np.array([0, 0, 1, 1, 0]), np.full((5, 2), 0.5))
     method, stream = ProcessMacro(distance="label-share", history=2, thresholds=1), as_stream("s", truth)
-    distance = method.follow(stream.shape)
-    shares = distance.histories(next(stream.blocks("immediate")))[1:]
-    distances = distance.between(shares, shares)
+    distance = method.distance_for(stream.shape)
+    shares = histories_of(distance, stream, "immediate")
+    distances = distance.estimate(shares, shares).values[1:, 1:]
     assert distances[0, -1] > 1  # so a pool anchored at the first starts a second model at the last
     assert covering_number(distances, 0.5) == 1
     assert covering_numbers(method, stream) == []

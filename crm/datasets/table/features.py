@@ -9,13 +9,15 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from crm.core.arrays import Floats
+from crm.core.blocks import OWN_SLOTS, SHARED_SLOTS
 from crm.datasets.table.notes import listing
 from crm.datasets.table.numeric import Numbers
 from crm.datasets.table.sheet import Column, Sheet
 from crm.datasets.table.source import Table
 from crm.datasets.table.times import DATE
 from crm.errors import CrmError
-from crm.features.encoding import LARGEST, OWN_SLOTS, SHARED_SLOTS, Kind, category
+from crm.features.columns import LARGEST, category
+from crm.features.columns import ColumnKind as Kind
 
 UNNAMED = re.compile(r"column 1|Unnamed: \d+(\.\d+)?|__index_level_\d+__|\.\.\.1")
 ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|index|idx)|row\W?_?(names?|id|number)?|no\.?|#)|.*[a-z]I[dD]")

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crm.core.arrays import Ints, Times, edges_of
+from crm.core.blocks import SLOTS
 from crm.core.stream import UNLABELLED, Label
 from crm.datasets.labels import classes_of
 from crm.datasets.table.features import TIMES, read_features
@@ -20,7 +21,7 @@ from crm.datasets.table.source import Table, duration
 from crm.datasets.table.targets import Labels, read_labels
 from crm.datasets.table.times import read_times
 from crm.errors import CrmError
-from crm.features.encoding import SLOTS, Encoder, Kind
+from crm.features.columns import ColumnKind as Kind
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +86,9 @@ def read_rows(
     times, known_at = _times(sheet, source, known)
     codes, names = _groups(sheet, source)
     features = read_features(sheet, source, {c.name for c in map(sheet.find, roles) if c}, kinds)
-    if (width := Encoder(features.kinds, source.scale).width) > source.max_features:
+    if (
+        width := sum(SLOTS if kind == "category" else 1 for kind in features.kinds.values())
+    ) > source.max_features:
         raise CrmError(
             f"{source.path} gives {width:,} features ({SLOTS} per category column), and the limit is "
             f"{source.max_features:,}. List fewer in `features`, or raise `max_features`."

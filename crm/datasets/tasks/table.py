@@ -1,6 +1,5 @@
 """A table as one stream of tasks, split by the values of a column."""
 
-from copy import deepcopy
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from crm.core.arrays import Floats, Ints
+from crm.core.arrays import Floats
 from crm.core.stream import UNLABELLED, Label
 from crm.core.task import Sample, Task, TaskStream
 from crm.datasets.labels import typed
@@ -16,10 +15,10 @@ from crm.datasets.source import Dataset
 from crm.datasets.table.source import Table
 from crm.datasets.tasks.split import Split, task_stream
 from crm.errors import CrmError
+from crm.features.columns import as_matrix, widths
 
 if TYPE_CHECKING:
     from crm.datasets.table.rows import LoadedTable, Observations
-    from crm.features.encoding import Encoder
 
 
 class TableTasks(Table, Split):
@@ -47,9 +46,9 @@ class TableTasks(Table, Split):
         return Dataset(f"{self.path.name}, a task per {self.task}", {name: load}, [*rows.notes, *notes])
 
     def _stream(self, name: str, rows: "LoadedTable", seed: int) -> TaskStream:
-        from crm.features.encoding import Encoder
+        from crm.features.encoding import Encoder, encoded
 
-        encoder, units = Encoder(rows.kinds, self.scale), np.zeros((3, 0))
+        encoder, units = Encoder.fresh(*widths(rows.kinds), "none"), np.zeros((0, 0))
         tasks: list[Task] = []
         classes, codes = self._classes(
             list({c: 0 for group in rows.groups.values() for c in group.classes or ()})
@@ -57,13 +56,24 @@ class TableTasks(Table, Split):
         for title, group in sorted(rows.groups.items(), key=lambda item: _arrival(item[1])):
             if parts := self.parts(np.flatnonzero(group.y != UNLABELLED), seed, title):
                 y = np.array([codes[label] for label in group.classes or ()])[group.y]
-                _encoded(encoder, group, parts[0])  # gives its categories their slots
+                raw = as_matrix(group.columns, rows.kinds, len(y))
+                encoded(encoder, raw[parts[0]])  # gives its categories their slots
                 units = units if tasks else encoder.moments.copy()
                 train, probe, test = (
-                    Sample.of(_in_units(units, encoder, group, part), y[part]) for part in parts
+                    Sample.of(self._in_units(units, encoded(encoder.copy(), raw[part]), raw[part]), y[part])
+                    for part in parts
                 )
                 tasks.append(Task(title, train, probe, probe.x, test))
         return task_stream(name, tasks, len(rows.groups), classes)
+
+    def _in_units(self, moments: Floats, x: Floats, raw: Floats) -> Floats:
+        """Numbers by the first task's moments, since tasks can be compared only in the same units."""
+        from crm.features.scaling import MEAN, deviation
+
+        for column, own in enumerate(moments):
+            values = np.nan_to_num(raw[:, column], nan=own[MEAN])
+            x[:, column] = values if self.scale == "none" else (values - own[MEAN]) / deviation(own)
+        return x
 
     def _classes(self, found: list[Label]) -> tuple[list[Label], dict[Label, int]]:
         """The sorted classes, and each label's position among them."""
@@ -76,18 +86,3 @@ class TableTasks(Table, Split):
 
 def _arrival(group: "Observations") -> tuple[int, int]:
     return 0 if group.times is None else int(group.times[0].astype(np.int64)), int(group.positions.min())
-
-
-def _encoded(encoder: "Encoder", group: "Observations", rows: Ints) -> Floats:
-    columns = {name: values[rows] for name, values in group.columns.items()}
-    return encoder.encode(columns, np.array([0, len(rows)]))
-
-
-def _in_units(moments: Floats, encoder: "Encoder", group: "Observations", rows: Ints) -> Floats:
-    """Features by the first task's moments, since tasks can be compared only in the same units."""
-    x = _encoded(deepcopy(encoder), group, rows)
-    for column, (name, (count, mean, squares)) in enumerate(zip(encoder.numbers, moments.T, strict=True)):
-        values = np.nan_to_num(group.columns[name][rows], nan=mean)
-        deviation = np.sqrt(squares / max(count, 1)) or 1.0
-        x[:, column] = (values - mean) / deviation if encoder.scale == "running" else values
-    return x

@@ -10,7 +10,7 @@ import numpy as np
 
 from crm.core.arrays import Floats, Ints
 from crm.datasets.processes.chains import ChainSample, ChainSource
-from crm.experiment.jobs import Config, Job, Kind, Measured
+from crm.experiment.jobs import Config, ExperimentKind, Job, Measured, Totals
 from crm.experiment.kinds.bound_methods import THEOREMS, Theorem
 from crm.experiment.results import StreamRecord
 from crm.methods.base import Cost, Variant
@@ -69,7 +69,7 @@ class _Trial:
             "horizon": first.horizon,
         }
         notes = {"status": first.status, "target": first.target, "terms": terms if exists else {}}
-        return Measured(columns, notes, measures)
+        return Measured(columns, [Totals(measures=measures)], notes)
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class BoundJob(Job):
         seconds = self.subject.paths * (3e-8 * self.subject.samples + 1e-3)
         return Cost(seconds, "Fewer `paths` or smaller `sizes` are faster.")
 
-    def compute(self, wanted: Sequence[int], saved: Mapping[int, bytes]) -> Mapping[int, Measured]:
+    def compute(self, wanted: Sequence[int]) -> Mapping[int, Measured]:
         chain, losses = self.subject.chain(), self.subject.losses
         trials = {at: _Trial(self.theorems[at], self.subject, chain) for at in wanted}
         for path in self.subject.realisations():
@@ -99,12 +99,12 @@ class BoundJob(Job):
         return {at: trial.result() for at, trial in trials.items()}
 
 
-class Bounds(Kind):
+class Bounds(ExperimentKind):
     name = "bounds"
     sources = {"mixing-chains": ChainSource}  # noqa: RUF012
     methods = THEOREMS
 
-    def describe(self, subject: ChainSample) -> tuple[StreamRecord, Mapping[str, Any]]:
+    def describe(self, subject: ChainSample) -> tuple[list[StreamRecord], Mapping[str, Any]]:
         record = StreamRecord(
             name=subject.name,
             panel=subject.panel,
@@ -114,7 +114,7 @@ class Bounds(Kind):
             sha256=subject.digest,
         )
         chain = subject.chain()
-        return record, {"start": chain.start, "transitions": chain.transitions}
+        return [record], {"start": chain.start, "transitions": chain.transitions}
 
     def jobs(self, config: Config, subject: ChainSample) -> Iterator[Job]:
         yield BoundJob(subject, config.methods)

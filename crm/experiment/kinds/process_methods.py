@@ -5,8 +5,8 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import PrivateAttr, model_validator
 
+from crm.core.blocks import Shape
 from crm.core.options import one_of
-from crm.core.stream import Shape
 from crm.datasets.processes.base import Realisation
 from crm.distances import DistanceOptions
 from crm.distances.base import Distance
@@ -40,18 +40,20 @@ class ProcessDistance(DistanceOptions):
         method._truth = truth
         return method
 
-    def follow(self, shape: Shape) -> Distance:
-        _, laws, _, segments = self._truth or Realisation(np.zeros(0, np.int64), np.zeros((0, shape.classes)))
+    def distance_for(self, shape: Shape) -> Distance:
+        _, laws, _, segments = self._truth or Realisation(
+            np.zeros(0, np.int64), np.zeros((0, shape.target.scores))
+        )
         match self.distance:
             case "oracle":
-                return Known(laws)
+                return Known(shape, laws)
             case "change-points":
-                return Known(np.zeros((len(laws), 1)) if segments is None else segments[:, None])
+                return Known(shape, np.zeros((len(laws), 1)) if segments is None else segments[:, None])
             case "detected-changes":
                 return DetectedChanges(shape, **self.distance_params)
             case "last-labels":
-                return LastLabels(**self.distance_params)
-        return super().follow(shape)
+                return LastLabels(shape, **self.distance_params)
+        return super().distance_for(shape)
 
 
 class ProcessMacro(ProcessDistance, Macro):

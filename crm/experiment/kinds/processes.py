@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 
 from crm.core.arrays import Floats
-from crm.core.stream import Size, Stream
+from crm.core.buffers import Ragged
+from crm.core.stream import Stream
 from crm.datasets.processes.base import Realisation
 from crm.datasets.processes.source import ProcessSource, Simulation
-from crm.experiment.jobs import Config, Job, Kind, Measured
+from crm.experiment.jobs import Config, ExperimentKind, Job, Measured, Totals
 from crm.experiment.kinds.process_methods import METHODS, METRICS, ProcessDistance, ProcessMacro
-from crm.experiment.kinds.streams import outcomes
 from crm.experiment.results import StreamRecord
 from crm.learners.constant import Constant
-from crm.methods.base import Cost, Method, Variant
+from crm.methods.base import Cost, Method, Setting, Size, Variant, seed_of
+from crm.methods.engine import histories_of, outcomes_of
 from crm.methods.selection import Grid
 from crm.theory.covering import MAX_POINTS, covering_number, covering_number_on_line
 
@@ -37,15 +38,15 @@ def covering_numbers(method: ProcessMacro, stream: Stream) -> list[dict[str, flo
     """For each threshold ε, Lemma 3.8.6's N(ε) ≤ pool ≤ N(ε/2), where it applies and they are exact."""
     if method.distance not in METRICS or method.max_models:
         return []
-    distance = method.follow(stream.shape)
-    points = np.unique(np.concatenate([*map(distance.histories, stream.blocks("immediate"))]), axis=0)
-    on_line = method.distance == "oracle" and stream.shape.classes == 2
+    distance = method.distance_for(stream.shape)
+    points = np.unique(histories_of(distance, stream, "immediate").matrix(), axis=0)
+    on_line = method.distance == "oracle" and stream.shape.target.scores == 2
     if not on_line and len(points) > MAX_POINTS:
         return []
     count, space = (
         (covering_number_on_line, points[:, 0])
         if on_line
-        else (covering_number, distance.between(points, points))
+        else (covering_number, distance.estimate(Ragged.of(*points), Ragged.of(*points)).values)
     )
     return [
         {"pool_at_least": count(space, t), "pool_at_most": count(space, t / 2)} for t in method.thresholds
@@ -70,7 +71,7 @@ class ProcessJob(Job):
         cost = self.method.cost(Size(_example(self.subject).shape, steps, steps), LEARNERS)
         return cost and cost._replace(seconds=cost.seconds * self.subject.seeds)
 
-    def compute(self, wanted: Sequence[int], saved: Mapping[int, bytes]) -> Mapping[int, Measured]:
+    def compute(self, wanted: Sequence[int]) -> Mapping[int, Measured]:
         method, positions = self.method, list(range(len(self.variants())))
         if isinstance(method, Grid) and max(wanted) < len(positions) - len(method.select):
             method, positions = method.only(wanted), list(wanted)
@@ -81,7 +82,7 @@ class ProcessJob(Job):
                 curves[at] += excess / self.subject.seeds
                 seen[at].append(measures)
         return {
-            position: Measured({"excess_risk": curves[at]}, measures=_averaged(seen[at]))
+            position: Measured({"excess_risk": curves[at]}, [Totals(measures=_averaged(seen[at]))])
             for at, position in enumerate(positions)
             if position in wanted
         }
@@ -95,13 +96,14 @@ class ProcessJob(Job):
             method = method.knowing(truth)
         covers = covering_numbers(method, stream) if isinstance(method, ProcessMacro) else []
         best, steps = truth.laws.max(axis=1), np.arange(stream.steps)
-        for at, outcome in enumerate(outcomes(stream, "immediate", method, LEARNERS, self.subject.seed)):
-            excess = best - truth.laws[steps, outcome.predictions]  # a constant's risk is 1 less its chance
+        setting = Setting(stream.shape, LEARNERS, seed_of(self.subject.seed, stream.name))
+        for at, outcome in enumerate(outcomes_of(method, setting, stream, "immediate")):
+            excess = best - truth.laws[steps, outcome.predictions.astype(int)]  # a risk is 1 less a chance
             measures = {
                 "excess_risk": float(excess[self.subject.end].mean()),
                 "best_risk": float(1 - best[self.subject.end].mean()),
             }
-            if isinstance(method, ProcessMacro) and outcome.choice is None and outcome.model is not None:
+            if isinstance(method, ProcessMacro) and at < len(method.thresholds):
                 measures |= {"pool": float(outcome.model.max() + 1), **(covers[at] if covers else {})}
             yield excess, measures
 
@@ -118,22 +120,22 @@ def _averaged(seen: Sequence[Mapping[str, float]]) -> dict[str, float | None]:
     return {"excess_risk": None, "excess_risk_se": error, **means}
 
 
-class Processes(Kind):
+class Processes(ExperimentKind):
     name = "processes"
     sources = {"processes": ProcessSource}  # noqa: RUF012
     methods = METHODS
 
-    def describe(self, subject: Simulation) -> tuple[StreamRecord, Mapping[str, Any]]:
+    def describe(self, subject: Simulation) -> tuple[list[StreamRecord], Mapping[str, Any]]:
         record = StreamRecord(
             name=subject.name,
             panel=subject.name,
-            classes=list(_example(subject).classes),
+            classes=list(_example(subject).classes or ()),
             rows=subject.steps * subject.seeds,
             steps=subject.steps,
             sha256=subject.digest,
             details=subject.process.model_dump() | {"seeds": subject.seeds},
         )
-        return record, {"step": np.arange(1, subject.steps + 1)}
+        return [record], {"step": np.arange(1, subject.steps + 1)}
 
     def jobs(self, config: Config, subject: Simulation) -> Iterator[Job]:
         return (ProcessJob(subject, method) for method in config.methods)

@@ -1,172 +1,164 @@
-"""The kind of experiment in which methods classify the rows of streams."""
+"""The kind of experiment in which methods predict the rows of streams."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from crm.core.arrays import count_by_part
+from crm.core.arrays import Ints, edges_of
+from crm.core.groups import Groups
 from crm.core.plugins import code_digest
-from crm.core.stream import UNLABELLED, Feedback, Size, Stream
+from crm.core.stream import Feedback, Stream
 from crm.datasets import SOURCES
-from crm.experiment.jobs import Config, Job, Kind, Measured
+from crm.experiment.jobs import Config, ExperimentKind, Job, Measured
+from crm.experiment.measures import Scored, measured, scored
 from crm.experiment.results import StreamRecord
-from crm.experiment.units import decode, ragged
-from crm.io.arrow import to_numpy
+from crm.experiment.units import ragged
 from crm.learners.base import Learner
 from crm.methods import METHODS
-from crm.methods.base import Cost, Method, Outcome, Setting, Variant, seed_of
-from crm.methods.selection import DRAWING, Grid, Selector
+from crm.methods.base import Cost, Method, Setting, Size, Variant, seed_of
+from crm.methods.engine import Engine, Outcome
+from crm.methods.selection import DRAWING, Grid
 
 
-def outcomes(
-    stream: Stream, feedback: Feedback, method: Method, learners: Sequence[Learner], seed: int = 0
-) -> list[Outcome]:
-    """Each variant's outcome over a whole stream, without its scores."""
-    engine = method.start(Setting(stream.shape, learners, seed_of(seed, stream.name)))
-    blocks = stream.blocks(feedback, outputs=method.outputs(learners))
-    return _joined(stream, map(engine.advance, blocks))
+class Trained(NamedTuple):
+    """A method at the end of one stream, and what its last variant said of each row when it came."""
 
-
-def _joined(stream: Stream, blocks: Iterable[Sequence[Outcome]]) -> list[Outcome]:
-    compact = np.min_scalar_type(-stream.shape.classes)
-    parts = [[(o.predictions.astype(compact), o.model, o.choice) for o in block] for block in blocks]
-    return [
-        Outcome._make([*(None if f[0] is None else np.concatenate(f) for f in zip(*own, strict=True)), None])
-        for own in zip(*parts, strict=True)
-    ]
+    engine: Engine
+    outcome: Outcome
+    rows: Ints  # the stream's, among the whole table's
 
 
 @dataclass(frozen=True)
 class StreamJob(Job):
-    """One method on one stream under one feedback, with all the learners that it can use."""
+    """One method under one feedback, with all the learners that it can use, on a stream or a table's groups."""
 
-    version = 1
-
-    subject: Stream
+    subject: Stream | Groups
     feedback: Feedback
     method: Method
     learners: Sequence[Learner]
     seed: int
+    keep: int = 0  # if so, it hands back what it trained, whose last so many rows can still get their labels
+
+    @property
+    def version(self) -> int:  # type: ignore[override]
+        return self.method.version
 
     def variants(self) -> list[Variant]:
         return self.method.variants(self.learners)
 
     def influences(self, variant: Variant) -> Any:
-        draws = variant.method.rpartition("-")[2] in DRAWING
         own = (variant.learner, variant.learner_params)
-        library = next(
-            (learner.library for learner in self.learners if (learner.name, learner.params) == own), None
-        )
-        return self.seed if draws else None, library, code_digest(variant.distance)
+        library = next((one.library for one in self.learners if (one.name, one.params) == own), None)
+        return self.seed if variant.rule in DRAWING else None, library, code_digest(variant.distance)
 
     def cost(self) -> Cost | None:
-        return self.method.cost(
-            Size(self.subject.shape, self.subject.steps, len(self.subject.y)), self.learners
+        sizes = (Size(one.shape, one.steps, len(one.y)) for one in Groups.of(self.subject).members)
+        costs = [cost for size in sizes if (cost := self.method.cost(size, self.learners))]
+        return costs[0]._replace(seconds=sum(cost.seconds for cost in costs)) if costs else None
+
+    def compute(self, wanted: Sequence[int]) -> Mapping[int, Measured]:
+        """Learners that lack the same instances share routes. A rule needs all its instances to run again."""
+        if not self.method.takes_learners:
+            return {at: result for at, result in enumerate(self._run(self.method, [])) if at in wanted}
+        size, places, alike = (
+            len(self.method.variants(self.learners[:1])),
+            defaultdict(list),
+            defaultdict(list),
         )
-
-    @cached_property
-    def _layout(self) -> tuple[int, int]:
-        """Each learner has this many variants, and the first so many of them are fixed instances."""
-        size = len(self.method.variants(self.learners[:1]))
-        return size, size - len(self.method.select) if isinstance(self.method, Grid) else size
-
-    def needs(self, position: int) -> Iterable[int]:
-        size, fixed = self._layout
-        first = position - position % size
-        return range(first, first + fixed) if position % size >= fixed else ()
-
-    def compute(self, wanted: Sequence[int], saved: Mapping[int, bytes]) -> Mapping[int, Measured]:
-        size, fixed = self._layout
-        by_learner: dict[int, list[int]] = defaultdict(list)
+        fixed = size - len(self.method.select) if isinstance(self.method, Grid) else 0
         for learner, place in (divmod(position, size) for position in wanted):
-            by_learner[learner].append(place)
-        alike: dict[tuple[int, ...], list[int]] = defaultdict(
-            list
-        )  # learners that lack the same can share routes
-        for learner, places in by_learner.items():
-            alike[tuple(place for place in places if place < fixed)].append(learner)
-
-        found = {position: _saved_outcome(content) for position, content in saved.items()}
+            places[learner].append(place)
+        for learner, own in places.items():
+            alike[tuple(own if max(own) < fixed else range(size))].append(learner)
+        found: dict[int, Measured] = {}
         for lacking, learners in alike.items():
-            if lacking:
-                method = self.method.only(lacking) if isinstance(self.method, Grid) else self.method
-                computed = outcomes(
-                    self.subject, self.feedback, method, [self.learners[at] for at in learners], self.seed
-                )
-                found.update(
-                    zip(
-                        (at * size + place for at, place in product(learners, lacking)), computed, strict=True
-                    )
-                )
-        for learner, places in by_learner.items():
-            if isinstance(self.method, Grid) and (rules := [place for place in places if place >= fixed]):
-                grid = [found[learner * size + place] for place in range(fixed)]
-                selected = self._select([self.method.select[place - fixed] for place in rules], grid)
-                found.update(zip((learner * size + place for place in rules), selected, strict=True))
-        return {position: self.measured(found[position]) for position in wanted}
+            method = (
+                self.method.only(lacking)
+                if isinstance(self.method, Grid) and len(lacking) < size
+                else self.method
+            )
+            results = self._run(method, [self.learners[at] for at in learners])
+            found.update(
+                zip((at * size + place for at, place in product(learners, lacking)), results, strict=True)
+            )
+        return {position: found[position] for position in wanted}
 
-    def _select(self, rules: Sequence[str], grid: Sequence[Outcome]) -> list[Outcome]:
-        """Rules need only the instances' outcomes, so a grid grows without running the old ones again."""
-        selector = Selector(rules, len(grid), seed_of(self.seed, self.subject.name))
-        blocks = self.subject.blocks(self.feedback, outputs=len(grid))
-        return _joined(
-            self.subject, (selector.advance(block, [o.during(block) for o in grid]) for block in blocks)
+    def _run(self, method: Method, learners: Sequence[Learner]) -> list[Measured]:
+        groups, trained = Groups.of(self.subject), dict[str, Trained]()
+        if method.shares_groups:
+            together = self._follow(method, learners, groups.whole, np.arange(len(groups.whole.y)), trained)
+            found = [[one.of_rows(rows) for one in together] for rows in groups.rows]
+        else:
+            pairs = zip(groups.members, groups.rows, strict=True)
+            found = [self._follow(method, learners, member, rows, trained) for member, rows in pairs]
+        results = [
+            measured(groups.whole, groups.members, groups.rows, own) for own in zip(*found, strict=True)
+        ]
+        return [*results[:-1], replace(results[-1], trained=trained or None)]
+
+    def _follow(
+        self,
+        method: Method,
+        learners: Sequence[Learner],
+        stream: Stream,
+        rows: Ints,
+        trained: dict[str, Trained],
+    ) -> list[Scored]:
+        whole, positions = Groups.of(self.subject).whole, None
+        if stream.classes is not None and whole.classes is not None:
+            places = {label: position for position, label in enumerate(whole.classes)}
+            positions = np.array(
+                [places[label] for label in stream.classes], np.min_scalar_type(-len(places))
+            )
+        engine = Engine(
+            method, Setting(stream.shape, learners, seed_of(self.seed, stream.name), stream.scale)
         )
-
-    def measured(self, outcome: Outcome) -> Measured:
-        stream, classes = self.subject, self.subject.shape.classes
-        labelled = stream.y != UNLABELLED
-        errors = np.add.reduceat(
-            labelled & (outcome.predictions != stream.y), stream.edges[:-1], dtype=np.int32
-        )
-        confusion = np.bincount((stream.y * classes + outcome.predictions)[labelled], minlength=classes**2)
-        pool = outcome.model if outcome.choice is None else None
-        return Measured(
-            {
-                "errors": errors,
-                "model": outcome.model,
-                "choice": outcome.choice,
-                "predictions": ragged(stream.edges, outcome.predictions),
-            },
-            {"confusion": confusion.reshape(classes, -1).tolist()},
-            rows=int(labelled.sum()),
-            errors=int(errors.sum()),
-            models=None if pool is None else int(pool.max()) + 1,  # every model is active when it starts
-        )
+        pieces, kept, start = [], [], 0
+        for outcomes in engine.run(stream, self.feedback, rows, len(whole.y) - self.keep):
+            y = stream.y[start : (start := start + len(outcomes[0].predictions))]
+            pieces.append([scored(outcome, y, positions) for outcome in outcomes])
+            if self.keep:
+                kept.append(outcomes[-1])
+        if self.keep:
+            trained[stream.name] = Trained(engine, Outcome.joined(kept), rows)
+        return [Scored.joined(parts) for parts in zip(*pieces, strict=True)]
 
 
-def _saved_outcome(content: bytes) -> Outcome:
-    table = decode(content)
-    model = to_numpy(table["model"], "i8") if "model" in table.column_names else None
-    return Outcome(to_numpy(table["predictions"].combine_chunks().flatten(), "i8"), model)
-
-
-class Streams(Kind):
+class Streams(ExperimentKind):
     name = "streams"
     sources = SOURCES
     methods = METHODS
     takes_learners = True
 
-    def describe(self, subject: Stream) -> tuple[StreamRecord, Mapping[str, Any]]:
-        record = StreamRecord(
-            name=subject.name,
-            panel=subject.panel or subject.name,
-            classes=list(subject.classes),
-            rows=len(subject.y),
-            steps=subject.steps,
-            sha256=subject.digest,
-        )
-        counts = count_by_part(subject.edges, subject.y - UNLABELLED, subject.shape.classes + 1)[:, 1:]
-        return record, {
-            "time": None if subject.starts is None else subject.starts.astype("M8[us]"),
-            "counts": counts,
+    def describe(self, subject: Stream | Groups) -> tuple[list[StreamRecord], Mapping[str, Any]]:
+        groups = Groups.of(subject)
+        whole, members = groups.whole, groups.members
+        firsts = edges_of(np.array([member.steps for member in members])).tolist()
+        records = [
+            StreamRecord(
+                name=member.name,
+                panel=member.panel or member.name,
+                classes=None if whole.classes is None else list(whole.classes),
+                rows=len(member.y),
+                steps=member.steps,
+                first_step=first,
+                sha256=subject.digest,
+            )
+            for member, first in zip(members, firsts, strict=False)
+        ]
+        edges = edges_of(np.concatenate([np.diff(member.edges) for member in members]))
+        starts = [member.starts.astype("M8[us]") for member in members if member.starts is not None]
+        return records, {
+            "time": np.concatenate(starts) if starts else None,
+            "labels": ragged(edges, whole.y[np.concatenate(groups.rows)]),
         }
 
-    def jobs(self, config: Config, subject: Stream) -> Iterator[Job]:
+    def jobs(self, config: Config, subject: Stream | Groups) -> Iterator[Job]:
         for feedback, method in product(config.feedback, config.methods):
-            yield StreamJob(subject, feedback, method, method.usable(config.learners), config.seed)
+            learners = method.usable(config.learners, config.data.predicts)
+            keep = config.kept.rows if config.kept and config.kept[:2] == (feedback, method) else 0
+            yield StreamJob(subject, feedback, method, learners, config.seed, keep)

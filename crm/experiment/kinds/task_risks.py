@@ -4,7 +4,7 @@ import numpy as np
 
 from crm.core.arrays import Floats, Ints
 from crm.core.task import Task, TaskStream
-from crm.experiment.jobs import Measured
+from crm.experiment.jobs import Measured, Totals
 from crm.methods.base import Variant
 from crm.multitask import Finite, Independent, Linear, Mtlab, MtlabMs, Network, Pooled, bounds, default_eta
 from crm.multitask.discrepancy import Probe
@@ -39,11 +39,11 @@ def measure(stream: TaskStream, variant: Variant, seed: int) -> Measured:
         if isinstance(learner, Mtlab | MtlabMs):
             columns |= {"average_risk": of_average, **_bounds(stream, variant, learner.eta, risks, sequences)}
     several = isinstance(learner, MtlabMs)
+    models = len(risk) if isinstance(learner, Independent) else int(sequences.max()) + 1
     return Measured(
         {**columns, "sequence": sequences if several else None},
+        [Totals(models=models, measures=measures)],
         {"eta": learner.eta},
-        measures,
-        models=len(risk) if isinstance(learner, Independent) else int(sequences.max()) + 1,
     )
 
 

@@ -10,7 +10,7 @@ from crm.core.stream import Feedback
 from crm.core.task import TaskStream
 from crm.datasets.tasks import SOURCES
 from crm.errors import CrmError
-from crm.experiment.jobs import Config, Job, Kind, Measured
+from crm.experiment.jobs import Config, ExperimentKind, Job, Measured
 from crm.experiment.kinds.task_methods import METHODS
 from crm.experiment.results import StreamRecord
 from crm.methods.base import Cost, Variant
@@ -40,18 +40,18 @@ class TaskJob(Job):
         advice = "`pooled` fits all rows again after every task: lower `rows`, or leave it out."
         return Cost(per_row * float(self.subject.sizes.cumsum().sum()), advice)
 
-    def compute(self, wanted: Sequence[int], saved: Mapping[int, bytes]) -> Mapping[int, Measured]:
+    def compute(self, wanted: Sequence[int]) -> Mapping[int, Measured]:
         from crm.experiment.kinds.task_risks import measure  # which imports SciPy
 
         return {0: measure(self.subject, self.variant, self.seed)}
 
 
-class Tasks(Kind):
+class Tasks(ExperimentKind):
     name = "tasks"
     sources = SOURCES
     methods = METHODS
 
-    def describe(self, subject: TaskStream) -> tuple[StreamRecord, Mapping[str, Any]]:
+    def describe(self, subject: TaskStream) -> tuple[list[StreamRecord], Mapping[str, Any]]:
         tasks = subject.tasks
         counts = np.array([np.bincount(task.train.y, minlength=subject.shape.classes) for task in tasks])
         commonest = counts.cumsum(axis=0).argmax(axis=1)
@@ -69,7 +69,7 @@ class Tasks(Kind):
                 "majority_risk": float(np.mean(majority)),
             },
         )
-        return record, {
+        return [record], {
             "task": [task.name for task in tasks],
             "counts": counts,
             "majority": np.array(majority),

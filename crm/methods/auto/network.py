@@ -1,99 +1,145 @@
 """An expert for concepts that no line separates: one hidden layer of rectified units, trained by AdaGrad."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from crm.core.arrays import Floats, Ints
-from crm.core.kernels import inlined, lean_kernel
-from crm.core.stream import Block, Shape
-from crm.learners.base import Routes, no_start, replay
+from crm.core.arrays import Floats, Singles
+from crm.core.blocks import Block, Shape
+from crm.core.buffers import OpenRows, copy_into
+from crm.core.kernels import compiled, part
+from crm.core.stages import Work, stepping
+from crm.core.state import Scratch
+from crm.distances import Window
 from crm.learners.linear import to_residuals
-
-Singles = NDArray[np.float32]
 
 UNITS = 32  # of which the first is always 1, and so is the output's intercept
 RATE = np.float32(0.1)
 LARGEST = 1e6  # inputs are clipped here, so that single precision cannot overflow
 
 
+@part
+def single(x: Any, j: int) -> np.float32:
+    return np.float32(min(max(x[j], -LARGEST), LARGEST) if j < len(x) else 1.0)
+
+
+@compiled
 class Network(NamedTuple):
     inner: Singles  # (features + 1, units)
     outer: Singles  # (classes, units)
     inner_squares: Singles  # of the gradients so far
     outer_squares: Singles
-    units: Singles  # scratch: the hidden layer ...
-    slopes: Singles  # ... the loss's derivative by each unit ...
-    outputs: Floats  # ... and the scores
+    units: Scratch[Singles]  # the hidden layer ...
+    slopes: Scratch[Singles]  # ... the loss's derivative by each unit ...
+    outputs: Scratch[Floats]  # ... and the scores
 
-    @classmethod
-    def fresh(cls, shape: Shape) -> "Network":
-        inner = np.random.default_rng(0).normal(size=(shape.features + 1, UNITS)) / math.sqrt(shape.features)
-        layers = [inner.astype(np.float32), np.zeros((shape.classes, UNITS), np.float32)]
+    @staticmethod
+    def fresh(features: int, classes: int) -> "Network":
+        inner = np.random.default_rng(0).normal(size=(features + 1, UNITS)) / math.sqrt(features)
+        layers = [inner.astype(np.float32), np.zeros((classes, UNITS), np.float32)]
         squares = [np.full_like(layer, 1e-3) for layer in layers]
-        return cls._make([*layers, *squares, *np.zeros((2, UNITS), np.float32), np.zeros(shape.classes)])
+        return Network._make([*layers, *squares, *np.zeros((2, UNITS), np.float32), np.zeros(classes)])
 
-    def replay(self, block: Block, routes: Routes) -> Floats:
-        scores = np.zeros((len(block.x), 1, len(self.outer)))
-        _run(self, block, routes, scores)
-        return scores
-
-
-@inlined
-def single(x: Floats, row: int, j: int) -> np.float32:
-    return np.float32(min(max(x[row, j], -LARGEST), LARGEST) if j < x.shape[1] else 1.0)
-
-
-@inlined
-def _forward(net: Network, x: Floats, row: int) -> None:
-    units, inner = net.units, net.inner
-    units[:] = 0
-    for j in range(len(inner)):
-        value = single(x, row, j)
+    def forward(self, x: Any) -> None:
+        units, inner = self.units, self.inner
+        units[:] = 0
+        for j in range(len(inner)):
+            value = single(x, j)
+            for unit in range(len(units) if value else 0):
+                units[unit] += inner[j, unit] * value
         for unit in range(len(units)):
-            units[unit] += inner[j, unit] * value
-    for unit in range(len(units)):
-        units[unit] = max(units[unit], np.float32(0))
-    units[0] = 1
-    for label in range(len(net.outer)):
-        total = np.float32(0)
-        for unit in range(len(units)):
-            total += net.outer[label, unit] * units[unit]
-        net.outputs[label] = total
+            units[unit] = max(units[unit], np.float32(0))
+        units[0] = 1
+        for label in range(len(self.outer)):
+            total = np.float32(0)
+            for unit in range(len(units)):
+                total += self.outer[label, unit] * units[unit]
+            self.outputs[label] = total
+
+    def backward(self, x: Any, label: float) -> None:
+        self.forward(x)
+        to_residuals(self.outputs, label)
+        slopes = self.slopes
+        slopes[:] = 0
+        for output in range(len(self.outer)):
+            residual = np.float32(self.outputs[output])
+            for unit in range(len(slopes)):
+                slopes[unit] += residual * self.outer[output, unit] * np.float32(self.units[unit] > 0)
+            _descend(self.outer[output], self.outer_squares[output], residual, self.units)
+        for j in range(len(self.inner)):
+            _descend(self.inner[j], self.inner_squares[j], single(x, j), slopes)
 
 
-@inlined
-def _descend(weights: Singles, squares: Singles, at: int, factor: np.float32, vector: Singles) -> None:
-    for unit in range(len(vector)):
+@part
+def _descend(weights: Singles, squares: Singles, factor: np.float32, vector: Singles) -> None:
+    for unit in range(len(vector) if factor else 0):
         gradient = factor * vector[unit]
-        squares[at, unit] += gradient * gradient
-        weights[at, unit] -= RATE * gradient / np.sqrt(squares[at, unit])
+        squares[unit] += gradient * gradient
+        weights[unit] -= RATE * gradient / np.sqrt(squares[unit])
 
 
-@inlined
-def _learn(net: Network, models: Ints, block: Block, row: int) -> None:
-    _forward(net, block.batch_x, row)
-    to_residuals(net.outputs, block.batch_y[row])
-    slopes = net.slopes
-    slopes[:] = 0
-    for label in range(len(net.outer)):
-        residual = np.float32(net.outputs[label])
-        for unit in range(len(slopes)):
-            slopes[unit] += residual * net.outer[label, unit] * np.float32(net.units[unit] > 0)
-        _descend(net.outer, net.outer_squares, label, residual, net.units)
-    for j in range(len(net.inner)):
-        _descend(net.inner, net.inner_squares, j, single(block.batch_x, row, j), slopes)
+@stepping
+class PlainNetwork(NamedTuple):
+    network: Network
+    column: int
+
+    def reveal(self, block: Block, step: int, work: Work) -> None:
+        for row in block.revealed(step):
+            self.network.backward(block.batch_x[row], block.batch_y[row])
+
+    def predict(self, block: Block, step: int, work: Work) -> None:
+        for row in block.predicted(step):
+            self.network.forward(block.x[row])
+            copy_into(work.scores[row, self.column], self.network.outputs)
 
 
-@inlined
-def _score(net: Network, models: Ints, block: Block, row: int, scores: Floats) -> None:
-    _forward(net, block.x, row)
-    for label in range(len(net.outer)):
-        scores[row, 0, label] = net.outputs[label]
+@stepping
+class ContextNetwork(NamedTuple):
+    """It also sees how the row differs from the mean row of the step before, and the recent label shares."""
 
+    network: Network
+    before: Any
+    open: OpenRows
+    inputs: Scratch[Singles]
+    shares: int  # the first of the columns that hold twice those shares
+    column: int
 
-@lean_kernel
-def _run(net: Network, block: Block, routes: Routes, scores: Floats) -> None:
-    replay(_learn, no_start, _score, net, block, routes, scores)
+    @staticmethod
+    def fresh(shape: Shape, shares: int, histories: int, column: int) -> "ContextNetwork":
+        width = 3 * shape.features + histories * shape.target.scores
+        network, before = Network.fresh(width, shape.target.scores), Window(shape, 1).past()
+        return ContextNetwork(
+            network, before, OpenRows.empty(np.float32), np.zeros(width, np.float32), shares, column
+        )
+
+    def has_room(self, block: Block, step: int) -> bool:
+        return self.open.fits_each(block, step, len(self.inputs))
+
+    def grown(self, block: Block, step: int) -> "ContextNetwork":
+        return self._replace(open=self.open.room_for_each(block, step, len(self.inputs)))
+
+    def reveal(self, block: Block, step: int, work: Work) -> None:
+        for row in block.revealed(step):
+            start, stop = self.open.take(block.batch_rows[row])
+            self.network.backward(self.open.values[start:stop], block.batch_y[row])
+        self.open.tidy(block.open_row)
+
+    def predict(self, block: Block, step: int, work: Work) -> None:
+        if block.begins(step):
+            self.before.begin(block, step)
+        self.before.see(block, step)
+        inputs, width, classes = self.inputs, block.x.shape[1], work.scores.shape[2]
+        for row in block.predicted(step):
+            for j in range(width):
+                change = min(max(block.x[row, j] - self.before.history[j], -LARGEST), LARGEST)
+                inputs[j], inputs[width + j], inputs[2 * width + j] = (
+                    single(block.x[row], j),
+                    change,
+                    abs(change),
+                )
+            for j in range(len(inputs) - 3 * width):
+                inputs[3 * width + j] = work.scores[row, self.shares + j // classes, j % classes] / 2
+            self.network.forward(inputs)
+            copy_into(work.scores[row, self.column], self.network.outputs)
+            self.open.put(block.rows[row], inputs)

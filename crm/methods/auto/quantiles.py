@@ -2,40 +2,70 @@
 
 import sys
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from crm.core.arrays import Ints
-from crm.distances.base import Distance, Histories
-from crm.methods.routing import Router
+from crm.core.arrays import Floats, Ints
+from crm.core.blocks import Block
+from crm.core.buffers import copy_into
+from crm.core.stages import Work, stepping
+from crm.distances.base import Distance
+from crm.methods.routing import Router, Routing
 
 FIRST_REVIEW = 16
 SAMPLE = 64
+SAMPLED, REVIEW, STEPS = range(3)
+
+
+@stepping
+class ReviewedRouting(NamedTuple):
+    routing: Routing
+    sample: Floats  # of histories
+    counts: Ints  # the sample's size, the steps after which the next review comes, and the steps so far
+
+    def has_room(self, block: Block, step: int) -> bool:
+        due = self.counts[STEPS] == self.counts[REVIEW] and block.begins(step)
+        return not due and self.routing.has_room(block, step)
+
+    def reveal(self, block: Block, step: int, work: Work) -> None:
+        self.routing.reveal(block, step, work)
+
+    def predict(self, block: Block, step: int, work: Work) -> None:
+        self.routing.predict(block, step, work)
+        if block.begins(step):
+            if self.counts[STEPS] % max(1, self.counts[REVIEW] // SAMPLE) == 0:
+                copy_into(self.sample[self.counts[SAMPLED]], self.routing.past.history)
+                self.counts[SAMPLED] += 1
+            self.counts[STEPS] += 1
 
 
 class QuantileRouter(Router):
-    """Its thresholds are quantiles of the distances among the histories so far.
+    """Its thresholds are quantiles of the Euclidean distances among the histories so far.
 
     They are reviewed whenever the number of steps has doubled, on histories evenly spread over all of those
     steps. Until the first review, each instance has one model.
     """
 
     def __init__(self, distance: Distance, quantiles: Sequence[float], cap: int) -> None:
-        super().__init__(distance, [sys.float_info.max] * len(quantiles), cap)
-        self._quantiles = quantiles
-        self._sample: list[Histories] = []
-        self._steps, self._review = 0, FIRST_REVIEW
+        super().__init__(distance, [sys.float_info.max] * len(quantiles), cap, direct=True)
+        sample = np.zeros((SAMPLE, len(self.state.past.history)))
+        self.state, self._quantiles = (
+            ReviewedRouting(self.state, sample, np.array([0, FIRST_REVIEW, 0])),
+            quantiles,
+        )
 
-    def _route_slice(self, histories: Histories, active: Ints, parents: Ints) -> None:
-        length, stride = min(len(histories), self._review - self._steps), max(1, self._review // SAMPLE)
-        super()._route_slice(histories[:length], active[:length], parents[:length])
-        self._sample += list(histories[-self._steps % stride : length : stride].copy())
-        self._steps += length
-        if self._steps == self._review:
-            sample = np.array(self._sample)
-            distances = self._distance.between(sample, sample)[np.triu_indices(len(sample), 1)]
-            self._thresholds = np.quantile(distances, self._quantiles)
-            self._sample = self._sample[:: 2 if len(sample) == SAMPLE else 1]
-            self._review *= 2
-        if length < len(histories):
-            self._route_slice(histories[length:], active[length:], parents[length:])
+    @property
+    def routing(self) -> Routing:
+        routing: Routing = self.state.routing
+        return routing
+
+    def grow(self, block: Block, step: int) -> None:
+        _, sample, counts = self.state
+        if counts[STEPS] == counts[REVIEW] and block.begins(step):
+            squares = [np.square(sample[:at] - sample[at]).sum(axis=1) for at in range(counts[SAMPLED])]
+            self.routing.thresholds[:] = np.quantile(np.sqrt(np.concatenate(squares)), self._quantiles)
+            if counts[SAMPLED] == SAMPLE:
+                sample[: SAMPLE // 2], counts[SAMPLED] = sample[::2].copy(), SAMPLE // 2
+            counts[REVIEW] *= 2
+        self.state = self.state._replace(routing=self.routing.grown(block, step))

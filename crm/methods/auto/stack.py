@@ -1,97 +1,112 @@
-"""The stack: a logistic regression on experts' scores, as they were when the row was predicted.
+"""Logistic regressions on the online experts' scores, as those were when the row was predicted.
 
 score(c) = bias(c) + Σₑ weight(e) · opinion(e, c). The classes share an expert's weight, so that there is as
 little to learn with fifty classes as with two.
 """
 
 import math
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from crm.core.arrays import Floats, Ints
-from crm.core.kernels import inlined, kernel, lean_kernel
-from crm.core.stream import Block
-from crm.learners.base import Routes, no_start, replay
+from crm.core.arrays import Floats, Ints, Singles, counters
+from crm.core.blocks import Block
+from crm.core.buffers import OpenRows
+from crm.core.kernels import part
+from crm.core.stages import Stage, Work, stepping
+from crm.core.state import Scratch
+from crm.core.targets import first_highest
 from crm.learners.linear import to_residuals
+from crm.methods.base import Assembly
 
 RATE = 0.1  # of AdaGrad, whose sums of squares start at 1
 CLIP = 4.0
+STEP_CELLS = (
+    1 << 24
+)  # opinions that are kept of one step; the stacks do not learn from a huge step's other rows
 
 
-class Stack(NamedTuple):
-    """A block's rows are opinions (experts, classes), flattened."""
-
-    weights: Floats  # of all experts, and then each class's bias
+@stepping
+class Stacks(NamedTuple):
+    weights: Floats  # for each stack: of all experts, and then each class's bias
     squares: Floats
-    heeded: Ints  # the experts that it listens to
-    outputs: Floats  # scratch
+    open: OpenRows
+    experts: Scratch[Ints]  # their columns
+    heeds: Scratch[Ints]  # (stacks, experts): 1 where the stack listens to the expert
+    opinions: Scratch[Singles]  # (experts, classes), flattened
+    outputs: Scratch[Floats]
+    kept: Scratch[Ints]  # opinions, of the current step
+    column: int
 
-    @classmethod
-    def fresh(cls, experts: int, classes: int, heeded: Ints) -> "Stack":
-        weights = np.append(np.full(experts, 1 / len(heeded)), np.zeros(classes))
-        return cls(weights, np.ones_like(weights), heeded, np.zeros(classes))
+    def has_room(self, block: Block, step: int) -> bool:
+        return self.open.fits_each(block, step, len(self.opinions))
 
-    def replay(self, block: Block, routes: Routes) -> Floats:
-        scores = np.zeros((len(block.x), 1, len(self.outputs)))
-        _run(self, block, routes, scores)
-        return scores
+    def grown(self, block: Block, step: int) -> "Stacks":
+        return self._replace(open=self.open.room_for_each(block, step, len(self.opinions)))
+
+    def reveal(self, block: Block, step: int, work: Work) -> None:
+        for row in block.revealed(step):
+            start, stop = self.open.take(block.batch_rows[row])
+            for stack in range(len(self.weights) if stop > start else 0):
+                _learn(self, stack, self.open.values[start:stop], block.batch_y[row])
+        self.open.tidy(block.open_row)
+
+    def predict(self, block: Block, step: int, work: Work) -> None:
+        classes = len(self.outputs)
+        self.kept[0] = 0 if block.begins(step) else self.kept[0]
+        for row in block.predicted(step):
+            for expert, column in enumerate(self.experts):
+                scores = work.scores[row, column]
+                best = scores[first_highest(scores)]
+                for label in range(classes):
+                    gap = scores[label] - best  # an expert with no idea gives NaN
+                    self.opinions[expert * classes + label] = gap if gap > -CLIP else -CLIP
+            for stack in range(len(self.weights)):
+                _forward(self, stack, self.opinions, work.scores[row, self.column + stack])
+            if self.kept[0] < STEP_CELLS:
+                self.kept[0] += len(self.opinions)
+                self.open.put(block.rows[row], self.opinions)
 
 
-@kernel
-def to_opinions(scores: Floats) -> Ints:
-    """Replace each score by how far it lies below its expert's best, up to CLIP. Returns the bests."""
-    rows, experts, classes = scores.shape
-    predictions = np.zeros((rows, experts), np.int64)
-    for row in range(rows):
-        for expert in range(experts):
-            best = -math.inf
-            for label in range(classes):
-                if scores[row, expert, label] > best:
-                    best, predictions[row, expert] = scores[row, expert, label], label
-            for label in range(classes):
-                gap = scores[row, expert, label] - best
-                scores[row, expert, label] = gap if gap > -CLIP else -CLIP  # an expert with no idea gives NaN
-    return predictions
-
-
-@inlined
-def _forward(stack: Stack, opinions: Floats, row: int) -> None:
-    classes = len(stack.outputs)
+@part
+def _forward(self: Stacks, stack: int, opinions: Singles, scores: Floats) -> None:
+    weights, classes, experts = self.weights[stack], len(scores), len(self.experts)
     for label in range(classes):
-        total = stack.weights[len(stack.weights) - classes + label]
-        for expert in stack.heeded:
-            total += stack.weights[expert] * opinions[row, expert * classes + label]
-        stack.outputs[label] = total
+        scores[label] = weights[experts + label]
+    for expert in range(experts):
+        for label in range(classes if self.heeds[stack, expert] else 0):
+            scores[label] += weights[expert] * opinions[expert * classes + label]
 
 
-@inlined
-def _descend(stack: Stack, at: int, gradient: float) -> None:
-    stack.squares[at] += gradient * gradient
-    stack.weights[at] -= RATE * gradient / math.sqrt(stack.squares[at])
+@part
+def _learn(self: Stacks, stack: int, opinions: Singles, true: float) -> None:
+    residuals, classes, experts = self.outputs, len(self.outputs), len(self.experts)
+    _forward(self, stack, opinions, residuals)
+    to_residuals(residuals, true)
+    for at in range(experts + classes):
+        gradient = residuals[at - experts] if at >= experts else 0.0
+        for label in range(classes if at < experts and self.heeds[stack, at] else 0):
+            gradient += residuals[label] * opinions[at * classes + label]
+        if gradient:
+            self.squares[stack, at] += gradient * gradient
+            self.weights[stack, at] -= RATE * gradient / math.sqrt(self.squares[stack, at])
 
 
-@inlined
-def _learn(stack: Stack, models: Ints, block: Block, row: int) -> None:
-    _forward(stack, block.batch_x, row)
-    residuals, classes = stack.outputs, len(stack.outputs)
-    to_residuals(residuals, block.batch_y[row])
-    for label in range(classes):
-        _descend(stack, len(stack.weights) - classes + label, residuals[label])
-    for expert in stack.heeded:
-        gradient = 0.0
-        for label in range(classes):
-            gradient += residuals[label] * block.batch_x[row, expert * classes + label]
-        _descend(stack, expert, gradient)
-
-
-@inlined
-def _score(stack: Stack, models: Ints, block: Block, row: int, scores: Floats) -> None:
-    _forward(stack, block.x, row)
-    for label in range(len(stack.outputs)):
-        scores[row, 0, label] = stack.outputs[label]
-
-
-@lean_kernel
-def _run(stack: Stack, block: Block, routes: Routes, scores: Floats) -> None:
-    replay(_learn, no_start, _score, stack, block, routes, scores)
+def add_stacks(assembly: Assembly, classes: int, stacks: Mapping[str, Sequence[str]]) -> None:
+    """Add a column for each stack, which listens to the named experts and starts from their mean."""
+    names = [name for name in assembly.columns if any(name in heeded for heeded in stacks.values())]
+    heeds = np.array([[name in heeded for name in names] for heeded in stacks.values()], np.int64)
+    weights = np.hstack([heeds / heeds.sum(axis=1, keepdims=True), np.zeros((len(stacks), classes))])
+    state = Stacks(
+        weights=weights,
+        squares=np.ones_like(weights),
+        open=OpenRows.empty(np.float32),
+        experts=np.array([assembly.columns[name] for name in names]),
+        heeds=heeds,
+        opinions=np.zeros(len(names) * classes, np.float32),
+        outputs=np.zeros(classes),
+        kept=counters(),
+        column=assembly.new_columns(*stacks),
+    )
+    assembly.stages["stacks"] = Stage(state)

@@ -1,6 +1,5 @@
 """An experiment's 95% intervals, for one stream or for the mean over several."""
 
-import json
 import math
 from collections import defaultdict
 from collections.abc import Sequence
@@ -67,9 +66,7 @@ class Evidence:
 
     def counts(self, stream: str) -> Ints:
         """Labelled rows by step and class."""
-        record = self.experiment.streams[stream]
-        column = self.experiment.steps(record)["counts"].combine_chunks()
-        return np.array(column.flatten(), np.int64).reshape(record.steps, -1)
+        return self.experiment.counts(stream)
 
     def constant(self, streams: Sequence[str]) -> Point:
         """Always predicting a stream's commonest class: what is left where there is no signal."""
@@ -108,7 +105,7 @@ class Evidence:
             for result in results:
                 table = self.experiment.steps(result)
                 errors.append(table["errors"].to_numpy())
-                confusions[result.file] = np.array(json.loads(table.schema.metadata[b"confusion"]))
+                confusions[result.file] = self.experiment.confusion(result)
             errors.append(rows - counts[:, counts.sum(axis=0).argmax()])
             columns = {file: at for at, file in enumerate([*(result.file for result in results), CONSTANT])}
             baselines = [at for at, result in enumerate(results) if result.variant.distance is None]

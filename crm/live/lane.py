@@ -1,0 +1,108 @@
+"""One engine of a live model, with the labels that wait for its next steps."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crm.core.arrays import Floats, Ints
+from crm.core.blocks import Block
+from crm.core.buffers import NEVER
+from crm.core.state import Arrays
+from crm.core.stream import Feedback, Reveals, Stream, seconds
+from crm.methods.engine import Engine, Outcome
+
+ROW, LABEL, DUE = range(3)
+AT_ONCE = -np.inf
+
+
+class Lane:
+    """A model has one lane, or one for each group where its method keeps them apart."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.batch: list[tuple[int, float]] = []  # the rows and labels that the next step reveals
+        self.held = np.zeros((0, 3))  # labels from a file that wait for the time when they are due
+        self._buffers: tuple[Any, ...] = ()  # the last step's arrays, which the next one fills again
+        self._sizes = (0, 0)
+
+    def next_block(self, raw: Any, rows: Sequence[int], times: Any, groups: Any, open_row: int) -> Block:
+        """One step. Without times, it reveals all held labels."""
+        if len(self.held):
+            due = ~(self.held[:, DUE] > np.min(times))
+            self.batch += [(int(row), label) for row, label, _ in self.held[due].tolist()]
+            self.held = self.held[~due]
+            open_row = int(self.held[:, ROW].min(initial=open_row))
+        batch, self.batch = self.batch, []
+        if self._sizes != (len(rows), len(batch)):
+            self._allocate(len(rows), len(batch))
+        _, own_rows, own_raw, _, own_times, own_groups, _, batch_rows, batch_y, _ = self._buffers
+        own_rows[:], own_raw[:], own_times[:], own_groups[:] = rows, raw, times, groups
+        batch.sort()
+        for at, (row, label) in enumerate(batch):
+            batch_rows[at], batch_y[at] = row, label
+        return Block(
+            self.engine.steps, False, min(open_row, batch[0][0]) if batch else open_row, *self._buffers
+        )
+
+    def hold(self, stream: Stream, numbers: Ints, feedback: Feedback) -> Ints:
+        """Keep the labels that fall due after the stream's last step. Returns their rows in the stream."""
+        due = np.full(len(numbers), AT_ONCE)
+        if feedback == "delayed" and stream.known_at is not None:
+            due = seconds(stream.known_at)
+        later = np.flatnonzero(stream.labelled & (stream.due(feedback) == stream.steps) & ~np.isnan(due))
+        self.held = np.vstack([self.held, np.column_stack([numbers[later], stream.y[later], due[later]])])
+        return later
+
+    def follow(
+        self, stream: Stream, numbers: Ints, feedback: Feedback, open_from: int, open_row: int
+    ) -> Outcome:
+        """Take a stream as the next steps, each of its labels when it is due.
+
+        The rows whose `numbers` are `open_from` or more can still get their labels afterwards.
+        """
+        earlier, self.held, self.batch = self._pending(), self.held[:0], []
+        steps = np.zeros(len(earlier), np.int64)
+        if stream.starts is not None:
+            steps = np.searchsorted(seconds(stream.starts), earlier[:, DUE])
+        due, now = stream.due(feedback), steps < stream.steps
+        self.held, own = earlier[~now], np.flatnonzero(due < stream.steps)
+        rows = np.where((due < stream.steps) | (numbers >= open_from), numbers, NEVER)
+        later = self.hold(stream, numbers, feedback)
+        rows[later] = numbers[later]
+        reveals = Reveals(
+            np.append(steps[now], due[own]),
+            np.append(earlier[now, ROW].astype(np.int64), numbers[own]),
+            np.append(earlier[now, LABEL], stream.y[own]),
+        )
+        open_row = int(earlier[:, ROW].min(initial=open_row))
+        return Outcome.joined([piece[-1] for piece in self.engine.follow(stream, rows, reveals, open_row)])
+
+    def arrays(self, path: str) -> Arrays:
+        return {f"{path}/labels": self._pending(), **self.engine.arrays(path)}
+
+    def restore(self, arrays: Mapping[str, NDArray[Any]], path: str) -> None:
+        self.held = arrays[f"{path}/labels"].reshape(-1, 3)
+        self.engine.restore(arrays, path)
+
+    def _pending(self) -> Floats:
+        return np.vstack([self.held, np.reshape([(*label, AT_ONCE) for label in self.batch], (-1, 3))])
+
+    def _allocate(self, rows: int, batch: int) -> None:
+        shape, self._sizes = self.engine.shape, (rows, batch)
+        self._buffers = (
+            np.array([0, rows]),
+            np.empty(rows, np.int64),
+            np.empty((rows, shape.numbers + shape.categories)),
+            np.empty((rows, shape.features)),
+            np.empty(rows),
+            np.empty(rows, np.int64),
+            np.array([0, batch]),
+            np.empty(batch, np.int64),
+            np.empty(batch),
+            np.empty((batch, shape.features)),
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_buffers": (), "_sizes": (0, 0)}

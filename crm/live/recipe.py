@@ -1,0 +1,170 @@
+"""What a live model is made from: `OnlineModel`'s arguments, checked. Saved as JSON, it rebuilds the model."""
+
+import math
+import pickle
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+from decimal import Decimal
+from functools import cached_property
+from numbers import Real
+from typing import Any, get_args
+
+import numpy as np
+
+from crm.core.blocks import Shape
+from crm.core.plugins import is_import_path
+from crm.core.state import Arrays
+from crm.core.stream import Scale
+from crm.core.targets import Classes, Loss, Numbers, Target
+from crm.errors import CrmError, suggest
+from crm.experiment.config import as_written, check_method
+from crm.features.columns import LARGEST, ColumnKind, widths
+from crm.learners.base import Learner
+from crm.learners.plugin import Plugin, pickled
+from crm.live.inputs import is_blank, is_list
+from crm.methods.auto.method import Format1Auto
+from crm.methods.base import Method, Setting, seed_of
+from crm.methods.engine import Engine
+
+# Classes that JSON has no type for are saved as {type: text}.
+_SPELLED: dict[type, Any] = {datetime: datetime.fromisoformat, date: date.fromisoformat, Decimal: Decimal}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    classes: list[Any] | None  # None for numbers
+    loss: Loss
+    method: Method
+    learner: Learner
+    scale: Scale
+    patience: int
+    name: str
+    seed: Sequence[int]  # the config's, and a hash of the name
+
+    @cached_property
+    def target(self) -> Target:
+        return _target(self.classes, self.loss)
+
+    @cached_property
+    def _positions(self) -> dict[Any, float]:
+        return {label: float(position) for position, label in enumerate(self.classes or ())}
+
+    def engine(self, kinds: Mapping[str, ColumnKind], group: str = "") -> Engine:
+        seed = seed_of(self.seed[0], group) if group else self.seed
+        shape = Shape(*widths(kinds), self.target)
+        return Engine(self.method, Setting(shape, [self.learner], seed, self.scale, endless=True))
+
+    def label(self, given: Any) -> float | None:
+        """A user's label as the engine takes it, or None for a blank."""
+        if type(given) in (str, int, bool) and given in self._positions:
+            return self._positions[given]
+        if type(given) is float and self.classes is None and abs(given) <= LARGEST:
+            return given
+        if is_blank(given):
+            return None
+        if self.classes is None:
+            if not isinstance(given, Real | Decimal) or not math.fabs(given) <= LARGEST:
+                raise CrmError(f"The label {given!r} is not a finite number.")
+            return float(given)
+        if isinstance(given, bool | np.bool_) and isinstance(self.classes[0], str):
+            given = str(given).lower()  # as a table's reader spells it
+        if is_list(given) or given not in self.classes:
+            raise CrmError(f"The label {given!r} is not among the classes {self.classes}.")
+        return float(self.classes.index(given))
+
+    def saved(self) -> tuple[dict[str, Any], Arrays]:
+        """A plug-in's options may be any objects, so they are pickled like its state."""
+        plugin = isinstance(self.learner, Plugin)
+        header = {key: getattr(self, key) for key in ("loss", "scale", "patience", "name", "seed")} | {
+            "classes": self.classes and [_spelled(label) for label in self.classes],
+            "method": as_written(self.method),
+            "learner": self.learner.name if plugin else as_written(self.learner),
+            "from_format_1": isinstance(self.method, Format1Auto),
+        }
+        return header, {"options/pickle": pickled(self.learner.params)} if plugin else {}
+
+    @staticmethod
+    def restored(header: Mapping[str, Any], arrays: Mapping[str, Any], plugins: bool) -> "Recipe":
+        method, learner, types = header["method"], header["learner"], {t.__name__: t for t in _SPELLED}
+        if not plugins and (path := _import_path([method, learner])):
+            raise CrmError(f"The model would run the plug-in {path}, and plug-ins are not allowed.")
+        if is_import_path(learner):
+            learner = {learner: pickle.loads(arrays["options/pickle"].tobytes())}
+        classes = header["classes"] and [
+            _SPELLED[types[min(label)]](label[min(label)]) if isinstance(label, dict) else label
+            for label in header["classes"]
+        ]
+        keys = {key: header[key] for key in ("loss", "scale", "patience", "name")}
+        try:
+            recipe = checked(classes, method, learner, "class" if classes else "number", **keys, seed=0)
+        except CrmError as error:
+            raise CrmError(
+                f"The model needs code that is not installed here: {str(error).partition(': ')[2]}"
+            ) from None
+        method = Format1Auto(share=False) if header["from_format_1"] else recipe.method
+        return replace(recipe, seed=tuple(header["seed"]), method=method)
+
+
+def checked(
+    classes: Iterable[Any] | None,
+    method: Any,
+    learner: Any,
+    target: str,
+    loss: Loss,
+    scale: Scale,
+    patience: int,
+    name: str,
+    seed: int,
+) -> Recipe:
+    choices = {
+        "target": (target, ("class", "number")),
+        "loss": (loss, get_args(Loss)),
+        "scale": (scale, get_args(Scale)),
+    }
+    for key, (choice, valid) in choices.items():
+        if choice not in valid:
+            raise CrmError(f"There is no {key} {choice!r}. {suggest(str(choice), valid)}")
+    for key, value, least in (("patience", patience, 1), ("seed", seed, 0)):
+        if not isinstance(value, int | np.integer) or value < least:
+            raise CrmError(f"`{key}` must be a whole number of at least {least}, and is {value!r}.")
+    if (classes is None) != (target == "number"):
+        raise CrmError("Give `classes`, the labels that can occur, or else `target='number'`.")
+    labels = None if classes is None else _sorted_classes(classes)
+    method, learner = check_method(method, learner, _target(labels, loss))
+    if len(method.variants([learner])) > 1 and len(getattr(method, "select", [])) != 1:
+        raise CrmError(
+            f"A live {method.name} needs one threshold, or one rule in `select` to choose among them."
+        )
+    return Recipe(labels, loss, method, learner, scale, int(patience), name, seed_of(int(seed), name))
+
+
+def _target(classes: Sequence[Any] | None, loss: Loss) -> Target:
+    return Numbers(loss == "squared") if classes is None else Classes(len(classes))
+
+
+def _sorted_classes(classes: Iterable[Any]) -> list[Any]:
+    try:
+        found = sorted({label.item() if isinstance(label, np.generic) else label for label in classes})
+    except TypeError:
+        raise CrmError("`classes` must be a list of labels that are all numbers or all text.") from None
+    if not found or isinstance(classes, str) or any(map(is_blank, found)):
+        raise CrmError("`classes` must list the labels that can occur, and no blank.")
+    return found
+
+
+def _spelled(label: Any) -> Any:
+    if isinstance(label, str | int | float):
+        return label
+    for kind in _SPELLED:
+        if isinstance(label, kind):
+            return {kind.__name__: str(label)}
+    raise CrmError(f"Cannot save the class {label!r}. Use text, numbers or dates as classes.")
+
+
+def _import_path(written: Any) -> str | None:
+    """The first plug-in that a method or learner names, as a config writes them."""
+    if isinstance(written, dict | list):
+        parts = [*written, *written.values()] if isinstance(written, dict) else written
+        return next(filter(None, map(_import_path, parts)), None)
+    return written if is_import_path(written) else None

@@ -1,0 +1,79 @@
+"""The experts of `auto` that learn classes one row at a time. Each writes a column of scores under its name."""
+
+from typing import Any, NamedTuple
+
+from crm.core.blocks import Block, Shape
+from crm.core.stages import Stage, Work, stepping
+from crm.distances import LabelShare, Window
+from crm.learners import Adagrad, NearestMean, Sgd
+from crm.learners.base import Learner
+from crm.methods.auto.neighbours import Neighbours
+from crm.methods.auto.network import ContextNetwork, Network, PlainNetwork
+from crm.methods.auto.quantiles import QuantileRouter
+from crm.methods.base import Assembly
+from crm.methods.routing import Router
+
+HISTORIES = (1, 5, 20)
+THRESHOLDS = (0.01, 0.1)  # on label shares, whose scale is known
+QUANTILES = (0.03, 0.2)  # of the distances between steps' mean rows
+POOL_CAP = 64
+
+SHARES = [f"shares {history}" for history in HISTORIES]
+SINGLES: dict[str, Learner] = {
+    "slow sgd": Sgd(rate=0.005),
+    "adagrad": Adagrad(),
+    "sgd": Sgd(),
+    "fast sgd": Sgd(rate=0.5),
+    "nearest-mean": NearestMean(),
+}
+NONLINEAR = ["neighbours", "network", "context network"]
+STEADY = ["slow sgd", "adagrad", "neighbours", "network"]  # the experts that need no fresh labels
+
+
+@stepping
+class Shares(NamedTuple):
+    past: Any
+    column: int
+
+    def predict(self, block: Block, step: int, work: Work) -> None:
+        self.past.begin(block, step)
+        for row in block.predicted(step):
+            for label, share in enumerate(self.past.history):
+                work.scores[row, self.column, label] = 2 * share
+
+
+def add_plain_experts(shape: Shape, assembly: Assembly) -> list[str]:
+    """Recent label shares, single models, and the nonlinear ones. Returns their names."""
+    stages, column = assembly.stages, assembly.new_columns
+    for name, history in zip(SHARES, HISTORIES, strict=True):
+        stages[name] = Stage(Shares(LabelShare(shape, history).past(), column(name)))
+    for name, learner in SINGLES.items():
+        stages[name] = learner.stage(shape, learner.pool(shape, "none"), column(name), ranks=True)
+    stages["neighbours"] = Stage(Neighbours.fresh(shape, column("neighbours")))
+    stages["network"] = Stage(
+        PlainNetwork(Network.fresh(shape.features, shape.target.scores), column("network"))
+    )
+    context = ContextNetwork.fresh(shape, assembly.columns[SHARES[0]], len(SHARES), column("context network"))
+    stages["context network"] = Stage(context)
+    return [*SHARES, *SINGLES, *NONLINEAR]
+
+
+def add_macro_experts(shape: Shape, assembly: Assembly) -> list[str]:
+    """MACRO on the recent labels, and on the rows of the step before. Returns their names."""
+    grids = [
+        (
+            f"macro {history}",
+            Router(LabelShare(shape, history), THRESHOLDS, POOL_CAP, direct=True),
+            ["sgd", "adagrad"],
+        )
+        for history in HISTORIES
+    ]
+    grids.append(("macro window", QuantileRouter(Window(shape, 1), QUANTILES, POOL_CAP), ["sgd"]))
+    names, assembly.instances = [], 2
+    for grid, router, learners in grids:
+        assembly.stages[grid] = router
+        for name in learners:
+            names += (own := [f"{grid} {name} {size}" for size in ("narrow", "wide")])
+            pool, column = SINGLES[name].pool(shape, "parameters"), assembly.new_columns(*own)
+            assembly.stages[f"{grid} {name}"] = SINGLES[name].stage(shape, pool, column, len(own))
+    return names

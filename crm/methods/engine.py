@@ -1,0 +1,153 @@
+"""A method at some point of a stream. Runs and live models both use it, with longer or shorter blocks."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crm.core.arrays import Floats, Ints
+from crm.core.blocks import Block
+from crm.core.buffers import NEVER, Ragged
+from crm.core.stages import Stage, Work
+from crm.core.state import Arrays
+from crm.core.stream import Feedback, Reveals, Stream
+from crm.core.targets import answer_rows
+from crm.distances.base import Distance, histories_ahead
+from crm.features.encoding import Inputs, encoded
+from crm.methods.base import Assembly, Method, Setting
+
+BLOCK_CELLS = 1 << 20  # rows × (features + scores) that are worked on at once, which bounds the memory
+
+
+class Outcome(NamedTuple):
+    """One variant's answer to some consecutive rows."""
+
+    predictions: Floats  # per row: a position among the classes, or a number
+    answers: Floats  # per row: each class's probability, or the forecast and its interval
+    model: Ints  # per step that begins here: the active model, counted from 0 in the order of starting
+    choice: Ints  # per such step: the position in its grid of the instance that a rule selected
+
+    @staticmethod
+    def joined(parts: list["Outcome"]) -> "Outcome":
+        return Outcome._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
+class Engine:
+    """Its outcomes do not depend on how the stream is cut into blocks, nor on saving it between them."""
+
+    def __init__(self, method: Method, setting: Setting) -> None:
+        self.shape, self.steps = setting.shape, 0
+        self.inputs = Stage(Inputs.fresh(setting.shape, method.scale(setting.scale)))
+        self.assembly = Assembly()
+        self.results = method.assemble(setting, self.assembly)
+        self._work: Work | None = None
+        cells = (
+            self.shape.features
+            + self.assembly.features
+            + len(self.assembly.columns) * self.shape.target.scores
+        )
+        self.block_rows = max(1, BLOCK_CELLS // cells)
+
+    def answer(self, block: Block, alone: bool = False) -> tuple[Floats, Floats]:
+        """Take one step, and give the `predictions` and `answers` of the last variant's `Outcome`."""
+        if alone or len(block.rows) > self.block_rows:
+            return Outcome.joined([piece[-1] for piece in self.outcomes(block, alone)])[:2]
+        return self._answers(
+            block, self._predict(block, self.inputs.run(block, self._work_for(block))), self.results[-1]
+        )
+
+    def follow(
+        self, stream: Stream, rows: Ints, reveals: Reveals, open_row: int = 0
+    ) -> Iterator[list[Outcome]]:
+        """Take a stream as the next steps, and give each variant's outcome for one piece after another."""
+        for block in stream.blocks(rows, reveals, self.block_rows, self.steps, open_row):
+            yield from self.outcomes(block)
+        self._work = None
+
+    def run(
+        self, stream: Stream, feedback: Feedback, numbers: Ints | None = None, open_from: float = math.inf
+    ) -> Iterator[list[Outcome]]:
+        """Follow a whole stream with its own labels.
+
+        The rows whose `numbers` are `open_from` or more can still get their labels afterwards.
+        """
+        due, numbers = stream.due(feedback), np.arange(len(stream.y)) if numbers is None else numbers
+        revealed = np.flatnonzero(due < stream.steps)
+        rows = np.where((due < stream.steps) | (numbers >= open_from), numbers, NEVER)
+        return self.follow(stream, rows, Reveals(due[revealed], numbers[revealed], stream.y[revealed]))
+
+    def outcomes(self, block: Block, alone: bool = False) -> Iterator[list[Outcome]]:
+        """Take the steps of a block of any size. With `alone`, each row is scaled as if it were the only one."""
+        before = self.inputs.state.encoder.copy()
+        self.inputs.run(block, Work.empty(block))  # a step is scaled by all its rows
+        for row in range(len(block.rows) if alone else 0):
+            block.x[row] = encoded(before.copy(), block.raw[row : row + 1])
+        for piece in block.pieces(self.block_rows):
+            work = self._predict(piece, self._work_for(piece))
+            yield [self._outcome(piece, work, column) for column in self.results]
+
+    def arrays(self, path: str) -> Arrays:
+        stages = {"inputs": self.inputs, **self.assembly.stages}
+        parts = (stage.arrays(f"{path}/{name}") for name, stage in stages.items())
+        return {f"{path}/steps": np.array(self.steps)} | {
+            name: a for part in parts for name, a in part.items()
+        }
+
+    def restore(self, arrays: Mapping[str, NDArray[Any]], path: str) -> None:
+        self.steps = int(arrays[f"{path}/steps"])
+        for name, stage in {"inputs": self.inputs, **self.assembly.stages}.items():
+            stage.restore(arrays, f"{path}/{name}")
+
+    def _predict(self, block: Block, work: Work) -> Work:
+        for stage in self.assembly.stages.values():
+            work = stage.run(block, work)
+        self._work, self.steps = work, block.first_step + len(block.edges) - 1
+        return work
+
+    def _work_for(self, block: Block) -> Work:
+        work, assembly = self._work, self.assembly
+        if (
+            work is None
+            or len(work.scores) < len(block.rows)
+            or len(work.model) < len(block.edges) - 1
+            or len(work.spans) < len(block.batch_rows)
+        ):
+            sizes = len(assembly.columns), self.shape.target.scores, assembly.instances, assembly.features
+            return Work.empty(block, *sizes)
+        return work
+
+    def _answers(self, block: Block, work: Work, column: int) -> tuple[Floats, Floats]:
+        predictions, answers = np.empty(len(block.rows)), np.empty((len(block.rows), work.scores.shape[2]))
+        answer_rows(self.shape.target, work.scores, column, predictions, answers)
+        return predictions, answers
+
+    def _outcome(self, block: Block, work: Work, column: int) -> Outcome:
+        steps = slice(int(block.continues), block.steps), column
+        return Outcome(
+            *self._answers(block, work, column), work.model[steps].copy(), work.choice[steps].copy()
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_work": None}
+
+
+def outcomes_of(method: Method, setting: Setting, stream: Stream, feedback: Feedback) -> list[Outcome]:
+    """Each variant's outcome over a whole stream."""
+    pieces = Engine(method, setting).run(stream, feedback)
+    return [Outcome.joined(list(parts)) for parts in zip(*pieces, strict=True)]
+
+
+def encoded_block(stream: Stream, feedback: Feedback) -> Block:
+    """A whole stream as one block, with its features filled in."""
+    due, rows = stream.due(feedback), np.arange(len(stream.y))
+    revealed = np.flatnonzero(due < stream.steps)
+    (block,) = stream.blocks(rows, Reveals(due[revealed], revealed, stream.y[revealed]), len(rows), 0, 0)
+    Stage(Inputs.fresh(stream.shape, stream.scale)).run(block, Work.empty(block))
+    return block
+
+
+def histories_of(distance: Distance, stream: Stream, feedback: Feedback) -> Ragged:
+    """The history of each of a stream's steps."""
+    return histories_ahead(distance.past(), encoded_block(stream, feedback))

@@ -1,0 +1,2 @@
+def add_intervals(setting, assembly, columns):
+    pass

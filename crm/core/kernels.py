@@ -57,12 +57,33 @@ def kernel(function: F) -> F:
     return cast(F, _cached(function, (), nrt=True))
 
 
-def specialised(function: Callable[..., Any], state: Any) -> Any:
+class Specialised:
     """`function` as a kernel for states that are made of the same classes as this one.
 
-    It makes no arrays and counts no references, which can cost more than its sums.
+    It makes no arrays and counts no references, which can cost more than its sums. Checking the types of its
+    arguments can too, so after one call a caller whose types have not changed may use `unchecked`.
     """
-    return _cached(function, tuple(_classes(state)), nrt=False)
+
+    def __init__(self, function: Callable[..., Any], state: Any, classes: tuple[type, ...] = ()) -> None:
+        self._function, self._classes = function, classes or tuple(_classes(state))
+        self._dispatcher = _cached(function, self._classes, nrt=False)
+        self.unchecked: Callable[..., Any] = self
+
+    def __call__(self, *arguments: Any) -> Any:
+        result = self._dispatcher(*arguments)
+        if self.unchecked is self:
+            self.unchecked = _only_version(self._dispatcher)
+        return result
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Specialised, (self._function, None, self._classes)
+
+
+@cache
+def _only_version(dispatcher: Any) -> Any:
+    dispatcher.disable_compile()  # other types would be a fault, such as an array that is not contiguous
+    (only,) = dispatcher.overloads.values()
+    return only.entry_point
 
 
 def _classes(state: Any) -> Iterable[type]:

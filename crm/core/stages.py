@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from crm.core.arrays import Floats, Ints
 from crm.core.blocks import Block
-from crm.core.kernels import compiled, specialised
+from crm.core.kernels import Specialised, compiled
 from crm.core.references import reference
 from crm.core.state import Arrays, arrays_of, restored
 
@@ -99,15 +99,19 @@ class Stage:
     """Runs a state over blocks. With `in_python`, the same step runs uncompiled, around outside code."""
 
     def __init__(self, state: Any, in_python: bool = False) -> None:
-        self.state, self.in_python = state, in_python
-        self._checked: Any = None  # the state that `_direct` is known to fit
-        self._direct: Any = None
+        self.state = state
+        self._kernel = None if in_python else Specialised(_steps, state)
+        self._checked: Any = None  # the state whose types the kernel has checked
 
     def run(self, block: Block, work: Work) -> Work:
-        move = 0
+        move, kernel = 0, self._kernel
         while True:
-            call = self._direct if self.state is self._checked else self._checking
-            move = call(self.state, block, work, move)
+            if kernel is None:
+                move = _steps(self.state, block, work, move)
+            elif self.state is self._checked:
+                move = kernel.unchecked(self.state, block, work, move)
+            else:
+                move, self._checked = kernel(self.state, block, work, move), self.state
             if move < 0:
                 return work
             (self.pause if move % 2 else self.grow)(block, move // 2)
@@ -124,17 +128,5 @@ class Stage:
     def restore(self, arrays: Mapping[str, NDArray[Any]], path: str) -> None:
         self.state = restored(self.state, arrays, path)
 
-    def _checking(self, state: Any, block: Block, work: Work, move: int) -> int:
-        """Checking its arguments' types takes a kernel longer than a step, so it is done once per state."""
-        if self.in_python:
-            self._checked, self._direct = state, _steps
-            return _steps(state, block, work, move)
-        steps = specialised(_steps, state)
-        move = steps(state, block, work, move)
-        steps.disable_compile()  # other types would be a fault, such as an array that is not contiguous
-        (only,) = steps.overloads.values()
-        self._checked, self._direct = state, only.entry_point
-        return move
-
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_checked": None, "_direct": None}
+        return vars(self) | {"_checked": None}

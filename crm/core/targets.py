@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats
-from crm.core.kernels import compiled, kernel, part
+from crm.core.kernels import compiled, part
 from crm.core.references import reference
 
 Loss = Literal["absolute", "squared"]
@@ -82,7 +82,7 @@ def softmax(scores: Floats, out: Floats) -> None:
     top, total = scores[first_highest(scores)], 0.0
     for at in range(len(scores)):
         gap = 0.0 if scores[at] == top or math.isnan(top) else scores[at] - top
-        out[at] = math.exp(gap) if gap <= 0 else 0.0
+        out[at] = 1.0 if gap == 0 else math.exp(gap) if gap < 0 else 0.0
         total += out[at]
     for at in range(len(scores)):
         out[at] /= total
@@ -96,9 +96,8 @@ def make_certain(scores: Floats) -> None:
         scores[at] = 0.0 if at == best else -math.inf
 
 
-@kernel
 def answer_rows(target: Any, scores: Floats, column: int, predictions: Floats, answers: Floats) -> None:
-    """Fill in each row's prediction, and its probabilities or interval, from `scores[:, column]`."""
+    """Fill in each row's prediction, and its probabilities or interval, from `scores[:, column]`. A kernel."""
     target = reference(target)
     for row in range(len(predictions)):
         predictions[row] = target.decide(scores[row, column])

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from datetime import UTC, date, datetime, time
 from functools import lru_cache
 from numbers import Number
@@ -94,10 +93,16 @@ class ColumnMap:
     def read(self, rows: Any, featureless: bool = False) -> tuple["ColumnMap", Any]:
         """The map as these rows fix it, and their matrix. With `featureless`, they may have no column."""
         if type(rows) is dict and self.kinds:
-            with suppress(KeyError, TypeError, ValueError, OverflowError):  # the long way says what is wrong
+            try:
                 values = [rows[name] for name in self._numbers]
                 if math.hypot(*values) <= LARGEST:
-                    return self, [values + [_code(rows[name]) for name in self._categories]]
+                    return self, [
+                        values + [_code(rows[name]) for name in self._categories]
+                        if self._categories
+                        else values
+                    ]
+            except (KeyError, TypeError, ValueError, OverflowError):
+                pass  # the long way takes blanks and text, or says what is wrong
         columns = columns_of(rows, self.names)
         kinds = kinds_of(columns, self.names) if self.kinds is None else self.kinds
         size = (

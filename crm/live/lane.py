@@ -38,13 +38,17 @@ class Lane:
         if self._sizes != (len(rows), len(batch)):
             self._allocate(len(rows), len(batch))
         _, own_rows, own_raw, _, own_times, own_groups, _, batch_rows, batch_y, _ = self._buffers
-        own_rows[:], own_raw[:], own_times[:], own_groups[:] = rows, raw, times, groups
+        if (
+            type(raw) is list and type(times) is float
+        ):  # one row, for which slices would cost as much as a step
+            own_rows[0], own_raw[0], own_times[0], own_groups[0] = rows[0], raw[0], times, groups
+        else:
+            own_rows[:], own_raw[:], own_times[:], own_groups[:] = rows, raw, times, groups
         batch.sort()
         for at, (row, label) in enumerate(batch):
             batch_rows[at], batch_y[at] = row, label
-        return Block(
-            self.engine.steps, False, min(open_row, batch[0][0]) if batch else open_row, *self._buffers
-        )
+        open_row = min(open_row, batch[0][0]) if batch else open_row
+        return tuple.__new__(Block, (self.engine.steps, False, open_row, *self._buffers))
 
     def hold(self, stream: Stream, numbers: Ints, feedback: Feedback) -> Ints:
         """Keep the labels that fall due after the stream's last step. Returns their rows in the stream."""

@@ -119,8 +119,9 @@ class OnlineModel:
         Raises:
             CrmError: The rows do not fit the model, which is then unchanged.
         """
-        self._check_whole()
-        columns, raw = self._columns.read(rows, featureless=time is not None or not self.classes)
+        if self._mid_step:
+            self._check_whole()
+        columns, raw = self._columns.read(rows, time is not None or not self.classes)
         size, first = len(raw), self._tickets.rows
         times = np.nan if time is None else seconds_of(time, size)
         names = self._default_group() if group is None else group_names(group, size)
@@ -250,7 +251,9 @@ class OnlineModel:
 
     def _prediction(self, ticket: int, predictions: Floats, answers: Floats) -> Prediction:
         if classes := self.classes:
-            return Prediction(ticket, [classes[int(position)] for position in predictions.tolist()], answers)
+            return tuple.__new__(
+                Prediction, (ticket, [classes[int(at)] for at in predictions.tolist()], answers)
+            )
         prediction = Prediction(ticket, predictions.tolist(), answers[:, :0])
         prediction.low, prediction.high = answers[:, LOW], answers[:, HIGH]
         return prediction

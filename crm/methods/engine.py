@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from crm.core.arrays import Floats, Ints
 from crm.core.blocks import Block
 from crm.core.buffers import NEVER, Ragged
+from crm.core.kernels import Specialised
 from crm.core.stages import Stage, Work
 from crm.core.state import Arrays
 from crm.core.stream import Feedback, Reveals, Stream
@@ -18,7 +19,7 @@ from crm.distances.base import Distance, histories_ahead
 from crm.features.encoding import Inputs, encoded
 from crm.methods.base import Assembly, Method, Setting
 
-BLOCK_CELLS = 1 << 20  # rows × (features + scores) that are worked on at once, which bounds the memory
+BLOCK_CELLS = 1 << 18  # rows × (features + scores) that are worked on at once, which bounds the memory
 
 
 class Outcome(NamedTuple):
@@ -42,7 +43,9 @@ class Engine:
         self.inputs = Stage(Inputs.fresh(setting.shape, method.scale(setting.scale)))
         self.assembly = Assembly()
         self.results = method.assemble(setting, self.assembly)
-        self._work: Work | None = None
+        self._answer_rows = Specialised(answer_rows, self.shape.target)
+        self._work: Any = None
+        self._edges: Any = None  # of the last block, whose arrays a live model uses again
         cells = (
             self.shape.features
             + self.assembly.features
@@ -54,9 +57,8 @@ class Engine:
         """Take one step, and give the `predictions` and `answers` of the last variant's `Outcome`."""
         if alone or len(block.rows) > self.block_rows:
             return Outcome.joined([piece[-1] for piece in self.outcomes(block, alone)])[:2]
-        return self._answers(
-            block, self._predict(block, self.inputs.run(block, self._work_for(block))), self.results[-1]
-        )
+        work = self._work if block.edges is self._edges else self._work_for(block)
+        return self._answers(block, self._predict(block, self.inputs.run(block, work)), self.results[-1])
 
     def follow(
         self, stream: Stream, rows: Ints, reveals: Reveals, open_row: int = 0
@@ -64,7 +66,7 @@ class Engine:
         """Take a stream as the next steps, and give each variant's outcome for one piece after another."""
         for block in stream.blocks(rows, reveals, self.block_rows, self.steps, open_row):
             yield from self.outcomes(block)
-        self._work = None
+        self._work = self._edges = None
 
     def run(
         self, stream: Stream, feedback: Feedback, numbers: Ints | None = None, open_from: float = math.inf
@@ -103,7 +105,7 @@ class Engine:
     def _predict(self, block: Block, work: Work) -> Work:
         for stage in self.assembly.stages.values():
             work = stage.run(block, work)
-        self._work, self.steps = work, block.first_step + len(block.edges) - 1
+        self._work, self._edges, self.steps = work, block.edges, block.first_step + len(block.edges) - 1
         return work
 
     def _work_for(self, block: Block) -> Work:
@@ -120,7 +122,7 @@ class Engine:
 
     def _answers(self, block: Block, work: Work, column: int) -> tuple[Floats, Floats]:
         predictions, answers = np.empty(len(block.rows)), np.empty((len(block.rows), work.scores.shape[2]))
-        answer_rows(self.shape.target, work.scores, column, predictions, answers)
+        self._answer_rows.unchecked(self.shape.target, work.scores, column, predictions, answers)
         return predictions, answers
 
     def _outcome(self, block: Block, work: Work, column: int) -> Outcome:
@@ -130,7 +132,7 @@ class Engine:
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_work": None}
+        return vars(self) | {"_work": None, "_edges": None}
 
 
 def outcomes_of(method: Method, setting: Setting, stream: Stream, feedback: Feedback) -> list[Outcome]:

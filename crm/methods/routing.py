@@ -201,7 +201,7 @@ class Router(Stage):
         return routing
 
     def run(self, block: Block, work: Work) -> Work:
-        super().run(block, work)
+        Stage.run(self, block, work)
         members = self.routing.close.values
         return work if work.members is members else work._replace(members=members)
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from crm.core.arrays import Floats, Ints, counters, with_room
 from crm.core.blocks import Block, Shape
 from crm.core.buffers import copy_into
-from crm.core.kernels import specialised
+from crm.core.kernels import Specialised
 from crm.core.references import reference
 from crm.core.state import Arrays, restored
 from crm.core.targets import Classes
@@ -45,20 +45,18 @@ class SubroutinePool(PythonPool):
     ) -> None:
         super().__init__(shape, warm_start)
         self.learner, self.rule, self.options = learner, learner.rule(shape), options
+        self._iterate, self.evaluate = Specialised(_iterate, self.rule), Specialised(_evaluate, self.rule)
 
     @abstractmethod
     def catch_up(self, model: Arrays, x: Floats, y: Floats) -> None:
         """Update what the model predicts with, for these further rows."""
-
-    def call(self, function: Any, *arguments: Any) -> None:
-        specialised(function, self.rule)(self.rule, *arguments)
 
     def iterate(self, model: Arrays, x: Floats, y: Floats) -> None:
         """Add an iterate for each row to `hypotheses` and `memories`, which begin with the model's start."""
         for one, many in (("hypothesis", "hypotheses"), ("memory", "memories")):
             earlier = model[many] if len(model[many]) else model[one][None]
             model[many] = np.concatenate([earlier, np.zeros((len(y), *earlier.shape[1:]))])
-        self.call(_iterate, model["hypotheses"][-len(y) - 1 :], model["memories"][-len(y) - 1 :], x, y)
+        self._iterate(self.rule, model["hypotheses"][-len(y) - 1 :], model["memories"][-len(y) - 1 :], x, y)
 
     def fresh(self) -> Arrays:
         outputs, width, memory = self.learner.sizes(self.shape)
@@ -95,7 +93,7 @@ class SubroutinePool(PythonPool):
         hypotheses, memories = (
             np.array([model[name] for model in current]) for name in ("hypothesis", "memory")
         )
-        self.call(_evaluate, hypotheses, memories, block.x[row], scores)
+        self.evaluate(self.rule, hypotheses, memories, block.x[row], scores)
 
     def arrays(self, path: str) -> Arrays:
         return {f"{path}/{at}/{name}": a for at, model in enumerate(self.models) for name, a in model.items()}
@@ -145,7 +143,9 @@ class LowestScore(SubroutinePool):
         hypotheses, memories = model["hypotheses"][1:], model["memories"][1:]
         errors = model["errors"] = np.append(model["errors"], np.zeros(len(y)))
         for row, label in enumerate(y):
-            self.call(_evaluate, hypotheses, memories, x[row], scores := np.zeros((old + row, target.size)))
+            self.evaluate(
+                self.rule, hypotheses, memories, x[row], scores := np.zeros((old + row, target.size))
+            )
             errors[: old + row] += target.loss(scores.argmax(axis=1), label)
         s = len(errors)
         later = np.arange(s - 1, 0, -1)

@@ -9,7 +9,7 @@ import numpy as np
 from crm.core.arrays import Floats, Ints
 from crm.core.blocks import Block
 from crm.core.buffers import copy_into
-from crm.core.stages import Work, stepping
+from crm.core.stages import Stage, Work, stepping
 from crm.distances.base import Distance
 from crm.methods.routing import Router, Routing
 
@@ -50,10 +50,8 @@ class QuantileRouter(Router):
     def __init__(self, distance: Distance, quantiles: Sequence[float], cap: int) -> None:
         super().__init__(distance, [sys.float_info.max] * len(quantiles), cap, direct=True)
         sample = np.zeros((SAMPLE, len(self.state.past.history)))
-        self.state, self._quantiles = (
-            ReviewedRouting(self.state, sample, np.array([0, FIRST_REVIEW, 0])),
-            quantiles,
-        )
+        Stage.__init__(self, ReviewedRouting(self.state, sample, np.array([0, FIRST_REVIEW, 0])))
+        self._quantiles = quantiles
 
     @property
     def routing(self) -> Routing:

@@ -73,18 +73,18 @@ def evaluate(
     jobs: Jobs = None,
 ) -> None:
     """Say whether conditioning on history helps on your table: baselines, a MACRO grid and auto."""
-    from crm.datasets.table.formats import stem_of
-    from crm.datasets.table.source import Table
+    from crm.datasets.table.source import TableSource
     from crm.experiment.config import check_config
     from crm.experiment.document import Document
     from crm.experiment.runner import Runner
+    from crm.io.unpack import stem_of
     from crm.live.tables import check_target, save_trained
     from crm.report.streams.verdict import verdict
 
     keys = {
         key: value
         for key, value in context.params.items()
-        if key in Table.model_fields and value not in (None, (), [])
+        if key in TableSource.model_fields and value not in (None, (), [])
     }
     flags = [
         f"{flag(key)}={item}"
@@ -97,7 +97,7 @@ def evaluate(
     runner = Runner(results, jobs=jobs, command=shlex.join(["crm", "evaluate", str(path), *flags]))
     if save:
         check_target(save, [path])
-    with flags_for_keys(Table.model_fields.keys() - {"path"}):
+    with flags_for_keys(TableSource.model_fields.keys() - {"path"}):
         config = check_config(
             Document("", {"name": name, "data": {"source": "table", **keys}, **CONTESTANTS}), Path()
         )

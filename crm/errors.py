@@ -1,4 +1,4 @@
-"""The one exception that stands for a fault which the user can mend."""
+"""The exceptions that stand for a fault which the user can mend."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class CrmError(Exception):
     """Bad input, missing data or a failed download. The command line prints it without a traceback."""
+
+
+class Damaged(CrmError):
+    """A file does not hold what it should. Fetching it again may help."""
 
 
 def suggest(word: str, valid: Iterable[str], most: int = 20) -> str:

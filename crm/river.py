@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
-from crm.features.encoding import Kind
+from crm.features.encoding import ColumnKind
 from crm.live.growing import GrowingModel
 from crm.live.inputs import is_blank
 from crm.live.model import PATIENCE, OnlineModel
@@ -46,7 +46,7 @@ class Classifier(base.Classifier):
         classes: Sequence[Any] | None = None,
         method: str | Mapping[str, Any] = "auto",
         learner: str | Mapping[str, Any] = "sgd",
-        features: Sequence[str] | Mapping[str, Kind] | None = None,
+        features: Sequence[str] | Mapping[str, ColumnKind] | None = None,
         scale: Literal["running", "none"] = "running",
         patience: int = PATIENCE,
         seed: int = 0,

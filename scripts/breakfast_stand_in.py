@@ -16,7 +16,7 @@ from crm.core.arrays import Floats
 from crm.datasets.breakfast.survey import Survey
 from crm.datasets.breakfast.videos import WIDTH
 from crm.datasets.inputs import Files
-from crm.datasets.store import quiet
+from crm.io.messages import quiet
 
 COARSE = "segmentation_coarse.tar.gz"
 # As in the real features, norms are about 35 and neighbouring frames about 3.5 apart.

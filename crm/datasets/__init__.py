@@ -3,6 +3,11 @@
 from crm.datasets.breakfast.source import Breakfast
 from crm.datasets.flights.sources import Airline, Nyc
 from crm.datasets.source import Source
-from crm.datasets.table.source import Table
+from crm.datasets.table.source import TableSource
 
-SOURCES: dict[str, type[Source]] = {"airline": Airline, "breakfast": Breakfast, "nyc": Nyc, "table": Table}
+SOURCES: dict[str, type[Source]] = {
+    "airline": Airline,
+    "breakfast": Breakfast,
+    "nyc": Nyc,
+    "table": TableSource,
+}

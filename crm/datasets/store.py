@@ -4,31 +4,28 @@ A converter holds `locked(parent)`, builds its folders inside `staged(parent)` a
 calls `read_manifest`, then `verify` for the files that it will use.
 """
 
-import hashlib
 import json
 import os
+import shlex
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from pydantic import BaseModel
 
-from crm.errors import CrmError
-from crm.io.files import exclusive
+from crm.errors import CrmError, Damaged
+from crm.io.files import digest_of, exclusive
+from crm.io.messages import Notify, Progress, quiet
+
+if TYPE_CHECKING:
+    from crm.io.download import Downloader
 
 FORMAT = 1
 MANIFEST = "manifest.json"
 STAGING, REPLACED, LOCK = ".staging", ".replaced", ".lock"
-
-Progress = Callable[[str, int, int | None], None]  # a task's name, its work so far, and its total if known
-Notify = Callable[[str], None]
-
-
-def quiet(*_: object) -> None:
-    """The `Progress` and `Notify` that show nothing."""
 
 
 @dataclass(frozen=True)
@@ -41,14 +38,7 @@ class Request:
     force: bool = False
     progress: Progress = quiet
     notify: Notify = quiet
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-class Damaged(CrmError):
-    """A file does not hold what it should. Fetching it again may help."""
+    downloader: "Downloader | None" = None  # in place of the usual one
 
 
 class NewerFormat(CrmError):
@@ -63,22 +53,17 @@ class Provenance(BaseModel):
     fingerprint: str  # the same for the same input
 
 
-class Manifest(BaseModel):
+class FolderManifest(BaseModel):
     """What every converted folder says of itself. A data set adds its own fields."""
 
     format: int = FORMAT
     files: dict[str, str] = {}  # the SHA-256 of each, by its path in the folder
 
 
-M = TypeVar("M", bound=Manifest)
+M = TypeVar("M", bound=FolderManifest)
 
 
-def digest_of(path: Path, algorithm: str = "sha256") -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, lambda: hashlib.new(algorithm, usedforsecurity=False)).hexdigest()
-
-
-def seal(folder: Path, manifest: Manifest) -> None:
+def seal(folder: Path, manifest: FolderManifest) -> None:
     """List the folder's files in the manifest and write it, which marks a staged folder as complete."""
     paths = sorted(folder.rglob("*.parquet"))
     manifest.files = {path.relative_to(folder).as_posix(): digest_of(path) for path in paths}
@@ -108,7 +93,7 @@ def read_manifest(folder: Path, model: type[M]) -> M | None:
         raise Damaged(f"{path} is damaged.") from error
 
 
-def verify(folder: Path, manifest: Manifest, names: Iterable[str]) -> None:
+def verify(folder: Path, manifest: FolderManifest, names: Iterable[str]) -> None:
     """Raise `Damaged` unless these files are as they were written."""
     for name in names:
         if not (folder / name).is_file():
@@ -126,7 +111,7 @@ def intact(folder: Path, model: type[M]) -> M | None:
     return None
 
 
-def replaces(folder: Path, model: type[M], contents: Callable[[M], str], force: bool) -> list[str]:
+def describe_replaced(folder: Path, model: type[M], contents: Callable[[M], str], force: bool) -> list[str]:
     """Say what is about to be replaced, or refuse if a later release wrote it."""
     try:
         earlier = read_manifest(folder, model)
@@ -181,15 +166,26 @@ def _tidy(parent: Path) -> None:
         shutil.rmtree(parent / name, ignore_errors=True)
 
 
-@contextmanager
-def writing_to(folder: Path) -> Iterator[None]:
-    """Explain a failed write, whose own error names no file."""
+def convert_once(
+    parent: Path, notify: Notify, already_done: Callable[[], list[str]], convert: Callable[[], list[str]]
+) -> list[str]:
+    """The summary of `already_done`, or if that is empty, of `convert` as the only writer in `parent`."""
+    if summary := already_done():  # before the lock, which a read-only folder would refuse
+        return summary
     try:
-        yield
+        with locked(parent, notify):
+            return already_done() or convert()
     except OSError as error:
         if error.filename or not error.errno:
             raise
-        raise CrmError(
-            f"Cannot write to {folder}: {os.strerror(error.errno)}. What was stored before is unchanged. "
+        raise CrmError(  # a failed write names no file
+            f"Cannot write to {parent}: {os.strerror(error.errno)}. What was stored before is unchanged. "
             "Free some space, or choose another --data-dir."
         ) from error
+
+
+def fetch_command(data_dir: Path, *arguments: str, location: str | None = None) -> str:
+    """The `crm fetch-data` command that fills `data_dir`, from `location` if there is one."""
+    origin = ["--from", location] if location else []
+    elsewhere = [] if data_dir == Path("data") else ["--data-dir", str(data_dir)]
+    return shlex.join(["crm", "fetch-data", *arguments, *origin, *elsewhere])

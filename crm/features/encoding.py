@@ -12,7 +12,7 @@ from crm.core.arrays import Floats, Ints
 from crm.core.kernels import kernel
 from crm.errors import CrmError
 
-Kind = Literal["number", "category"]
+ColumnKind = Literal["number", "category"]
 
 LARGEST = 1e100  # squares of anything larger could overflow
 OWN_SLOTS = 24  # for a category column's first values, one each
@@ -35,7 +35,7 @@ class Encoder:
            [ 0.,  0.,  0.]])
     """
 
-    def __init__(self, kinds: Mapping[str, Kind], scale: Literal["running", "none"]) -> None:
+    def __init__(self, kinds: Mapping[str, ColumnKind], scale: Literal["running", "none"]) -> None:
         self.kinds = dict(kinds)
         self.scale = scale
         self.numbers = [name for name, kind in kinds.items() if kind == "number"]

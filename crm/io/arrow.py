@@ -19,7 +19,7 @@ def to_numpy(column: pa.ChunkedArray | pa.Array, dtype: str) -> NDArray[Any]:
     """
     array = pa.concat_arrays(getattr(column, "chunks", [column])).cast(pa.from_numpy_dtype(np.dtype(dtype)))
     valid, data = array.buffers()
-    values = np.frombuffer(data, dtype, len(array)).copy()
+    values = np.frombuffer(data or b"", dtype, len(array)).copy()
     if array.null_count:
         present = np.unpackbits(np.frombuffer(valid, np.uint8), count=len(array), bitorder="little")
         values[present == 0] = None

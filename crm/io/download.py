@@ -3,10 +3,12 @@
 import json
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from functools import partial
 from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
@@ -14,18 +16,12 @@ from typing import NamedTuple
 
 import httpx
 
-from crm.datasets.store import Damaged, Notify, Progress, digest_of, quiet
-from crm.errors import CrmError
-from crm.io.files import write_text
+from crm.errors import CrmError, Damaged
+from crm.io.files import digest_of, write_text
+from crm.io.messages import Notify, Progress, quiet
 
-TIMEOUT = 30.0  # seconds of silence
-BACK_OFF = (
-    0.5,
-    1.0,
-    2.0,
-    4.0,
-)  # seconds before each retry; an attempt that gets further starts the count anew
 LONGEST_WAIT = 120.0  # that a server may ask for
+_BAD_ADDRESS = (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.TooManyRedirects, UnicodeError)
 
 
 class Expected(NamedTuple):
@@ -50,11 +46,6 @@ class _Retry(Exception):
         self.wait = wait
 
 
-def client() -> httpx.Client:
-    headers = {"User-Agent": f"crm/{version('crm')}", "Accept-Encoding": "identity"}
-    return httpx.Client(headers=headers, timeout=TIMEOUT, follow_redirects=True)
-
-
 def shown(url: str) -> str:
     """The address without the parts that may be secret.
 
@@ -64,73 +55,71 @@ def shown(url: str) -> str:
     return re.sub(r"(?<=//)[^/]*@", "", re.split(r"[?#]", url)[0], count=1)
 
 
-@contextmanager
-def downloaded(
-    url: str,
-    target: Path,
-    expected: Expected = ANYTHING,
-    *,
-    again: bool = False,
-    progress: Progress = quiet,
-    notify: Notify = quiet,
-) -> Iterator[Path]:
-    """Yield the file at `url`, downloading it unless an earlier call did.
+@dataclass(frozen=True)
+class Downloader:
+    again: bool = False  # whether to download a file that an earlier call has kept
+    progress: Progress = quiet
+    notify: Notify = quiet
+    timeout: float = 30  # seconds of silence
+    back_off: Sequence[float] = (0.5, 1, 2, 4)  # seconds before each retry that has got no further
+    sleep: Callable[[float], None] = time.sleep
+    transport: httpx.BaseTransport | None = None
 
-    It is kept as `target` once the block has ended well, and deleted if the block raises `Damaged`. So a bad
-    download neither displaces a good one nor spoils the next call.
-    """
-    unread = target.with_name(f"{target.name}.unread")
-    path = target if target.exists() and not unread.exists() else unread
-    if again or not path.exists() or _mismatch(path, expected):
-        path = unread
-        download(
-            url, path, expected, lambda _, *sizes: progress(f"Downloading {target.name}", *sizes), notify
+    def client(self) -> httpx.Client:
+        headers = {"User-Agent": f"crm/{version('crm')}", "Accept-Encoding": "identity"}
+        return httpx.Client(
+            headers=headers, timeout=self.timeout, follow_redirects=True, transport=self.transport
         )
-    try:
-        yield path
-    except Damaged:
-        path.unlink()
-        raise
-    path.replace(target)
 
+    @contextmanager
+    def downloaded(self, url: str, target: Path, expected: Expected = ANYTHING) -> Iterator[Path]:
+        """Yield the file at `url`, downloading it unless an earlier call did.
 
-def download(
-    url: str, target: Path, expected: Expected = ANYTHING, progress: Progress = quiet, notify: Notify = quiet
-) -> None:
-    """Save `url` as `target`, going on from where an earlier call stopped."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    part = _Part(target)
-    failures, furthest = 0, part.size
-    with client() as session:
-        while True:
-            try:
-                _attempt(session, url, part, expected, progress)
-                break
-            except (
-                httpx.InvalidURL,
-                httpx.UnsupportedProtocol,
-                httpx.TooManyRedirects,
-                UnicodeError,
-            ) as error:
-                raise CrmError(f"Cannot download {shown(url)}: {error}") from error
-            except (httpx.RequestError, _Retry) as error:
-                reason = str(error).rstrip(".") or type(error).__name__
-                if part.size > furthest:
-                    failures, furthest = 0, part.size
-                if failures == len(BACK_OFF):
-                    advice = "The same command goes on from there." if part.size else "Try again later."
-                    raise CrmError(
-                        f"Cannot download {shown(url)}: {reason}. Gave up with {part.size:,} bytes. {advice}"
-                    ) from error
-                wait = max(BACK_OFF[failures], error.wait if isinstance(error, _Retry) else 0)
-                notify(f"Trying again in {wait:g} s: {reason}.")
-                time.sleep(wait)
-                failures += 1
-    if mismatch := _mismatch(part.path, expected):
+        It is kept as `target` once the block has ended well, and deleted if the block raises `Damaged`. So a
+        bad download neither displaces a good one nor spoils the next call.
+        """
+        unread = target.with_name(f"{target.name}.unread")
+        path = target if target.exists() and not unread.exists() else unread
+        if self.again or not path.exists() or _mismatch(path, expected):
+            path = unread
+            self.download(url, path, expected)
+        try:
+            yield path
+        except Damaged:
+            path.unlink()
+            raise
+        path.replace(target)
+
+    def download(self, url: str, target: Path, expected: Expected = ANYTHING) -> None:
+        """Save `url` as `target`, going on from where an earlier call stopped."""
+        target.parent.mkdir(parents=True, exist_ok=True)
+        part = _Part(target)
+        progress = partial(self.progress, f"Downloading {target.name.removesuffix('.unread')}")
+        failures, furthest = 0, part.size
+        with self.client() as session:
+            while True:
+                try:
+                    _attempt(session, url, part, expected, progress)
+                    break
+                except _BAD_ADDRESS as error:
+                    raise CrmError(f"Cannot download {shown(url)}: {error}") from error
+                except (httpx.RequestError, _Retry) as error:
+                    reason = str(error).rstrip(".") or type(error).__name__
+                    if part.size > furthest:
+                        failures, furthest = 0, part.size
+                    if failures == len(self.back_off):
+                        advice = "The same command goes on from there." if part.size else "Try again later."
+                        reason += f". Gave up with {part.size:,} bytes. {advice}"
+                        raise CrmError(f"Cannot download {shown(url)}: {reason}") from error
+                    wait = max(self.back_off[failures], error.wait if isinstance(error, _Retry) else 0)
+                    self.notify(f"Trying again in {wait:g} s: {reason}.")
+                    self.sleep(wait)
+                    failures += 1
+        if mismatch := _mismatch(part.path, expected):
+            part.discard()
+            raise Damaged(f"The download from {shown(url)} {mismatch}, so it was deleted. Try again later.")
+        part.path.replace(target)
         part.discard()
-        raise Damaged(f"The download from {shown(url)} {mismatch}, so it was deleted. Try again later.")
-    part.path.replace(target)
-    part.discard()
 
 
 class _Part:
@@ -159,7 +148,9 @@ class _Part:
         self.note.unlink(missing_ok=True)
 
 
-def _attempt(session: httpx.Client, url: str, part: _Part, expected: Expected, progress: Progress) -> None:
+def _attempt(
+    session: httpx.Client, url: str, part: _Part, expected: Expected, progress: Callable[..., None]
+) -> None:
     """One request. It starts at `url` every time, since the address that this redirects to may expire."""
     done = part.size
     headers = {"Range": f"bytes={done}-"} if done else {}
@@ -189,7 +180,7 @@ def _attempt(session: httpx.Client, url: str, part: _Part, expected: Expected, p
             for chunk in chain([first], chunks):
                 done += file.write(chunk)
                 file.flush()
-                progress(f"Downloading {shown(url)}", done, part.total or expected.size)
+                progress(done, part.total or expected.size)
     if part.total and done < part.total:
         raise _Retry("the connection ended early")
 

@@ -1,5 +1,6 @@
 """Writing a file so that a reader sees all of it or none of it, and one writer at a time."""
 
+import hashlib
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -26,13 +27,19 @@ def write_text(path: Path, text: str) -> None:
 @contextmanager
 def exclusive(path: Path, when_taken: Callable[[], None]) -> Iterator[None]:
     """Hold a lock that ends with this process. If another has it, call `when_taken` and then wait."""
-    import fcntl
+    from filelock import FileLock, Timeout
 
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("a") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            when_taken()
-            fcntl.flock(lock, fcntl.LOCK_EX)
+    lock = FileLock(path)
+    try:
+        held = lock.acquire(blocking=False)
+    except Timeout:
+        when_taken()
+        held = lock.acquire()
+    with held:
         yield
+
+
+def digest_of(path: Path, algorithm: str = "sha256") -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, lambda: hashlib.new(algorithm, usedforsecurity=False)).hexdigest()

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crm.errors import CrmError
-from crm.features.encoding import LARGEST, Kind
+from crm.features.encoding import LARGEST, ColumnKind
 from crm.live.inputs import is_blank, is_time, kinds_of, typed_columns
 from crm.live.model import OnlineModel
 
@@ -31,7 +31,7 @@ class GrowingModel:
         self,
         make: Callable[..., OnlineModel],
         classes: Sequence[Any] | None,
-        features: Sequence[str] | Mapping[str, Kind] | None,
+        features: Sequence[str] | Mapping[str, ColumnKind] | None,
     ) -> None:
         self._make, self._fixed_classes, self._fixed_features = (
             make,

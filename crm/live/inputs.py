@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crm.datasets.table.numeric import BOOLEANS
-from crm.datasets.table.sheet import fold
 from crm.errors import CrmError, suggest
-from crm.features.encoding import Kind, category
+from crm.features.encoding import ColumnKind, category
+from crm.io.numbers import BOOLEANS
+from crm.io.sheet import fold
 
 
 def is_blank(value: Any) -> bool:
@@ -52,9 +52,9 @@ def columns_of(rows: Any, names: Sequence[str] | None) -> dict[str, Any]:
     return dict(zip(names, array.T, strict=True))
 
 
-def kinds_of(columns: Mapping[str, Any], names: Sequence[str] | None = None) -> dict[str, Kind]:
+def kinds_of(columns: Mapping[str, Any], names: Sequence[str] | None = None) -> dict[str, ColumnKind]:
     """Numbers and booleans are numbers, and anything else is a category. Times count only if named."""
-    kinds: dict[str, Kind] = {}
+    kinds: dict[str, ColumnKind] = {}
     for name in names or columns:
         given = [value for value in columns.get(name, ()) if not is_blank(value)]
         if not names and any(map(is_time, given)):
@@ -63,7 +63,7 @@ def kinds_of(columns: Mapping[str, Any], names: Sequence[str] | None = None) -> 
     return kinds
 
 
-def typed_columns(columns: Mapping[str, Any], kinds: Mapping[str, Kind]) -> dict[str, NDArray[Any]]:
+def typed_columns(columns: Mapping[str, Any], kinds: Mapping[str, ColumnKind]) -> dict[str, NDArray[Any]]:
     typed = {}
     for name, kind in kinds.items():
         if name not in columns:

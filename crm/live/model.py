@@ -14,7 +14,7 @@ from crm.core.kernels import kernel
 from crm.core.stream import Block, Feedback, Shape, Stream
 from crm.errors import CrmError, suggest
 from crm.experiment.config import check_method
-from crm.features.encoding import Encoder, Kind
+from crm.features.encoding import ColumnKind, Encoder
 from crm.learners.base import Learner
 from crm.live.inputs import columns_of, is_blank, kinds_of, typed_columns
 from crm.live.storage import read_models, write_models
@@ -58,7 +58,7 @@ class OnlineModel:
         method: str | Mapping[str, Any] = "auto",
         learner: str | Mapping[str, Any] = "sgd",
         *,
-        features: Sequence[str] | Mapping[str, Kind] | None = None,
+        features: Sequence[str] | Mapping[str, ColumnKind] | None = None,
         scale: Literal["running", "none"] = "running",
         patience: int = PATIENCE,
         name: str = "",
@@ -88,7 +88,7 @@ class OnlineModel:
         self._mid_step = False  # stays true if a plug-in or an interrupt cuts a step short
 
     @property
-    def features(self) -> dict[str, Kind] | None:
+    def features(self) -> dict[str, ColumnKind] | None:
         """The kind of each feature, once that is known."""
         return None if self._kinds is None else dict(self._kinds)
 
@@ -217,7 +217,7 @@ class OnlineModel:
         blocks = self._tickets.blocks(stream, feedback, self._method.outputs([self._learner]))
         return [self._advance(encoder, block) for block in blocks]
 
-    def _encoder(self, kinds: Mapping[str, Kind]) -> Encoder:
+    def _encoder(self, kinds: Mapping[str, ColumnKind]) -> Encoder:
         return self._running[0] if self._running else Encoder(kinds, self._scale)
 
 

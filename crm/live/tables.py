@@ -14,7 +14,7 @@ from crm.core.stream import UNLABELLED, Feedback, Stream
 from crm.datasets.labels import typed
 from crm.datasets.table.rows import Observations as Group
 from crm.datasets.table.rows import read_rows
-from crm.datasets.table.source import Table
+from crm.datasets.table.source import TableSource
 from crm.datasets.table.streams import steps_of
 from crm.errors import CrmError, suggest
 from crm.experiment.checking import Checker
@@ -37,7 +37,7 @@ def check_target(target: Path, inputs: Sequence[Path]) -> None:
 
 def save_trained(config: Config, target: Path) -> None:
     """Save `auto` as it stands at the end of each of a table's streams, with the keys that read the table."""
-    source = cast(Table, config.data)
+    source = cast(TableSource, config.data)
     rows, models = read_rows(source), {}
     seen = [label for group in rows.groups.values() for label in group.classes]
     classes = typed(source.classes) if source.classes else seen  # a group may yet meet another group's class
@@ -68,7 +68,9 @@ def score_table(model_file: Path, path: Path, keys: Mapping[str, Any], learn: bo
     models, saved = read_models(model_file)
     saved = saved or {"keys": {}, "habits": {}, "ends": {}}
     checker = Checker(Document(""))
-    source = checker.options(Table, {"label": NO_COLUMN, **saved["keys"], **keys, "path": path}, ("data",))
+    source = checker.options(
+        TableSource, {"label": NO_COLUMN, **saved["keys"], **keys, "path": path}, ("data",)
+    )
     if source is None:
         raise checker.failure()
     if (kinds := next(iter(models.values())).features) is None:
@@ -130,7 +132,7 @@ def _cell(label: Any) -> Any:
     return as_text(label) if isinstance(label, str) else label
 
 
-def _bare(group: Group, source: Table) -> Stream:
+def _bare(group: Group, source: TableSource) -> Stream:
     edges, starts = steps_of(len(group.y), group.times, source.step)
     return Stream("", np.zeros((len(group.y), 0)), group.y, [], edges, starts, group.known_at)
 
@@ -145,7 +147,7 @@ def _classes(model: OnlineModel, group: Group) -> Ints:
     ]
 
 
-def _follow(model: OnlineModel, group: Group, source: Table, learn: bool) -> list[Outcome]:
+def _follow(model: OnlineModel, group: Group, source: TableSource, learn: bool) -> list[Outcome]:
     y = _classes(model, group) if learn else np.full_like(group.y, UNLABELLED)
     if learn and (unknown := group.y[(y == UNLABELLED) & (group.y != UNLABELLED)]).size:
         raise CrmError(

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from crm.core.stream import Stream
-from crm.datasets import Table
+from crm.datasets import TableSource
 
 ROOT = Path(__file__).parents[2]
 CRM = str(Path(sys.executable).with_name("crm"))
@@ -86,7 +86,7 @@ def flights_csv(folder: Path, copies: int = 1) -> Path:
 
 
 def flights_stream(folder: Path) -> Stream:
-    source = Table(path=flights_csv(folder), label="late", time="time", step="10min", scale="none")
+    source = TableSource(path=flights_csv(folder), label="late", time="time", step="10min", scale="none")
     (load,) = source.dataset(folder).streams.values()
     stream: Stream = load()
     return stream

@@ -16,15 +16,14 @@ import pytest
 from flight_tables import flight, snapshot, table
 from loopback import answer, serving
 
-from crm.datasets.breakfast import inputs
 from crm.datasets.breakfast.annotations import from_segments
+from crm.datasets.breakfast.fetch import fetch_breakfast
 from crm.datasets.breakfast.source import Breakfast
 from crm.datasets.breakfast.survey import Survey
-from crm.datasets.flights import dataverse
 from crm.datasets.inputs import Files
-from crm.datasets.store import quiet
+from crm.datasets.store import Request
 from crm.errors import CrmError
-from crm.io.download import Expected
+from crm.io.messages import quiet
 
 TEA, SIDE_VIEW, MILK = "P03_cam01_P03_tea", "P03_webcam01_P03_tea", "P04_stereo01_P04_milk"
 X = np.random.default_rng(0).normal(size=(6, 64))
@@ -97,16 +96,16 @@ def labels_of(stream):
 
 @pytest.fixture(autouse=True)
 def server(monkeypatch):
-    """It stands in for both official addresses, and has no file until a test gives it one."""
+    """It has no file until a test gives it one."""
     with serving(monkeypatch) as server:
         server.routes = {"/": answer(404)}
-        monkeypatch.setattr(inputs, "BASE", server.url)
-        monkeypatch.setattr(dataverse, "BASE", server.url)
         yield server
 
 
-def publish(server, files):
-    server.routes = {f"/{name}": answer(200, content) for name, content in files.items()} | {"/": answer(404)}
+def publish(server, files, folder=""):
+    server.routes = {f"{folder}/{name}": answer(200, content) for name, content in files.items()} | {
+        "/": answer(404)
+    }
 
 
 @pytest.fixture
@@ -272,35 +271,34 @@ def test_work_is_done_again_only_for_a_reason(crm, convert, server):
     assert "kept 2 videos" in convert({}, "--force").stdout
 
 
-@pytest.fixture
-def published(server, monkeypatch):
-    """The three archives, with the sizes and checksums of the two small ones known beforehand."""
-    files = archives(official() | {f"segmentation_fine/tea/{TEA}.txt": b"1-6 garbage\n"})
-    for name in ("segmentation_coarse.tar.gz", "segmentation_fine.tar.gz"):
-        digest = hashlib.sha256(files[name]).hexdigest()
-        monkeypatch.setitem(inputs.FILES, name, Expected(len(files[name]), ("sha256", digest)))
-    publish(server, files)
-    return files
+def download(server, files, sums):
+    """The official download, from a publisher that has these files and lists the checksums of `sums`."""
+    listed = lines(f"{hashlib.sha256(content).hexdigest()}  {name}" for name, content in sums.items())
+    publish(server, files | {"SHA256SUMS": listed}, "/datasets/Serrelab/breakfast-actions/resolve/main")
+    return "\n".join(fetch_breakfast(Request(Path("data"), downloader=server.downloader())))
 
 
-def test_a_bare_call_gets_both_data_sets_and_options_mean_airline(crm, server, published):
+PUBLISHED = archives(official() | {f"segmentation_fine/tea/{TEA}.txt": b"1-6 garbage\n"})
+
+
+def test_a_bare_call_gets_both_data_sets_and_options_mean_airline(crm, server):
     Path("a.csv").write_bytes(table([flight()]))
     assert "kept 1 flight" in crm("fetch-data", "--from", "a.csv").stdout
     assert crm("fetch-data", "--year", 2007).exit_code == 0
-    assert not server.requests
-    summary = crm("fetch-data").stdout
-    assert "already holds 1 flight" in summary and "fine labels: kept 1 video" in summary
+    summary = download(server, PUBLISHED, {n: c for n, c in PUBLISHED.items() if "segmentation" in n})
+    assert "fine labels: kept 1 video" in summary
     assert "No checksum is known for breakfast_data.tar.gz." in summary
     assert Breakfast().open(Path("data")).description == "Breakfast Actions, 1 video, coarse labels"
     assert crm("fetch-data").stdout.count("already holds") == 2
     assert len(server.requests) == 4
 
 
-def test_checksums_hold_for_the_official_address_only(crm, server, published):
-    publish(server, published | {"SHA256SUMS": b"0" * 64 + b"  breakfast_data.tar.gz\n"})
-    assert "does not have the listed SHA256 checksum" in crm("fetch-data", "breakfast").stderr
+def test_checksums_hold_for_the_official_address_only(crm, server):
+    with pytest.raises(CrmError, match="where 291,172 are expected"):
+        download(server, PUBLISHED, {})
+    with pytest.raises(CrmError, match="does not have the listed SHA256 checksum"):
+        download(server, PUBLISHED, PUBLISHED | {"breakfast_data.tar.gz": b""})
     publish(server, archives(official(MILK) | official()))
-    assert "are expected" in crm("fetch-data", "breakfast").stderr
     assert "kept 2 videos" in crm("fetch-data", "breakfast", "--from", f"{server.url}/").stdout
 
 

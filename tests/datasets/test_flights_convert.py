@@ -109,9 +109,8 @@ VARIANTS = {
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_other_spellings_give_the_same_flights(convert, monkeypatch, variant):
+def test_other_spellings_give_the_same_flights(convert, variant):
     convert(CLEAN, "--data-dir", "clean")
-    monkeypatch.setattr("crm.datasets.flights.unpack.BLOCK_BYTES", 500)
     assert "Dropped 0 rows" in convert(VARIANTS[variant]).stdout
     assert stored() == stored(data_dir="clean")
     assert sum(map(len, stored().values())) == 40
@@ -125,12 +124,12 @@ FAULTS = {
     "is cut off or damaged": gzip.compress(CLEAN)[:-4],
     "is cut off or damaged (File is not a zip": zipped({"a.csv": CLEAN})[:-30],
     "holds no table of flights": zipped({"readme.html": "<html>"}),
-    "line 42: 3 fields where the header has 15": CLEAN + b"2007,1,1",
-    "line 42: 16 fields": CLEAN + b"2007," * 15 + b"1\n",
-    "line 42: ArrDelay is 'late'": table([*random_flights(40), flight(ArrDelay="late")]),
-    "line 2: Distance is '1.250'": table([flight(Distance="1.250")]),
-    "line 2: DepDelay is '1e30'": table([flight(DepDelay="1e30")]),
-    "line 2: 7 fields": table([flight(TailNum='"N1'), flight(TailNum='N2"'), flight()]),
+    "line 42: the header has 15 cells, and this row 3": CLEAN + b"2007,1,1",
+    "line 42: the header has 15 cells, and this row 16": CLEAN + b"2007," * 15 + b"1\n",
+    "'ArrDelay', line 42: 'late'": table([*random_flights(40), flight(ArrDelay="late")]),
+    "'Distance', line 2: '1.25": table([flight(Distance="1.250")]),
+    "'DepDelay', line 2: '1e+30'": table([flight(DepDelay="1e30")]),
+    "line 2: a quotation mark is not closed": table([flight(TailNum='"N1'), flight(TailNum='N2"'), flight()]),
     "lacks columns that are needed: ArrDelay": CLEAN.replace(b"ArrDelay", b"Late"),
     "more than one column ArrDelay": CLEAN.replace(b"TailNum", b"arr_delay"),
     "is not a table of flights": b"iata,airport\nATL,Atlanta\n",
@@ -140,10 +139,9 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("message", FAULTS)
-def test_a_bad_file_gets_its_cause_and_changes_nothing(convert, monkeypatch, message):
+def test_a_bad_file_gets_its_cause_and_changes_nothing(convert, message):
     convert(table([flight()]), name="earlier.csv")
     before = snapshot()
-    monkeypatch.setattr("crm.datasets.flights.unpack.BLOCK_BYTES", 500)
     result = convert(FAULTS[message])
     assert result.exit_code == 1
     assert result.stderr.splitlines()[-1].startswith("Error: flights.csv")

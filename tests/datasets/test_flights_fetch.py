@@ -8,15 +8,18 @@ import subprocess
 import sys
 import threading
 import time
+import zipfile
 from pathlib import Path
 
 import pytest
-from flight_tables import flight, random_flights, snapshot, stored, table
+from flight_tables import flight, random_flights, snapshot, stored, table, zipped
 from loopback import answer, serving, stall_after
 
 from crm.datasets import store
-from crm.datasets.flights import dataverse
+from crm.datasets.flights.dataverse import FILES
+from crm.datasets.flights.fetch import fetch_airline
 from crm.datasets.flights.sources import Airline
+from crm.errors import CrmError
 
 ARCHIVE = bz2.compress(table(random_flights(500)))
 
@@ -39,8 +42,6 @@ def server(monkeypatch):
             "/api/datasets/": listing(hashlib.md5(ARCHIVE).hexdigest()),
             "/api/access/": answer(303, headers={"Location": "/signed"}),
         }
-        monkeypatch.setattr(dataverse, "BASE", server.url)
-        monkeypatch.setitem(dataverse.FILES, 2007, ("2BHLWK", len(ARCHIVE)))
         yield server
 
 
@@ -66,12 +67,17 @@ def modules_after(code):
     return set(modules.split())
 
 
+def official(server, year=None, force=False):
+    request = store.Request(Path("data"), year, force=force, downloader=server.downloader())
+    return "\n".join(fetch_airline(request))
+
+
 def flights_stored():
     return sum(map(len, stored().values()))
 
 
 def test_the_official_download_is_checked_kept_and_not_repeated(crm, server):
-    assert "Its size and MD5 checksum are those that Dataverse lists." in crm("fetch-data", "airline").stdout
+    assert "Its size and MD5 checksum are those that Dataverse lists." in official(server)
     assert server.requests[1][0].endswith("datafile/:persistentId?persistentId=doi:10.7910/DVN/HG7NV7/2BHLWK")
     assert Path("data/airline/downloads/2007.csv.bz2").read_bytes() == ARCHIVE
     assert Airline(airports="all").open(Path("data")).description == "US flights, February and March 2007"
@@ -82,14 +88,18 @@ def test_the_official_download_is_checked_kept_and_not_repeated(crm, server):
 @pytest.mark.parametrize("reply", [answer(500), answer(200, b"<html>"), answer(200, b'{"data": [1]}')])
 def test_without_a_listing_only_the_size_is_checked(crm, server, reply):
     server.routes["/api/datasets/"] = reply
-    server.faults = [answer(200, ARCHIVE[:-1])]
-    assert f"where {len(ARCHIVE):,} are expected" in crm("fetch-data", "airline").stderr
-    assert "no checksum could be had" in crm("fetch-data", "airline").stdout
+    with pytest.raises(CrmError, match="where 12,652,442 are expected"):
+        official(server, 1987)
+    files = {"a.csv": table([flight(Year=1987)]), "padding": b""}
+    files["padding"] = bytes(FILES[1987][1] - len(zipped(files, zipfile.ZIP_STORED)))
+    server.body = zipped(files, zipfile.ZIP_STORED)
+    assert "no checksum could be had" in official(server, 1987)
 
 
 def test_a_wrong_checksum_stops_the_official_download_only(crm, server):
     server.routes["/api/datasets/"] = listing("0" * 32)
-    assert "does not have the listed MD5 checksum" in crm("fetch-data", "airline").stderr
+    with pytest.raises(CrmError, match="does not have the listed MD5 checksum"):
+        official(server)
     assert not stored()
     assert crm("fetch-data", "--from", f"{server.url}/2007.csv.bz2").exit_code == 0
 
@@ -100,7 +110,7 @@ def test_a_call_without_from_keeps_what_the_user_converted(crm, server, earlier)
         "Use --force to replace it.\n"
     )
     assert not server.requests
-    assert "This replaced 1 flight" in crm("fetch-data", "airline", "--force").stdout
+    assert "This replaced 1 flight" in official(server, force=True)
 
 
 def test_an_address_is_downloaded_once_and_its_secrets_are_not_stored(crm, server):
@@ -141,9 +151,20 @@ def test_ctrl_c_in_a_download_leaves_a_part_to_resume(crm, server, earlier):
 
 @pytest.mark.parametrize("signal_name", ["SIGINT", "SIGKILL"])
 def test_a_signal_in_a_conversion_leaves_earlier_data(crm, server, earlier, signal_name):
-    setup = f"import crm.datasets.store as s; s.seal = lambda *_: signal.raise_signal(signal.{signal_name})"
-    process = start("--from", server.url, setup=setup)
-    assert "Traceback" not in process.communicate()[1]
+    code = f"""
+import os, signal
+from pathlib import Path
+from crm.datasets.flights.fetch import Request, fetch_airline
+signal.signal(signal.SIGINT, signal.default_int_handler)
+def stop(task, done, total):
+    if task.startswith("Reading") and done == total:
+        os.kill(os.getpid(), signal.{signal_name})
+fetch_airline(Request(Path("data"), location="{server.url}", progress=stop))
+"""
+    assert (
+        subprocess.run([sys.executable, "-c", code], capture_output=True).returncode
+        == -signal.Signals[signal_name]
+    )
     assert snapshot("data/airline/2007") == earlier
     assert Path("data/airline/.staging").exists() == (signal_name == "SIGKILL")
     assert "kept 500 flights" in crm("fetch-data", "--from", server.url).stdout
@@ -201,7 +222,7 @@ def test_a_newer_format_is_replaced_only_by_force(crm, server, earlier):
             in crm("fetch-data", "airline", *options).stderr
         )
     assert flights_stored() == 1
-    crm("fetch-data", "airline", "--force")
+    official(server, force=True)
     assert flights_stored() == 500
 
 

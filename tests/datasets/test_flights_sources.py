@@ -47,9 +47,8 @@ def plain_rows(flights, clock):
 
 
 @pytest.mark.parametrize("clock", ["actual", "scheduled"])
-def test_streams_match_a_plain_loop(convert, monkeypatch, clock):
-    monkeypatch.setattr("crm.datasets.flights.unpack.BLOCK_BYTES", 5000)
-    flights = random_flights(1000)
+def test_streams_match_a_plain_loop(convert, clock):
+    flights = random_flights(1000, TailNum="N" * 5000)  # long enough for two blocks
     convert(flights)
     dataset = Airline(airports=["ord", "Atl"], clock=clock).open(DATA)
     assert dataset.description == "US flights, February and March 2007 (converted from my flights.csv)"

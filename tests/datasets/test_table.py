@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crm.datasets import Table
+from crm.datasets import TableSource
 from crm.errors import CrmError
 
 TEXT = """\
@@ -20,7 +20,7 @@ def load(tmp_path):
     def load(text=TEXT, **keys):
         (tmp_path / "t.csv").write_text(text)
         keys = {"path": tmp_path / "t.csv", "label": "y", "features": "a", "scale": "none"} | keys
-        return {name: stream() for name, stream in Table(**keys).dataset(tmp_path).streams.items()}
+        return {name: stream() for name, stream in TableSource(**keys).dataset(tmp_path).streams.items()}
 
     return load
 

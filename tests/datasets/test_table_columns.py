@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crm.datasets import Table
+from crm.datasets import TableSource
 from crm.datasets.table.rows import read_rows
 from crm.errors import CrmError
 
@@ -18,7 +18,7 @@ def read(tmp_path):
     def read(content, kinds=None, **keys):
         text = content if isinstance(content, str) else pd.DataFrame(content).to_csv(index=False)
         (tmp_path / "t.csv").write_text(text)
-        return read_rows(Table(path=tmp_path / "t.csv", label="y", **keys), kinds)
+        return read_rows(TableSource(path=tmp_path / "t.csv", label="y", **keys), kinds)
 
     return read
 
@@ -105,7 +105,7 @@ def test_doubtful_labels_get_a_warning(read):
 def test_a_group_without_labels_is_left_out_and_blanks_survive_listed_classes(read, tmp_path):
     rows = read("g,a,y\nn,1,True\ns,2,\nn,5,\n", group="g")
     assert "Left out the groups that have no labels: 's'." in rows.notes
-    source = Table(path=tmp_path / "t.csv", label="y", group="g", classes=["false", "true"])
+    source = TableSource(path=tmp_path / "t.csv", label="y", group="g", classes=["false", "true"])
     assert list(source.dataset(tmp_path).streams) == ["n"]
     assert source.dataset(tmp_path).streams["n"]().y.tolist() == [1, -1]
 
@@ -146,7 +146,7 @@ def test_columns_that_give_the_label_away_get_a_warning(read, share):
 
 
 def test_occupancy_as_r_wrote_it(shared):
-    rows = read_rows(Table(path=shared / "streams/occupancy.txt", label="occupancy", time="date"))
+    rows = read_rows(TableSource(path=shared / "streams/occupancy.txt", label="occupancy", time="date"))
     assert list(rows.kinds) == ["Temperature", "Humidity", "Light", "CO2", "HumidityRatio"]
     assert rows.groups["occupancy"].columns["Light"][:2].tolist() == [426, 429.5]
     assert rows.notes[-1].startswith("Warning: 'Light' all but gives the label away")

@@ -4,7 +4,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from crm.datasets import Table
+from crm.datasets import TableSource
 from crm.errors import CrmError
 from crm.features.encoding import OWN_SLOTS, SLOTS, Encoder
 
@@ -68,7 +68,7 @@ def test_no_later_row_of_a_file_changes_earlier_features(tmp_path, seed, scale):
     def features(*parts):
         rows = [row for part in parts for row in zip(*part.values(), strict=True)]
         (tmp_path / "t.csv").write_text("a,b,c,y\n" + "".join(f"{a},{b},{c},1\n" for a, b, c in rows))
-        source = Table(path=tmp_path / "t.csv", label="y", features=list(KINDS), step=5, scale=scale)
+        source = TableSource(path=tmp_path / "t.csv", label="y", features=list(KINDS), step=5, scale=scale)
         return source.dataset(tmp_path).streams["t"]().x
 
     cut = 5 * (1 + 4 * seed)

@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from crm.datasets import Table
+from crm.datasets import TableSource
 from crm.errors import CrmError
 
 CLEAN = """\
@@ -46,7 +46,9 @@ def read(tmp_path):
     def read(content=None, name="t.csv", **keys):
         if content is not None:
             (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        source = Table(**{"path": tmp_path / name, "label": "y", "time": "time", "scale": "none"} | keys)
+        source = TableSource(
+            **{"path": tmp_path / name, "label": "y", "time": "time", "scale": "none"} | keys
+        )
         return source.dataset(tmp_path).streams["t"]()
 
     return read
@@ -127,7 +129,7 @@ def test_text_gives_the_clean_result(read, name):
 )
 def test_compressed(read, suffix, pack):
     check(read(pack(SEMICOLONS.encode()), f"t.csv.{suffix}"))
-    with pytest.raises(CrmError, match=f"cannot be read as a .{suffix} file"):
+    with pytest.raises(CrmError, match=f"t.csv.{suffix} is cut off or damaged"):
         read(pack(CLEAN.encode())[:-20], f"t.csv.{suffix}")
 
 
@@ -191,7 +193,7 @@ def test_other_encodings_need_the_key(read, encoding):
         read()
 
 
-@pytest.mark.parametrize("name", ["t.parquet", "t.xlsx", "t.arff", "t.zip"])
+@pytest.mark.parametrize("name", ["t.parquet", "t.xlsx", "t.arff"])
 def test_a_wrong_suffix_gets_a_message(read, name):
     with pytest.raises(CrmError, match=name):
         read(CLEAN, name)
@@ -225,8 +227,8 @@ def test_faults_are_named_by_their_line(read, text, message):
 def test_a_clean_file_needs_neither_pandas_nor_the_detector(tmp_path):
     (tmp_path / "t[1]*.csv").write_text(CLEAN, "utf-8")
     script = (
-        "import sys; from crm.datasets import Table;"
-        "Table(path=sys.argv[1], label='y', time='time', step='10min', delay='2h').open(None);"
+        "import sys; from crm.datasets import TableSource;"
+        "TableSource(path=sys.argv[1], label='y', time='time', step='10min', delay='2h').open(None);"
         "print({'pandas', 'clevercsv'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, tmp_path / "t[1]*.csv"]).strip() == b"set()"

@@ -8,7 +8,7 @@ import pytest
 from generated import ALL_LEARNERS, FEEDBACKS, outcomes, stream
 
 from crm.core.stream import UNLABELLED, Stream
-from crm.datasets import Table
+from crm.datasets import TableSource
 from crm.distances import Window
 from crm.methods import Auto, NoChange, Single
 from crm.methods.auto import leader, neighbours
@@ -199,6 +199,6 @@ def test_the_nonlinear_experts_learn_what_no_line_separates(without, curved):
     ("file", "label", "target"), [("electricity.csv", "class", 0.092), ("occupancy.txt", "Occupancy", 0.0055)]
 )
 def test_it_meets_its_targets_on_real_streams(shared, file, label, target):
-    (load,) = Table(path=shared / "streams" / file, label=label).dataset(shared).streams.values()
+    (load,) = TableSource(path=shared / "streams" / file, label=label).dataset(shared).streams.values()
     data = load()
     assert errors(Auto(), data) <= min(target * len(data.y), errors(NoChange(), data) + 0.001 * len(data.y))

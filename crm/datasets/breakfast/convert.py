@@ -2,18 +2,19 @@
 
 import hashlib
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from crm.datasets.breakfast.features import misfit, read_features
 from crm.datasets.breakfast.frames import write_video
 from crm.datasets.breakfast.manifest import Annotation, Entry
-from crm.datasets.breakfast.members import members_of
 from crm.datasets.breakfast.survey import Survey
 from crm.datasets.breakfast.videos import FEATURES, Unusable, Video, role_of
 from crm.datasets.inputs import printable
-from crm.datasets.store import Progress
 from crm.errors import CrmError
+from crm.io.messages import Progress
+from crm.io.unpack import members_of
 
 
 class _Written(NamedTuple):
@@ -35,11 +36,11 @@ class Conversion:
     def run(self, progress: Progress) -> dict[str, Annotation]:
         """Write the videos, and describe each annotation that the input has files of."""
         survey = self.survey
-        for _, (path, read) in members_of(survey.feature_files, "Converting features", progress):
-            role = role_of(path)
+        for member in members_of(survey.feature_files, partial(progress, "Converting features")):
+            role = role_of(member.name)
             if role and role.side == FEATURES and self._wanted_by(role.video):
                 try:
-                    self._add(role.video, printable(path), read(), role.npy)
+                    self._add(role.video, printable(member.name), member.read(), role.npy)
                 except Unusable as error:
                     self.unusable[role.video] = error.with_traceback(None)
         return {

@@ -1,6 +1,5 @@
 """`fetch-data breakfast`: decide whether there is work, do it, and sum it up."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from crm.datasets import store
@@ -9,8 +8,9 @@ from crm.datasets.breakfast.convert import Conversion
 from crm.datasets.breakfast.manifest import FOLDER, PARENT, Annotation, VideosManifest
 from crm.datasets.breakfast.survey import Survey
 from crm.datasets.inputs import Input
-from crm.datasets.store import Request, counted
+from crm.datasets.store import Request
 from crm.errors import CrmError
+from crm.io.messages import counted, listing
 
 LAYOUTS = """The layouts that can be read, in a folder or in tar or zip archives:
   s1/tea/P03_cam01_P03_tea.txt with segmentation_coarse/tea/P03_cam01_P03_tea.txt (or segmentation_fine)
@@ -30,14 +30,11 @@ def fetch_breakfast(request: Request) -> list[str]:
             return [f"{folder} already holds {_contents(stored)}. Use --force to replace it."]
         return []
 
-    if summary := done():  # before the lock, which a read-only folder would refuse
-        return summary
-    with store.writing_to(parent), store.locked(parent, request.notify):
-        return done() or _convert(data, folder, request)
+    return store.convert_once(parent, request.notify, done, lambda: _convert(data, folder, request))
 
 
 def _convert(data: Input, folder: Path, request: Request) -> list[str]:
-    replaced = store.replaces(folder, VideosManifest, _contents, request.force)
+    replaced = store.describe_replaced(folder, VideosManifest, _contents, request.force)
     with data.obtain() as files, store.staged(folder.parent) as area:
         (area / FOLDER).mkdir()
         survey = Survey(files, request.progress)
@@ -48,7 +45,7 @@ def _convert(data: Input, folder: Path, request: Request) -> list[str]:
                 f"Read the camera 'stereo' as 'stereo01' in {counted(len(survey.renamed), 'video')}."
             )
         if ignored := sorted(survey.ignored):
-            summary.append(f"Ignored {counted(len(ignored), 'file')}: {_some(ignored, 5)}.")
+            summary.append(f"Ignored {counted(len(ignored), 'file')}: {listing(ignored, 5)}.")
         kept = {name: found for name, found in annotations.items() if found.videos}
         if not kept:
             features = f"Found features of {counted(len(survey.with_features), 'video')}."
@@ -69,15 +66,11 @@ def _describe(name: str, annotation: Annotation) -> list[str]:
     lines = [f"Breakfast, {name} labels: kept {counted(len(videos), 'video')} with {frames}"]
     for kind, found in annotation.findings.items():
         serious = "more than" in kind or kind.startswith("skipped")
-        names = f": {_some(found, 10)}" if serious else f": {_some(found, 3)}" if len(found) <= 3 else ""
+        names = f": {listing(found, 10)}" if serious else f": {listing(found, 3)}" if len(found) <= 3 else ""
         lines.append(f"  {len(found):,} {kind}{names}.")
     if odd := [counted(count, kind) for kind, count in sorted(annotation.segments.items())]:
         lines.append(f"  In all the annotation files: {', '.join(odd)}.")
     return lines
-
-
-def _some(names: Sequence[str], most: int) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def _contents(manifest: VideosManifest) -> str:

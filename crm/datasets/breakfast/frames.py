@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from crm.core.stream import Stream
 from crm.datasets.breakfast.features import Frames
 from crm.datasets.labels import classes_of
-from crm.datasets.store import Damaged
+from crm.errors import Damaged
 from crm.io.arrow import to_arrow, to_numpy
 
 

@@ -8,11 +8,10 @@ from pathlib import Path
 import httpx
 
 from crm.datasets import inputs
-from crm.datasets.breakfast.members import files_in
-from crm.datasets.breakfast.videos import ARCHIVES
-from crm.datasets.inputs import DOWNLOADS, Files, Input
+from crm.datasets.breakfast.videos import ARCHIVES, role_of
+from crm.datasets.inputs import DOWNLOADS, Files, Input, downloader_for
 from crm.datasets.store import Provenance, Request
-from crm.io.download import ANYTHING, Expected, NotFound, client, downloaded, shown
+from crm.io.download import ANYTHING, Downloader, Expected, NotFound, shown
 
 BASE = "https://huggingface.co/datasets/Serrelab/breakfast-actions/resolve/main"
 OPTIONAL = "segmentation_fine.tar.gz"
@@ -29,22 +28,29 @@ FILES = {  # the large one last, so that a wrong address shows early
 
 def official(parent: Path, request: Request) -> Input:
     source = Provenance(name="the official download", location=None, fingerprint="official")
-    return Input(source, lambda: _archives(BASE, FILES | _listed(), parent / DOWNLOADS, request, set()))
+    downloader, folder = downloader_for(request), parent / DOWNLOADS
+    return Input(source, lambda: _archives(BASE, FILES | _listed(downloader), folder, downloader, set()))
 
 
 def given(location: str, parent: Path, request: Request) -> Input:
     """What the user named with --from. An address is that of one archive, or of a folder with the three."""
-    data = inputs.given(location, parent, request, files_in)
+    data = inputs.given(location, parent, request, _may_hold_videos)
     if not inputs.is_address(location) or shown(location).lower().endswith(ARCHIVES):
         return data
     folder = parent / DOWNLOADS / data.source.fingerprint[:8]
     expected = dict.fromkeys(FILES, ANYTHING)
-    return Input(data.source, lambda: _archives(location, expected, folder, request, {OPTIONAL}))
+    return Input(
+        data.source, lambda: _archives(location, expected, folder, downloader_for(request), {OPTIONAL})
+    )
 
 
-def _listed() -> dict[str, Expected]:
+def _may_hold_videos(name: str) -> bool:
+    return name.lower().endswith(ARCHIVES) or role_of(name) is not None
+
+
+def _listed(downloader: Downloader) -> dict[str, Expected]:
     """The checksums that the publisher lists. They rank above ours, which are second-hand."""
-    with suppress(httpx.HTTPError), client() as session:
+    with suppress(httpx.HTTPError), downloader.client() as session:
         text = session.get(f"{BASE}/SHA256SUMS").raise_for_status().text
         sums = re.findall(r"^([0-9a-fA-F]{64}) +\*?(?:\./)?(\S+)", text, re.MULTILINE)
         return {name: Expected(checksum=("sha256", digest)) for digest, name in sums if name in FILES}
@@ -53,22 +59,15 @@ def _listed() -> dict[str, Expected]:
 
 @contextmanager
 def _archives(
-    base: str, expected: dict[str, Expected], folder: Path, request: Request, optional: set[str]
+    base: str, expected: dict[str, Expected], folder: Path, downloader: Downloader, optional: set[str]
 ) -> Iterator[Files]:
     address, mark, query = base.partition("?")
     paths = {}
     with ExitStack() as stack:
         for name in expected:
-            download = downloaded(
-                f"{address.rstrip('/')}/{name}{mark}{query}",
-                folder / name,
-                expected[name],
-                again=request.force,
-                progress=request.progress,
-                notify=request.notify,
-            )
+            url = f"{address.rstrip('/')}/{name}{mark}{query}"
             try:
-                paths[name] = stack.enter_context(download)
+                paths[name] = stack.enter_context(downloader.downloaded(url, folder / name, expected[name]))
             except NotFound:
                 if name not in optional:
                     raise

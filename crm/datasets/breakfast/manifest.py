@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-from crm.datasets.store import Manifest, Provenance
+from crm.datasets.store import FolderManifest, Provenance
 
 PARENT, FOLDER = "breakfast", "videos"  # under the data folder
 
@@ -19,6 +19,6 @@ class Annotation(BaseModel):
     segments: dict[str, int]  # oddities in all the annotation files
 
 
-class VideosManifest(Manifest):
+class VideosManifest(FolderManifest):
     source: Provenance
     annotations: dict[str, Annotation]

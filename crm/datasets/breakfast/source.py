@@ -1,6 +1,5 @@
 """The source `breakfast`: one stream per person and activity."""
 
-import shlex
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -10,8 +9,8 @@ from crm.datasets import store
 from crm.datasets.breakfast.manifest import FOLDER, PARENT, Entry, VideosManifest
 from crm.datasets.breakfast.videos import ACTIVITIES, BACKGROUND, WIDTH
 from crm.datasets.source import Dataset, StreamSource
-from crm.datasets.store import Damaged, counted
-from crm.errors import CrmError
+from crm.errors import CrmError, Damaged
+from crm.io.messages import counted
 
 
 class Breakfast(StreamSource):
@@ -20,10 +19,6 @@ class Breakfast(StreamSource):
     annotation: Annotated[str, one_of("annotation", BACKGROUND)] = "coarse"
     activities: SomeOf[Annotated[str, one_of("activity", ACTIVITIES)]] | None = None  # by default, all stored
 
-    @property
-    def knows_delays(self) -> bool:
-        return False
-
     def open(self, data_dir: Path) -> Dataset:
         from crm.datasets.breakfast.frames import load_stream
 
@@ -31,12 +26,13 @@ class Breakfast(StreamSource):
         try:
             manifest = store.read_manifest(folder, VideosManifest)
             if manifest is None:
-                raise CrmError(f"{data_dir} has no Breakfast videos. Get them with: {_command(data_dir)}")
+                command = store.fetch_command(data_dir, "breakfast")
+                raise CrmError(f"{data_dir} has no Breakfast videos. Get them with: {command}")
             videos = self._chosen(manifest, data_dir)
             store.verify(folder, manifest, [f"{name}.parquet" for name in videos])
         except Damaged as error:
             location = manifest.source.location if manifest else None
-            command = _command(data_dir, *(["--from", location] if location else []))
+            command = store.fetch_command(data_dir, "breakfast", location=location)
             raise Damaged(f"{error} Convert the data again with: {command}") from error
         streams = {
             name: partial(load_stream, folder.absolute() / f"{name}.parquet", self.annotation, video.activity)
@@ -46,7 +42,8 @@ class Breakfast(StreamSource):
 
     def _chosen(self, manifest: VideosManifest, data_dir: Path) -> dict[str, Entry]:
         stored = f"The Breakfast videos converted from {manifest.source.name}"
-        advice = f"Replace them by the whole data set with: {_command(data_dir, '--force')}"
+        command = store.fetch_command(data_dir, "breakfast", "--force")
+        advice = f"Replace them by the whole data set with: {command}"
         if self.annotation not in manifest.annotations:
             raise CrmError(f"{stored} have no {self.annotation} labels. {advice}")
         videos = manifest.annotations[self.annotation].videos
@@ -66,8 +63,3 @@ class Breakfast(StreamSource):
         unofficial = f" (converted from {manifest.source.name})" if manifest.source.location else ""
         count = counted(len(videos), "video")
         return f"Breakfast Actions, {count}, {self.annotation} labels{features}{unofficial}"
-
-
-def _command(data_dir: Path, *options: str) -> str:
-    elsewhere = [] if data_dir == Path("data") else ["--data-dir", str(data_dir)]
-    return shlex.join(["crm", "fetch-data", "breakfast", *options, *elsewhere])

@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from crm.datasets.breakfast.annotations import from_frames, from_segments
-from crm.datasets.breakfast.members import members_of
 from crm.datasets.breakfast.videos import BACKGROUND, FEATURES, PER_FRAME, Role, Unusable, Video, role_of
 from crm.datasets.inputs import Files, printable
-from crm.datasets.store import Progress
-from crm.errors import CrmError
+from crm.errors import CrmError, Damaged
+from crm.io.messages import Progress
+from crm.io.unpack import members_of
 
 
 class Survey:
@@ -23,18 +24,22 @@ class Survey:
         self.disputed: set[Video] = set()  # whose labels per frame differ from their coarse segments
         self.ignored = list(files.ignored)
         self._read: dict[tuple[str, Video], tuple[str, list[str]]] = {}  # path and labels, by side and video
-        for name, (path, read) in members_of(files.paths, "Reading labels", progress):
-            role = role_of(path)
+        for member in members_of(files.paths, partial(progress, "Reading labels")):
+            role = role_of(member.name)
+            if role is None and member.name == member.file:
+                raise Damaged(
+                    f"{member.name} is not a tar or zip archive. It starts with {member.read(40)!r}."
+                )
             if role is None:
-                self.ignored.append(printable(path))
+                self.ignored.append(printable(member.name))
                 continue
             if role.renamed:
                 self.renamed.add(role.video)
             if role.side == FEATURES:
                 self.with_features.add(role.video)
-                self.feature_files[name] = files.paths[name]
+                self.feature_files[member.file] = files.paths[member.file]
             else:
-                self._add_labels(role, printable(path), read)
+                self._add_labels(role, printable(member.name), member.read)
         self._gather_labels()
 
     def _add_labels(self, role: Role, path: str, read: Callable[[], bytes]) -> None:

@@ -76,15 +76,6 @@ def role_of(path: str) -> Role | None:
     return Role(video, sides[-1], suffix == ".npy", renamed)
 
 
-def is_hidden(path: str) -> bool:
-    """Whether a path is one that a file manager left behind.
-
-    >>> [is_hidden(path) for path in ("./s1/a.txt", "s1/._a.txt", "__MACOSX/s1/a.txt")]
-    [False, True, True]
-    """
-    return any(part == "__MACOSX" or re.match(r"\.[^.]", part) for part in re.split(r"[/\\]", path))
-
-
 class Unusable(Exception):
     """One video's file cannot be trusted. The other videos are converted without it."""
 

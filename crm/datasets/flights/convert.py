@@ -5,10 +5,11 @@ two at a time, so memory holds a few airports' years at most, however large the 
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -19,13 +20,15 @@ from numpy.typing import NDArray
 
 from crm.datasets import store
 from crm.datasets.flights import records
+from crm.datasets.flights.columns import read_flights
 from crm.datasets.flights.formats import Format, NotFlights
 from crm.datasets.flights.manifest import YearManifest
-from crm.datasets.flights.rows import read_rows
-from crm.datasets.flights.unpack import texts_in
-from crm.datasets.store import Damaged, Progress, Provenance
-from crm.errors import CrmError
+from crm.datasets.inputs import printable
+from crm.datasets.store import Provenance
+from crm.errors import CrmError, Damaged
 from crm.io.arrow import to_arrow
+from crm.io.messages import Progress, quiet
+from crm.io.unpack import PACKED, Member, members_of
 
 SCHEMA = pa.schema(
     {
@@ -43,6 +46,10 @@ SCHEMA = pa.schema(
 )
 
 
+def may_hold_flights(name: str) -> bool:
+    return name.lower().endswith((".csv", ".tsv", *PACKED))
+
+
 @dataclass
 class Conversion:
     """Call `read`, then `write`. Both work inside `area`, a staging folder."""
@@ -51,42 +58,30 @@ class Conversion:
     form: Format
     source: Provenance
     only_year: int | None
-    progress: Progress = store.quiet
+    progress: Progress = quiet
     rows: int = 0
-    texts: int = 0  # that were tables of flights
+    tables: int = 0  # of flights
     years: set[int] = field(default_factory=set)  # that have flights, wanted or not
-    unrelated: list[NotFlights] = field(default_factory=list)
-    ignored: list[str] = field(default_factory=list)
+    unrelated: dict[str, NotFlights] = field(default_factory=dict)  # other tables, by name
     dropped: defaultdict[int, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
 
     def read(self, files: dict[str, Path]) -> None:
         """Sort the rows of these files, given by name, into scratch files."""
-        task, total = f"Reading {self.source.name}", sum(path.stat().st_size for path in files.values())
-        before = 0
-
-        def on_position(position: int) -> None:
-            self.progress(task, before + position, total)
-
-        for name, path in files.items():
-            texts_before = self.texts
-            with closing(texts_in(path, name, on_position)) as texts:
-                for label, blocks in texts:
-                    self._read_text(label, blocks)
-            if self.texts == texts_before:
-                self.ignored.append(name)
-            before += path.stat().st_size
-        self.progress(task, total, total)
+        for member in members_of(files, partial(self.progress, f"Reading {self.source.name}")):
+            if member.name == member.file or may_hold_flights(member.name):
+                self._read_table(member)
         self._require_flights(len(files))
 
-    def _read_text(self, name: str, blocks: Iterator[bytes]) -> None:
+    def _read_table(self, member: Member) -> None:
         try:
-            for rows in read_rows(blocks, self.form, name):
-                self._add(records.sift(rows, self.form, self.rows, self.texts))
-                self.rows += len(rows.origin)
+            with closing(read_flights(member, self.form)) as blocks:
+                for columns in blocks:
+                    self._add(records.sift(columns, self.form, self.rows, self.tables))
+                    self.rows += len(columns.origin)
         except NotFlights as error:
-            self.unrelated.append(error)
+            self.unrelated[printable(member.name)] = error
         else:
-            self.texts += 1
+            self.tables += 1
 
     def _add(self, sifted: records.Sifted) -> None:
         for (year, reason), count in sifted.dropped.items():
@@ -107,9 +102,9 @@ class Conversion:
 
     def _require_flights(self, files: int) -> None:
         name = self.source.name
-        if not self.texts:
+        if not self.tables:
             if files == 1 and self.unrelated:
-                raise self.unrelated[0]
+                raise next(iter(self.unrelated.values()))
             raise Damaged(f"{name} holds no table of flights as .csv, .bz2, .gz or .zip.")
         if not self.years:
             reasons = sum(self.dropped.values(), Counter[str]())

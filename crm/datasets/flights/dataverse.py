@@ -1,10 +1,15 @@
 """The official copy of the DataExpo 2009 files, at Harvard Dataverse."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import httpx
 
-from crm.io.download import Expected, client
+from crm.datasets.inputs import DOWNLOADS, Files, Input, downloader_for
+from crm.datasets.store import Provenance, Request
+from crm.io.download import Downloader, Expected
 
 BASE = "https://dataverse.harvard.edu"
 DOI = "doi:10.7910/DVN/HG7NV7"
@@ -35,24 +40,31 @@ FILES = {  # each year's identifier and bytes
 }
 
 
-def file_name(year: int) -> str:
-    return f"{year}.csv.bz2"
+def official(year: int, parent: Path, request: Request) -> Input:
+    """A year's file, which is kept under `parent` once it is downloaded."""
+    name, downloader = f"{year}.csv.bz2", downloader_for(request)
+    address = f"{BASE}/api/access/datafile/:persistentId?persistentId={DOI}/{FILES[year][0]}"
+
+    @contextmanager
+    def obtain() -> Iterator[Files]:
+        target, expected = parent / DOWNLOADS / name, _listed(name, downloader) or Expected(FILES[year][1])
+        checked = "Its size is right, but no checksum could be had from Dataverse."
+        if expected.checksum:
+            checked = f"Its size and {expected.checksum[0].upper()} checksum are those that Dataverse lists."
+        with downloader.downloaded(address, target, expected) as path:
+            yield Files({name: path}, notes=(f"The download is kept as {target}. {checked}",))
+
+    return Input(Provenance(name="Harvard Dataverse", location=None, fingerprint=DOI), obtain)
 
 
-def address(year: int) -> str:
-    return f"{BASE}/api/access/datafile/:persistentId?persistentId={DOI}/{FILES[year][0]}"
-
-
-def expected(year: int) -> Expected:
-    """The size and checksum that Dataverse lists for a year; if it lists none, the size that we know."""
+def _listed(name: str, downloader: Downloader) -> Expected | None:
+    """The size and checksum that Dataverse lists for a file. The download may work without them."""
     listing = f"{BASE}/api/datasets/:persistentId/versions/:latest-published/files?persistentId={DOI}"
-    try:
-        with client() as session:
+    with suppress(httpx.HTTPError, ValueError, LookupError, TypeError, AttributeError):
+        with downloader.client() as session:
             files = [entry["dataFile"] for entry in session.get(listing).raise_for_status().json()["data"]]
-        listed = {file["filename"]: file for file in files}[file_name(year)]
+        listed = {file["filename"]: file for file in files}[name]
         algorithm = listed["checksum"]["type"].replace("-", "").lower()
         if algorithm in hashlib.algorithms_guaranteed:
             return Expected(int(listed["filesize"]), (algorithm, listed["checksum"]["value"].lower()))
-    except (httpx.HTTPError, ValueError, LookupError, TypeError, AttributeError):
-        pass  # the download may still work, and its summary says that there was no checksum
-    return Expected(FILES[year][1])
+    return None

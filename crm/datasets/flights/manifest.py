@@ -5,14 +5,14 @@ from typing import Annotated
 
 from pydantic import Field
 
-from crm.datasets.store import Manifest, Provenance
+from crm.datasets.store import FolderManifest, Provenance
 
 DATA_EXPO_YEARS = range(1987, 2009)
 THESIS_YEAR = 2007
 NYC_YEAR = 2013
 
 
-class YearManifest(Manifest):
+class YearManifest(FolderManifest):
     year: int
     months: Annotated[list[Annotated[int, Field(ge=1, le=12)]], Field(min_length=1)]
     airports: Annotated[dict[str, int], Field(min_length=1)]  # flights by origin

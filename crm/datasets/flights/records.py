@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crm.core.arrays import Floats, Ints, Times
+from crm.datasets.flights.columns import FlightColumns
 from crm.datasets.flights.formats import Format
-from crm.datasets.flights.rows import Rows
 
 # Days and minutes. All but the first two fields identify a flight; NaN is missing.
 RECORD = np.dtype(
@@ -37,7 +37,7 @@ class Sifted(NamedTuple):
     dropped: Counter[tuple[int, str]]  # by year and reason
 
 
-def sift(rows: Rows, form: Format, first_row: int, file: int) -> Sifted:
+def sift(rows: FlightColumns, form: Format, first_row: int, file: int) -> Sifted:
     """Keep the rows that have a label and a place in time. Each other row counts under its first fault."""
     size = len(rows.origin)
     missing = np.full(size, np.nan)

@@ -1,6 +1,5 @@
 """The sources `airline` and `nyc`: one stream per airport of origin."""
 
-import shlex
 from abc import abstractmethod
 from functools import partial
 from pathlib import Path
@@ -13,8 +12,7 @@ from crm.datasets import store
 from crm.datasets.flights.manifest import DATA_EXPO_YEARS, NYC_YEAR, THESIS_YEAR, YearManifest
 from crm.datasets.flights.streams import Clock, load_stream
 from crm.datasets.source import Dataset, StreamSource
-from crm.datasets.store import Damaged
-from crm.errors import CrmError, suggest
+from crm.errors import CrmError, Damaged, suggest
 
 ALL = "all"
 
@@ -46,12 +44,8 @@ class _Flights(StreamSource):
         return True
 
     @abstractmethod
-    def _fetch_arguments(self, location: str | None) -> list[str]:
-        """What follows `crm fetch-data` to get this data, from `location` if there is one."""
-
     def _command(self, data_dir: Path, location: str | None = None) -> str:
-        elsewhere = [] if data_dir == Path("data") else ["--data-dir", str(data_dir)]
-        return shlex.join(["crm", "fetch-data", *self._fetch_arguments(location), *elsewhere])
+        """The command that gets this data, from `location` if there is one."""
 
     def _stored(self, folder: Path, data_dir: Path) -> Dataset | None:
         """The data in `folder`, once every file that is asked for has been checked."""
@@ -106,10 +100,10 @@ class Airline(_Flights):
             f"{parent} has no flights of {self.year}{others}. Get them with: {self._command(data_dir)}"
         )
 
-    def _fetch_arguments(self, location: str | None) -> list[str]:
+    def _command(self, data_dir: Path, location: str | None = None) -> str:
         if location is None and self.year not in DATA_EXPO_YEARS:
             location = "FOLDER_OF_BTS_FILES"
-        return ["airline", "--year", str(self.year), *(["--from", location] if location else [])]
+        return store.fetch_command(data_dir, "airline", "--year", str(self.year), location=location)
 
 
 class Nyc(_Flights):
@@ -126,5 +120,5 @@ class Nyc(_Flights):
             fetch_nyc(store.Request(data_dir))
         return dataset
 
-    def _fetch_arguments(self, location: str | None) -> list[str]:
-        return ["nyc", *(["--from", location] if location else [])]
+    def _command(self, data_dir: Path, location: str | None = None) -> str:
+        return store.fetch_command(data_dir, "nyc", location=location)

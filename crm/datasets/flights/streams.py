@@ -7,7 +7,7 @@ import numpy as np
 
 from crm.core.arrays import Floats
 from crm.core.stream import Stream, steps_by_time
-from crm.datasets.store import Damaged
+from crm.errors import Damaged
 
 Clock = Literal["actual", "scheduled"]
 
@@ -37,9 +37,8 @@ def load_stream(path: Path, clock: Clock, with_duration: bool) -> Stream:
     flights = {name: values[order] for name, values in flights.items()}
 
     departs = (flights["scheduled_departure"] - flights["date"]) / np.timedelta64(1, "m")
-    weekday = (
-        flights["date"].astype("M8[D]").astype(np.int64) + 3
-    ) % 7 + 1  # Monday is 1; day 0 was a Thursday
+    days = flights["date"].astype("M8[D]").astype(np.int64)
+    weekday = (days + 3) % 7 + 1  # Monday is 1; day 0 was a Thursday
     features = [
         *_on_circle(departs / DAY),
         *_on_circle(flights["scheduled_arrival_minute"] / DAY),

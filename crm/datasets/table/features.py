@@ -9,13 +9,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from crm.core.arrays import Floats
-from crm.datasets.table.notes import listing
-from crm.datasets.table.numeric import Numbers
-from crm.datasets.table.sheet import Column, Sheet
-from crm.datasets.table.source import Table
-from crm.datasets.table.times import DATE
+from crm.datasets.table.keys import TableKeys
 from crm.errors import CrmError
-from crm.features.encoding import LARGEST, OWN_SLOTS, SHARED_SLOTS, Kind, category
+from crm.features.encoding import LARGEST, OWN_SLOTS, SHARED_SLOTS, ColumnKind, category
+from crm.io.messages import listing
+from crm.io.numbers import Numbers
+from crm.io.sheet import Column, Sheet
+from crm.io.times import DATE
 
 UNNAMED = re.compile(r"column 1|Unnamed: \d+(\.\d+)?|__index_level_\d+__|\.\.\.1")
 ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|index|idx)|row\W?_?(names?|id|number)?|no\.?|#)|.*[a-z]I[dD]")
@@ -26,40 +26,42 @@ TIMES = "date-times with no role"
 
 
 class Features(NamedTuple):
-    kinds: dict[str, Kind]
+    kinds: dict[str, ColumnKind]
     values: dict[str, NDArray[Any]]
     left_out: dict[str, str]  # with the reason
     notes: list[str]
 
 
 def read_features(
-    sheet: Sheet, source: Table, roles: Collection[str], kinds: Mapping[str, Kind] | None
+    sheet: Sheet, source: TableKeys, roles: Collection[str], kinds: Mapping[str, ColumnKind] | None
 ) -> Features:
     """The columns of `kinds`, or else those that the source lists, or else all that are of use."""
-    numbers, found = Numbers(sheet, source), Features({}, {}, {}, [])
+    numbers, found = Numbers(sheet), Features({}, {}, {}, [])
     categories = {sheet[name].name for name in ([] if kinds else source.categories)}
     listed = list(kinds or source.features or ())
-    for name in listed or [name for name in sheet.names if name not in roles]:
+    for name in listed or [name for name in sheet.columns if name not in roles]:
         column = sheet[name]
         kind = kinds[name] if kinds else "category" if column.name in categories else None
-        if kind is None and not listed and (reason := _unfit_type(column)):
+        if kind is None and not listed and (reason := _reason_from_type(column)):
             found.left_out[name] = reason
             continue
         if column.name in sheet.categories:
             kind = kind or (None if _is_binary(column) else "category")
         values: NDArray[Any]
-        values, strays = (np.empty(0), []) if kind == "category" else numbers.read(column)
-        if kind == "category" or (kind is None and strays and not _mostly_numbers(column, values, strays)):
+        values, non_numbers = (np.empty(0), []) if kind == "category" else numbers.read(column)
+        if kind == "category" or (
+            kind is None and non_numbers and not _mostly_numbers(column, values, non_numbers)
+        ):
             values = _categories(column, numbers.missing)
-        if kind is None and not listed and (reason := _unfit(column, values)):
+        if kind is None and not listed and (reason := _reason_from_values(column, values)):
             found.left_out[name] = reason
             continue
         if values.dtype != object:
-            _check(column, values, strays)
+            _check(column, values, non_numbers)
         found.kinds[name], found.values[name] = "category" if values.dtype == object else "number", values
     if not found.kinds:
         reasons = "".join(f" {name!r}: {reason}." for name, reason in found.left_out.items())
-        raise CrmError(f"{sheet.path} has no column left to be a feature.{reasons}")
+        raise CrmError(f"{sheet.name} has no column left to be a feature.{reasons}")
     return found._replace(notes=_notes(found))
 
 
@@ -67,10 +69,13 @@ def _is_binary(column: Column) -> bool:
     return {text.lower() for text in column.distinct[1]} <= {"", "0", "1", "true", "false", "yes", "no"}
 
 
-def _mostly_numbers(column: Column, values: Floats, strays: list[bool]) -> bool:
+def _mostly_numbers(column: Column, values: Floats, non_numbers: list[bool]) -> bool:
     """By rows or by distinct values, so that neither a frequent marker nor many typos hide them."""
     codes, present = column.distinct[0], ~np.isnan(values)
-    return bool(present.sum() > np.array(strays)[codes].sum() or len(np.unique(codes[present])) > sum(strays))
+    return bool(
+        present.sum() > np.array(non_numbers)[codes].sum()
+        or len(np.unique(codes[present])) > sum(non_numbers)
+    )
 
 
 def _categories(column: Column, missing: Collection[str]) -> NDArray[np.object_]:
@@ -78,13 +83,13 @@ def _categories(column: Column, missing: Collection[str]) -> NDArray[np.object_]
     return np.array([None if text.lower() in missing else category(text) for text in texts], object)[codes]
 
 
-def _unfit_type(column: Column) -> str | None:
+def _reason_from_type(column: Column) -> str | None:
     if pa.types.is_nested(column.cells.type) or column.cells.type in (pa.binary(), pa.large_binary()):
         return "neither numbers nor text"
     return TIMES if pa.types.is_temporal(column.cells.type) else None
 
 
-def _unfit(column: Column, values: NDArray[Any]) -> str | None:
+def _reason_from_values(column: Column, values: NDArray[Any]) -> str | None:
     """Why a column is no feature unless it is asked for."""
     text = values.dtype == object
     present = values[np.not_equal(values, np.array(None)) if text else ~np.isnan(values)]
@@ -108,10 +113,10 @@ def _unfit(column: Column, values: NDArray[Any]) -> str | None:
     return "ids or free text" if text and len(present) >= FEW and distinct > len(present) / 2 else None
 
 
-def _check(column: Column, values: NDArray[Any], strays: list[bool]) -> None:
-    if strays:
+def _check(column: Column, values: NDArray[Any], non_numbers: list[bool]) -> None:
+    if non_numbers:
         column.refuse(
-            np.array(strays)[column.distinct[0]],
+            np.array(non_numbers)[column.distinct[0]],
             "is not a number, in a column of numbers. Mend it, list it in `missing` if it stands for no "
             "value, or list the column in `categories`",
         )

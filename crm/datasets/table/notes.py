@@ -1,6 +1,6 @@
-"""What the user should hear of a table: long lists in short, and features that give the label away."""
+"""Warnings of what would make a table's results meaningless."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -15,16 +15,7 @@ GIVES_AWAY, STRONG = 0.1, 0.45  # a rule's errors, as a share of those of the co
 EVIDENCE = 8  # the commonest label must make this many errors for that share to mean anything
 
 
-def listing(items: Sequence[str], most: int = 30) -> str:
-    """The first items, and how many follow.
-
-    >>> listing(["a", "b", "c"], 2)
-    'a, b and 1 more'
-    """
-    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
-
-
-def leaks(columns: Mapping[str, NDArray[Any]], y: Ints) -> list[str]:
+def warn_of_leaks(columns: Mapping[str, NDArray[Any]], y: Ints) -> list[str]:
     """A note for each column that predicts the label suspiciously well on its own."""
     rows = np.random.default_rng(0).permutation(np.flatnonzero(y != UNLABELLED))[:SAMPLE]
     y = y[rows]
@@ -45,7 +36,7 @@ def leaks(columns: Mapping[str, NDArray[Any]], y: Ints) -> list[str]:
     return notes
 
 
-def oddities(y: Ints, groups: int) -> list[str]:
+def warn_of_labels(y: Ints, groups: int) -> list[str]:
     """Warnings of labels, in the order of the rows, that make any error rate meaningless."""
     y = y[y != UNLABELLED]
     counts = np.bincount(y)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,14 +13,16 @@ from crm.core.arrays import Ints, Times, edges_of
 from crm.core.stream import UNLABELLED, Label
 from crm.datasets.labels import classes_of
 from crm.datasets.table.features import TIMES, read_features
-from crm.datasets.table.formats import read_sheet, stem_of
-from crm.datasets.table.notes import leaks, listing, oddities
-from crm.datasets.table.sheet import Column, Sheet
-from crm.datasets.table.source import Table, duration
+from crm.datasets.table.keys import TableKeys, duration
+from crm.datasets.table.notes import warn_of_labels, warn_of_leaks
 from crm.datasets.table.targets import Labels, read_labels
-from crm.datasets.table.times import read_times
 from crm.errors import CrmError
-from crm.features.encoding import SLOTS, Encoder, Kind
+from crm.features.encoding import SLOTS, ColumnKind, Encoder
+from crm.io.messages import listing
+from crm.io.sheet import Column, ReadOptions, Sheet
+from crm.io.tables import read_sheet
+from crm.io.times import read_times
+from crm.io.unpack import stem_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,14 +44,14 @@ class Observations:
 
     def take(self, rows: Ints) -> "Observations":
         """Some of the rows, with the same classes."""
-        arrays = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        arrays: dict[str, Any] = {n: v[rows] for n, v in vars(self).items() if isinstance(v, np.ndarray)}
         return replace(self, columns={name: values[rows] for name, values in self.columns.items()}, **arrays)
 
 
 @dataclass(frozen=True, eq=False)
 class LoadedTable:
     rows: Observations  # of all groups together
-    kinds: dict[str, Kind]
+    kinds: dict[str, ColumnKind]
     group_names: list[str]  # without `group`, the file's name alone
     notes: list[str]
     habits: dict[str, str]  # how the file spells numbers and dates
@@ -66,14 +68,15 @@ class LoadedTable:
 
 
 def read_rows(
-    source: Table, kinds: Mapping[str, Kind] | None = None, habits: Mapping[str, str] | None = None
+    source: TableKeys, kinds: Mapping[str, ColumnKind] | None = None, habits: Mapping[str, str] | None = None
 ) -> LoadedTable:
     """The source's file. With `kinds`, exactly those features, and `label` and `known_at` may be absent.
 
     An earlier file's `habits` settle what this one leaves in doubt.
     """
     roles = [name for name in (source.label, source.time, source.known_at, source.group) if name is not None]
-    sheet = read_sheet(source, [*roles, *(kinds or source.features or ())])
+    options = ReadOptions(**{key.name: getattr(source, key.name) for key in fields(ReadOptions)})
+    sheet = read_sheet(source.path, [*roles, *(kinds or source.features or ())], options)
     sheet.habits.update(habits or {})
     find = sheet.__getitem__ if kinds is None else sheet.find
     label, known = find(source.label), None if source.known_at is None else find(source.known_at)
@@ -106,10 +109,10 @@ def read_rows(
         notes.append(f"Left out the groups that have no labels: {listing(unlabelled)}.")
     for name in [name for name, reason in features.left_out.items() if reason == TIMES and times is None][:1]:
         with suppress(CrmError):
-            if _newest_first(read_times(sheet[name], source), codes):
+            if _newest_first(read_times(sheet[name]), codes):
                 notes.append(f"Warning: {name!r} runs backwards, but file order is used. Set `time` to it.")
     if kinds is None:
-        notes += leaks(features.values, labels.y) + oddities(labels.y[order], len(groups))
+        notes += warn_of_leaks(features.values, labels.y) + warn_of_labels(labels.y[order], len(groups))
         if len(groups) > 1 and (
             dull := [repr(name) for name, group in groups.items() if len(group.classes or ()) == 1]
         ):
@@ -119,17 +122,17 @@ def read_rows(
     return table
 
 
-def _times(sheet: Sheet, source: Table, known: Column | None) -> tuple[Times | None, Times | None]:
+def _times(sheet: Sheet, source: TableKeys, known: Column | None) -> tuple[Times | None, Times | None]:
     if source.time is None:
         return None, None
     column = sheet[source.time]
-    times = read_times(column, source, [known] if known else [])
+    times = read_times(column, [known] if known else [])
     column.refuse(np.isnat(times), "is no time. Give the row one, or remove it")
     if source.delay is not None:
         return times, times + duration(source.delay)
     if known is None:
         return times, None if source.known_at is None else np.full_like(times, "NaT")
-    known_at = read_times(known, source, [column])
+    known_at = read_times(known, [column])
     known.refuse(
         known_at < times,
         f"is before that row's {column.name!r}. Mend it, check that both are in one time zone, or leave it "
@@ -138,7 +141,7 @@ def _times(sheet: Sheet, source: Table, known: Column | None) -> tuple[Times | N
     return times, known_at
 
 
-def _groups(sheet: Sheet, source: Table) -> tuple[Ints, list[str]]:
+def _groups(sheet: Sheet, source: TableKeys) -> tuple[Ints, list[str]]:
     if source.group is None:
         return np.zeros(sheet.rows, np.int64), [stem_of(source.path)]
     codes, names = sheet[source.group].distinct

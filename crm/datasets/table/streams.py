@@ -7,12 +7,12 @@ import numpy as np
 from crm.core.arrays import Ints, Times
 from crm.core.stream import Stream, steps_by_time
 from crm.datasets.source import Dataset
+from crm.datasets.table.keys import TableKeys, duration
 from crm.datasets.table.rows import read_rows
-from crm.datasets.table.source import Table, duration
 from crm.features.encoding import Encoder
 
 
-def open_table(source: Table) -> Dataset:
+def open_table(source: TableKeys) -> Dataset:
     table = read_rows(source)
 
     def stream(name: str) -> Stream:

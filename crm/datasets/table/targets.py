@@ -8,10 +8,10 @@ import numpy as np
 from crm.core.arrays import Ints
 from crm.core.stream import UNLABELLED, Label
 from crm.datasets.labels import classes_of, typed
-from crm.datasets.table.notes import listing
-from crm.datasets.table.numeric import BOOLEANS, parse
-from crm.datasets.table.sheet import MISSING, Column, fold
-from crm.datasets.table.source import Table
+from crm.datasets.table.keys import TableKeys
+from crm.io.messages import listing
+from crm.io.numbers import BOOLEANS, parse_number
+from crm.io.sheet import MISSING, Column, fold
 
 
 class Labels(NamedTuple):
@@ -20,13 +20,13 @@ class Labels(NamedTuple):
     notes: list[str]
 
 
-def read_labels(column: Column, source: Table) -> Labels:
+def read_labels(column: Column, source: TableKeys) -> Labels:
     codes, texts = column.distinct
     blank = {"", *map(str.lower, source.missing)}
-    markers = {*MISSING} - {str(label).lower() for label in source.classes or ()}
+    markers = MISSING - {str(label).lower() for label in source.classes or ()}
     plain = [text for text in texts if text.lower() not in blank | markers]
     mark = source.decimal or ("," if column.sheet.delimiter == ";" else ".")
-    if mark == "," and all(parse(text, mark) is not None and "." not in text for text in plain):
+    if mark == "," and all(parse_number(text, mark) is not None and "." not in text for text in plain):
         texts, plain = ([text.replace(",", ".") for text in some] for some in (texts, plain))
     if all(not isinstance(label, str) or label.lower() in BOOLEANS for label in typed(plain)):
         blank |= markers  # among words, `none` or `NA` may well be a class
@@ -40,7 +40,7 @@ def read_labels(column: Column, source: Table) -> Labels:
             f"{source.max_classes:,}. Name another `label`, put its values into bins, or raise `max_classes`",
         )
     infinite = [text.lower().lstrip("+-") in ("inf", "infinity") for text in texts] & present
-    if infinite.any() and all(parse(text, ".") is not None for text in plain):
+    if infinite.any() and all(parse_number(text, ".") is not None for text in plain):
         column.refuse(infinite[codes], "is infinite. Mend it, or list it in `missing`")
     return Labels(y, classes, _notes(column.name, y, classes, markers))
 

@@ -13,7 +13,7 @@ from crm.core.stream import UNLABELLED, Label
 from crm.core.task import Sample, Task, TaskStream
 from crm.datasets.labels import typed
 from crm.datasets.source import Dataset
-from crm.datasets.table.source import Table
+from crm.datasets.table.source import TableSource
 from crm.datasets.tasks.split import Split, task_stream
 from crm.errors import CrmError
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from crm.features.encoding import Encoder
 
 
-class TableTasks(Table, Split):
+class TableTasks(TableSource, Split):
     """A file with one row per observation. Tasks come in the order of their first rows."""
 
     task: str = Field(description="The column whose values are the tasks.")
@@ -37,8 +37,8 @@ class TableTasks(Table, Split):
         return self
 
     def dataset(self, data_dir: Path, seed: int = 0) -> Dataset:
-        from crm.datasets.table.formats import stem_of
         from crm.datasets.table.rows import read_rows
+        from crm.io.unpack import stem_of
 
         rows, name = read_rows(self.model_copy(update={"group": self.task})), stem_of(self.path)
         small = sum(not self.sizes(int((group.y != UNLABELLED).sum())) for group in rows.groups.values())

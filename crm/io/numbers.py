@@ -9,9 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from crm.core.arrays import Floats
-from crm.datasets.table.sheet import MISSING, Column, Sheet
-from crm.datasets.table.source import Table
 from crm.io.arrow import to_numpy
+from crm.io.sheet import Column, Sheet
 
 BOOLEANS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 PLAIN = str.maketrans("\u2212\u00a0\u202f\u2009\u2019", "-   '", "$€£¥")
@@ -24,11 +23,11 @@ SPELLINGS = {
 }
 
 
-def parse(text: str, mark: str) -> float | None:
+def parse_number(text: str, mark: str) -> float | None:
     """The number that `text` spells with this decimal mark.
 
-    >>> parse("1.234,5", ","), parse("$1,234", "."), parse("7%", "."), parse("1,5", ".")
-    (1234.5, 1234.0, 0.07, None)
+    >>> [parse_number(text, ".") for text in ("$1,234", "7%", "1,5")], parse_number("1.234,5", ",")
+    ([1234.0, 0.07, None], 1234.5)
     """
     text = text.translate(PLAIN).strip().lower()
     if text.endswith((")", "-")):  # as accountants write negative numbers
@@ -45,21 +44,20 @@ def _marks(texts: Iterable[str]) -> list[str]:
         mark
         for text in texts
         for mark, other in (".,", ",.")
-        if mark in text and parse(text, mark) is not None and parse(text, other) is None
+        if mark in text and parse_number(text, mark) is not None and parse_number(text, other) is None
     ]
 
 
 class Numbers:
     """Reads the columns of one sheet, which settle each other's `1,234`."""
 
-    def __init__(self, sheet: Sheet, source: Table) -> None:
-        self.sheet, self.decimal, self.listed = sheet, source.decimal, source.missing
-        self.missing = {"", *MISSING, *map(str.lower, source.missing)}
+    def __init__(self, sheet: Sheet) -> None:
+        self.sheet, self.decimal, self.missing = sheet, sheet.options.decimal, sheet.missing
 
     @cached_property
-    def shown(self) -> set[str]:
+    def evident_marks(self) -> set[str]:
         """The decimal marks that the first rows show beyond doubt, or else that of an earlier file."""
-        texts = [column.cells[:100] for column in self.sheet.columns.values() if _is_text(column)]
+        texts = [column.cells[:100] for column in self.sheet.columns.values() if column.is_text]
         marks = {mark for cells in texts for mark in _marks(filter(None, cells.to_pylist()))}
         if len(marks) == 1:
             self.sheet.habits["decimal"] = min(marks)
@@ -73,45 +71,45 @@ class Numbers:
             if all(text.lower() in BOOLEANS for text in present):
                 return np.array([BOOLEANS.get(text.lower(), np.nan) for text in texts])[codes], []
             mark = self.decimal or self._mark(column, present)
-            parsed = [np.nan if text.lower() in self.missing else parse(text, mark) for text in texts]
-            values, strays = np.array(parsed, float)[codes], [value is None for value in parsed]
+            parsed = [np.nan if text.lower() in self.missing else parse_number(text, mark) for text in texts]
+            values, non_numbers = np.array(parsed, float)[codes], [value is None for value in parsed]
         else:
-            strays = []
-        codes_for_missing = [code for text in self.listed if (code := parse(text, ".")) is not None]
+            non_numbers = []
+        codes_for_missing = [
+            code for text in self.sheet.options.missing if (code := parse_number(text, ".")) is not None
+        ]
         values[np.isin(values, codes_for_missing)] = np.nan
-        return values, strays if any(strays) else []
+        return values, non_numbers if any(non_numbers) else []
 
     def _cast(self, column: Column) -> Floats | None:
         """The quick way, for typed columns and for text with decimal points."""
         with suppress(pa.ArrowException):
-            if not _is_text(column):
+            if not column.is_text:
                 return None if pa.types.is_temporal(column.cells.type) else _floats(column.cells)
-            usual = "," not in self.shown and (self.shown or self.sheet.delimiter != ";")
+            usual = "," not in self.evident_marks and (self.evident_marks or self.sheet.delimiter != ";")
             if self.decimal == "." or (self.decimal is None and usual):
                 with suppress(pa.ArrowInvalid):
                     return _floats(column.cells)
-                return _floats(column.without(self.missing))
+                return _floats(column.present_text)
         return None
 
     def _mark(self, column: Column, present: list[str]) -> str:
         if own := _marks(present):
             self.sheet.habits["decimal"] = max(".,", key=own.count)
             return self.sheet.habits["decimal"]
-        if len(self.shown) == 1:
-            return min(self.shown)
+        if len(self.evident_marks) == 1:
+            return min(self.evident_marks)
         codes, texts = column.distinct
         suspect = "," if self.sheet.delimiter != ";" else ".,"
-        doubt = [any(mark in text for mark in suspect) and parse(text, ",") is not None for text in texts]
-        if any(doubt) and 2 * sum(parse(text, ".") is not None for text in present) > len(present):
+        doubt = [
+            any(mark in text for mark in suspect) and parse_number(text, ",") is not None for text in texts
+        ]
+        if any(doubt) and 2 * sum(parse_number(text, ".") is not None for text in present) > len(present):
             column.refuse(
                 np.array(doubt)[codes],
                 "could have a decimal mark or a thousands separator. Set `decimal` to ',' or '.'",
             )
         return "."
-
-
-def _is_text(column: Column) -> bool:
-    return column.cells.type in (pa.string(), pa.large_string())
 
 
 def _floats(cells: pa.Array) -> Floats:

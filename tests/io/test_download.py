@@ -7,9 +7,8 @@ from email.utils import format_datetime
 import pytest
 from loopback import answer, cut_after, serving, stall_after
 
-from crm.datasets.store import Damaged
-from crm.errors import CrmError
-from crm.io.download import Expected, download, downloaded
+from crm.errors import CrmError, Damaged
+from crm.io.download import Downloader, Expected
 
 BODY = b"data" + random.Random(0).randbytes(9996)
 OTHER = b"more" + random.Random(1).randbytes(9996)
@@ -31,14 +30,14 @@ def target(tmp_path):
 def give_up_after(size, server, target):
     server.faults = [cut_after(size), answer(503), answer(503)]
     with pytest.raises(CrmError, match=f"503 Service Unavailable. Gave up with {size:,} bytes"):
-        download(server.url, target)
+        server.downloader().download(server.url, target)
     assert not target.exists()
 
 
 def test_a_download_names_itself_reports_progress_and_leaves_one_file(server, target):
     reports = []
     expected = Expected(len(BODY), ("md5", hashlib.md5(BODY).hexdigest()))
-    download(server.url, target, expected, lambda _, *sizes: reports.append(sizes))
+    server.downloader(progress=lambda _, *sizes: reports.append(sizes)).download(server.url, target, expected)
     assert target.read_bytes() == BODY
     assert list(target.parent.iterdir()) == [target]
     assert reports[-1] == (10_000, 10_000)
@@ -50,7 +49,7 @@ def test_a_download_names_itself_reports_progress_and_leaves_one_file(server, ta
 )
 def test_retries_go_on_for_as_long_as_they_get_further(server, target, headers):
     server.headers, server.faults = headers, [cut_after(2000)] * 4
-    download(server.url, target)
+    server.downloader().download(server.url, target)
     assert target.read_bytes() == BODY
     assert server.ranges_asked() == [None, "bytes=2000-", "bytes=4000-", "bytes=6000-", "bytes=8000-"]
     assert server.requests[-1][1]["If-Range"] == next(iter(headers.values()), None)
@@ -58,7 +57,7 @@ def test_retries_go_on_for_as_long_as_they_get_further(server, target, headers):
 
 def test_a_later_call_resumes(server, target):
     give_up_after(3000, server, target)
-    download(server.url, target)
+    server.downloader().download(server.url, target)
     assert target.read_bytes() == BODY
     assert server.ranges_asked()[-1] == "bytes=3000-"
 
@@ -72,7 +71,7 @@ def test_a_file_that_changed_is_not_spliced(server, target, before, after, body)
     server.headers = before
     give_up_after(3000, server, target)
     server.headers, server.body = after, body
-    download(server.url, target)
+    server.downloader().download(server.url, target)
     assert target.read_bytes() == body
 
 
@@ -80,27 +79,27 @@ def test_a_file_that_changed_is_not_spliced(server, target, before, after, body)
 def test_a_range_from_the_wrong_place_or_version_is_refused(server, target, span, tag):
     wrong = answer(206, OTHER[3000:], {"Content-Range": f"bytes {span}/10000", "ETag": tag})
     server.faults = [cut_after(3000), wrong]
-    download(server.url, target)
+    server.downloader().download(server.url, target)
     assert target.read_bytes() == BODY
 
 
 def test_a_server_that_ignores_ranges_starts_over(server, target):
     server.ranges, server.faults = False, [cut_after(3000)]
-    download(server.url, target)
+    server.downloader().download(server.url, target)
     assert target.read_bytes() == BODY
 
 
 def test_a_server_that_never_gets_further_is_given_up(server, target):
     server.ranges, server.faults = False, [cut_after(3000)] * 10
     with pytest.raises(CrmError, match="Gave up with 3,000 bytes"):
-        download(server.url, target)
+        server.downloader().download(server.url, target)
     assert len(server.requests) == 3
 
 
 def test_a_part_that_is_already_whole_is_accepted(server, target):
     give_up_after(3000, server, target)
     target.with_name("file.part").write_bytes(BODY)
-    download(server.url, target)
+    server.downloader().download(server.url, target)
     assert target.read_bytes() == BODY
     assert server.ranges_asked()[-1] == "bytes=10000-"
 
@@ -108,25 +107,22 @@ def test_a_part_that_is_already_whole_is_accepted(server, target):
 def test_each_retry_starts_from_the_original_address(server, target):
     server.routes = {"/start": answer(303, headers={"Location": "/signed"})}
     server.faults = [cut_after(3000), answer(403)]
-    download(f"{server.url}/start", target)
+    server.downloader().download(f"{server.url}/start", target)
     assert target.read_bytes() == BODY
     assert [path for path, _ in server.requests] == ["/start", "/signed"] * 3
     assert server.ranges_asked()[-1] == "bytes=3000-"
 
 
-def test_silence_times_out(server, target, monkeypatch):
-    monkeypatch.setattr("crm.io.download.TIMEOUT", 0.3)
+def test_silence_times_out(server, target):
     server.faults = [stall_after(3000)]
-    download(server.url, target)
+    server.downloader(timeout=0.3).download(server.url, target)
     assert target.read_bytes() == BODY
 
 
-def test_waits_back_off_and_follow_retry_after(server, target, monkeypatch):
+def test_waits_back_off_and_follow_retry_after(server, target):
     waits = []
-    monkeypatch.setattr("crm.io.download.BACK_OFF", (1, 2, 4))
-    monkeypatch.setattr("crm.io.download.time.sleep", waits.append)
     server.faults = [answer(500), answer(429, headers={"Retry-After": 7}), answer(502)]
-    download(server.url, target)
+    server.downloader(back_off=(1, 2, 4), sleep=waits.append).download(server.url, target)
     assert waits == [1, 7, 4]
 
 
@@ -134,12 +130,12 @@ def test_a_long_wait_is_left_to_the_user(server, target):
     tomorrow = format_datetime(datetime.now(UTC) + timedelta(days=1), usegmt=True)
     server.faults = [answer(429, headers={"Retry-After": tomorrow})]
     with pytest.raises(CrmError, match=r"429 Too Many Requests. It asks to try again in 86,\d+ seconds"):
-        download(server.url, target)
+        server.downloader().download(server.url, target)
 
 
 def test_a_body_that_comes_encoded_is_decoded(server, target):
     server.faults = [answer(200, gzip.compress(BODY), {"Content-Encoding": "gzip"})]
-    download(server.url, target)
+    server.downloader().download(server.url, target)
     assert target.read_bytes() == BODY
 
 
@@ -155,7 +151,7 @@ def test_a_body_that_comes_encoded_is_decoded(server, target):
 def test_a_lasting_fault_is_not_retried_and_leaves_nothing(server, target, faults, expected, message):
     server.faults = faults
     with pytest.raises(CrmError, match=message) as caught:
-        download(f"{server.url}/file?token=secret", target, expected)
+        server.downloader().download(f"{server.url}/file?token=secret", target, expected)
     assert "secret" not in str(caught.value)
     assert len(server.requests) == 1
     assert list(target.parent.iterdir()) == []
@@ -164,25 +160,25 @@ def test_a_lasting_fault_is_not_retried_and_leaves_nothing(server, target, fault
 @pytest.mark.parametrize("url", ["http://", "http://127.0.0.1:port/file"])
 def test_a_malformed_address_gets_a_message(url, target):
     with pytest.raises(CrmError, match="Cannot download"):
-        download(url, target)
+        Downloader().download(url, target)
 
 
 def test_a_download_that_proves_damaged_does_not_displace_a_good_one(server, target):
-    with downloaded(server.url, target):
+    with server.downloader().downloaded(server.url, target):
         assert not target.exists()
     server.body = OTHER
-    with pytest.raises(Damaged), downloaded(server.url, target, again=True):
+    with pytest.raises(Damaged), server.downloader(again=True).downloaded(server.url, target):
         raise Damaged
-    with downloaded(server.url, target) as path:
+    with server.downloader().downloaded(server.url, target) as path:
         assert path.read_bytes() == BODY
     assert len(server.requests) == 2
     assert list(target.parent.iterdir()) == [target]
 
 
 def test_a_download_outlives_a_failure_that_is_not_its_fault(server, target):
-    with pytest.raises(KeyboardInterrupt), downloaded(server.url, target):
+    with pytest.raises(KeyboardInterrupt), server.downloader().downloaded(server.url, target):
         raise KeyboardInterrupt
-    with downloaded(server.url, target):
+    with server.downloader().downloaded(server.url, target):
         pass
     assert target.read_bytes() == BODY
     assert len(server.requests) == 1

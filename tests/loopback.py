@@ -4,6 +4,10 @@ import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import httpx
+
+from crm.io.download import Downloader
+
 
 class Server(ThreadingHTTPServer):
     """Serves `body` at every path. Each request first takes the next of `faults`, if any is left."""
@@ -19,8 +23,22 @@ class Server(ThreadingHTTPServer):
         self.requests = []
         self.released = threading.Event()
 
+    def downloader(self, **options):
+        """One that retries twice without a pause, and brings every request here, whatever host it names."""
+        return Downloader(**{"back_off": (0, 0), "transport": ToLoopback(self.server_port)} | options)
+
     def ranges_asked(self):
         return [headers.get("Range") for _, headers in self.requests]
+
+
+class ToLoopback(httpx.HTTPTransport):
+    def __init__(self, port):
+        super().__init__(verify=False)
+        self.port = port
+
+    def handle_request(self, request):
+        request.url = request.url.copy_with(scheme="http", host="127.0.0.1", port=self.port)
+        return super().handle_request(request)
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -72,10 +90,11 @@ def stall_after(size):
 
 @contextmanager
 def serving(monkeypatch):
-    """A running server, which the client reaches without a proxy and retries without a pause."""
-    monkeypatch.setenv("no_proxy", "*")
-    monkeypatch.setattr("crm.io.download.BACK_OFF", (0, 0))
+    """A running server. It is the proxy for every other host too, so no request can leave this machine."""
     with Server() as server:
+        for name in ("http_proxy", "https_proxy", "all_proxy"):
+            monkeypatch.setenv(name, server.url)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
         threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
         try:
             yield server

@@ -9,9 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from crm.core.arrays import Times
-from crm.datasets.table.sheet import MISSING, Column
-from crm.datasets.table.source import Table
 from crm.io.arrow import to_numpy
+from crm.io.sheet import Column
 
 NUMERIC_DATE = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d),?")
 MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -24,18 +23,17 @@ UNITS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}  # in a second
 ORDERS = ("day-first", "month-first")
 
 
-def read_times(column: Column, source: Table, beside: Sequence[Column] = ()) -> Times:
+def read_times(column: Column, beside: Sequence[Column] = ()) -> Times:
     """The column in UTC, with NaT for blanks. Dates `beside` it may show whether the day comes first."""
-    markers, spelling = (*MISSING, *source.missing), source.time_format
+    spelling = column.sheet.options.time_format
     if spelling in (None, *ORDERS) or pa.types.is_temporal(column.cells.type):
-        cells = column.without(markers)
+        cells = column.present_text
         for iso in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
             with suppress(pa.ArrowInvalid):
                 cells[:100].cast(iso)  # a cast that fails in every row is slow
                 return to_numpy(cells.cast(iso), "M8[us]")
     codes, texts = column.distinct
-    blank = {"", *map(str.lower, markers)}
-    present = np.array([text.lower() not in blank for text in texts])
+    present = np.array([text.lower() not in column.sheet.missing for text in texts])
     written = [text for text, there in zip(texts, present, strict=True) if there]
     if spelling in (None, *ORDERS) and any(map(NUMERIC_DATE.search, written)):
         order = spelling or _order(column, beside)

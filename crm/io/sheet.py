@@ -2,12 +2,11 @@
 
 import re
 import unicodedata
+import weakref
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,10 +14,22 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from crm.core.arrays import Ints
-from crm.errors import CrmError, suggest
+from crm.errors import CrmError, Damaged, suggest
 from crm.io.arrow import to_numpy
 
-MISSING = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "?", ".", "-", "--", "–")
+MISSING = {"", "?", ".", "-", "--", "–"}  # and in any letter case:
+MISSING |= {"na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n"}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What the user has said of a file. The names are those of a table's keys."""
+
+    encoding: str = "utf-8"
+    sheet: str | None = None
+    missing: Sequence[str] = ()
+    decimal: str | None = None
+    time_format: str | None = None
 
 
 def fold(name: str) -> str:
@@ -36,13 +47,22 @@ class Column:
     cells: pa.Array  # text, unless the format has types
     sheet: "Sheet"
 
+    @property
+    def is_text(self) -> bool:
+        return self.cells.type in (pa.string(), pa.large_string())
+
+    @property
+    def filled(self) -> NDArray[np.bool_]:
+        """Which cells are not blank."""
+        return to_numpy(pc.binary_length(self.text) if self.is_text else self.cells.is_valid(), "f4") > 0
+
     @cached_property
     def text(self) -> pa.Array:
         try:
             return pc.utf8_trim_whitespace(self.cells.cast(pa.string()))
         except pa.ArrowException:
             raise CrmError(
-                f"{self.sheet.path}: the column {self.name!r} holds {self.cells.type}, which is neither "
+                f"{self.sheet.name}: the column {self.name!r} holds {self.cells.type}, which is neither "
                 "numbers nor text. Leave it out of `features`."
             ) from None
 
@@ -55,11 +75,12 @@ class Column:
             texts.setdefault(unicodedata.normalize("NFC", text or "").replace("\u00a0", " "), len(texts))
             for text in encoded.dictionary.to_pylist()
         ]
-        return np.array(merged)[to_numpy(encoded.indices, "i8")], list(texts)
+        return np.array(merged, np.int64)[to_numpy(encoded.indices, "i8")], list(texts)
 
-    def without(self, markers: Collection[str]) -> pa.Array:
-        """The text, with nulls for blanks and for these markers in any letter case."""
-        pattern = f"(?i)^(|{'|'.join(map(re.escape, markers))})$"
+    @property
+    def present_text(self) -> pa.Array:
+        """The text, with nulls where a value is missing."""
+        pattern = f"(?i)^({'|'.join(map(re.escape, self.sheet.missing))})$"
         return pc.if_else(pc.match_substring_regex(self.text, pattern), pa.nulls(len(self.text)), self.text)
 
     def refuse(self, bad: NDArray[np.bool_], reason: str) -> None:
@@ -67,32 +88,33 @@ class Column:
         if bad.any():
             row = int(np.argmax(bad))
             value = (self.text[row].as_py() or "")[:80]
-            raise CrmError(
-                f"{self.sheet.path}, column {self.name!r}, {self.sheet.place(row)}: {value!r} {reason}."
+            raise Damaged(
+                f"{self.sheet.name}, column {self.name!r}, {self.sheet.place(row)}: {value!r} {reason}."
             )
 
 
 @dataclass(eq=False)
 class Sheet:
-    path: Path
-    names: list[str]
+    """Columns of equal length. `sheet["name"]` is one of them."""
+
+    name: str  # of the file, for messages
+    names: list[str]  # blank where a column has none
     arrays: list[pa.Array]
     place: Callable[[int], str]  # of a row, as the user finds it: "line 12"
+    options: ReadOptions
+    notes: list[str] = field(default_factory=list)
     delimiter: str | None = None
     categories: Collection[str] = ()  # the columns that the format declares to be such
-    notes: list[str] = field(default_factory=list)
-    habits: dict[str, str] = field(
-        default_factory=dict
-    )  # the decimal mark and date order, once they are known
+    habits: dict[str, str] = field(default_factory=dict)  # what is settled, such as the decimal mark
 
     def __post_init__(self) -> None:
-        self.names = [name.strip() or f"column {n}" for n, name in enumerate(self.names, 1)]
-        if twice := [name for name, count in Counter(self.names).items() if count > 1]:
-            raise CrmError(f"{self.path} has two columns named {twice[0]!r}. Rename one.")
-        if not self.arrays or not len(self.arrays[0]):
-            raise CrmError(f"{self.path} has no rows.")
-        self.rows = len(self.arrays[0])
-        self.columns = {n: Column(n, cells, self) for n, cells in zip(self.names, self.arrays, strict=True)}
+        names = [name.strip() or f"column {n}" for n, name in enumerate(self.names, 1)]
+        if twice := [name for name, count in Counter(names).items() if count > 1]:
+            raise CrmError(f"{self.name} has two columns named {twice[0]!r}. Rename one.")
+        self.rows = len(self.arrays[0]) if self.arrays else 0
+        owner = weakref.proxy(self)  # a reference cycle would keep each block of a long file in memory
+        self.columns = {n: Column(n, cells, owner) for n, cells in zip(names, self.arrays, strict=True)}
+        self.missing = {*MISSING, *map(str.lower, self.options.missing)}
 
     def find(self, name: str) -> Column | None:
         """The column of that name, or else the only one that differs just in case, spaces or underscores."""
@@ -103,18 +125,9 @@ class Sheet:
 
     def __getitem__(self, name: str) -> Column:
         if (column := self.find(name)) is None:
-            raise CrmError(f"{self.path} has no column {name!r}. {suggest(name, self.names)}")
+            raise CrmError(f"{self.name} has no column {name!r}. {suggest(name, self.columns)}")
         return column
 
     @cached_property
     def _folded(self) -> dict[str, str]:
-        return {name: fold(name) for name in self.names}
-
-
-def array_of(cells: Sequence[Any]) -> pa.Array:
-    """Python values as numbers if they all are, and otherwise as text."""
-    values = [None if cell == "" else cell for cell in cells]
-    if {type(value) for value in values} <= {float, int, type(None)}:
-        return pa.array(np.array(values, float), from_pandas=True)
-    whole = (int(value) if isinstance(value, float) and value.is_integer() else value for value in values)
-    return pa.array([None if value is None else str(value) for value in whole], pa.string())
+        return {name: fold(name) for name in self.columns}

@@ -18,6 +18,7 @@ class Server(ThreadingHTTPServer):
         self.body = b""
         self.headers = {"ETag": '"one"'}
         self.ranges = True
+        self.socks = False  # whether a connection starts as one to a SOCKS 5 proxy
         self.routes = {}  # what to do in place of all that, by the start of the path
         self.faults = []
         self.requests = []
@@ -42,6 +43,19 @@ class ToLoopback(httpx.HTTPTransport):
 
 
 class Handler(BaseHTTPRequestHandler):
+    def handle(self):
+        if self.server.socks:
+            for asked, reply in (
+                (3, b"\5\0"),
+                (10, b"\5\0\0\1" + bytes(6)),
+            ):  # a greeting, and an IPv4 address
+                assert self.rfile.read(asked)[0] == 5
+                self.wfile.write(reply)
+        super().handle()
+
+    def do_CONNECT(self):
+        self.answer(407)
+
     def do_GET(self):
         server = self.server
         server.requests.append((self.path, self.headers))

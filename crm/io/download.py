@@ -19,8 +19,10 @@ import httpx
 from crm.errors import CrmError, Damaged
 from crm.io.files import digest_of, write_text
 from crm.io.messages import Notify, Progress, quiet
+from crm.io.proxies import EnvironmentTransport
 
-LONGEST_WAIT = 120.0  # that a server may ask for
+LONGEST_WAIT = 300.0  # that a server may ask for; Hugging Face counts requests over five minutes
+WAY_OUT = "You can also download the data in a browser, and give its file or folder to --from."
 _BAD_ADDRESS = (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.TooManyRedirects, UnicodeError)
 
 
@@ -52,7 +54,11 @@ def shown(url: str) -> str:
     >>> shown("https://me:secret@example.org/2007.csv.bz2?token=1")
     'https://example.org/2007.csv.bz2'
     """
-    return re.sub(r"(?<=//)[^/]*@", "", re.split(r"[?#]", url)[0], count=1)
+    address, _, query = url.partition("#")[0].partition("?")
+    public = [
+        part for part in query.split("&") if part.startswith("persistentId=")
+    ]  # Dataverse's name for a file
+    return "?".join([re.sub(r"(?<=//)[^/]*@", "", address, count=1), *public[:1]])
 
 
 @dataclass(frozen=True)
@@ -67,9 +73,8 @@ class Downloader:
 
     def client(self) -> httpx.Client:
         headers = {"User-Agent": f"crm/{version('crm')}", "Accept-Encoding": "identity"}
-        return httpx.Client(
-            headers=headers, timeout=self.timeout, follow_redirects=True, transport=self.transport
-        )
+        transport = self.transport or EnvironmentTransport()
+        return httpx.Client(headers=headers, timeout=self.timeout, follow_redirects=True, transport=transport)
 
     @contextmanager
     def downloaded(self, url: str, target: Path, expected: Expected = ANYTHING) -> Iterator[Path]:
@@ -95,31 +100,36 @@ class Downloader:
         target.parent.mkdir(parents=True, exist_ok=True)
         part = _Part(target)
         progress = partial(self.progress, f"Downloading {target.name.removesuffix('.unread')}")
-        failures, furthest = 0, part.size
-        with self.client() as session:
-            while True:
-                try:
-                    _attempt(session, url, part, expected, progress)
-                    break
-                except _BAD_ADDRESS as error:
-                    raise CrmError(f"Cannot download {shown(url)}: {error}") from error
-                except (httpx.RequestError, _Retry) as error:
-                    reason = str(error).rstrip(".") or type(error).__name__
-                    if part.size > furthest:
-                        failures, furthest = 0, part.size
-                    if failures == len(self.back_off):
-                        advice = "The same command goes on from there." if part.size else "Try again later."
-                        reason += f". Gave up with {part.size:,} bytes. {advice}"
-                        raise CrmError(f"Cannot download {shown(url)}: {reason}") from error
-                    wait = max(self.back_off[failures], error.wait if isinstance(error, _Retry) else 0)
-                    self.notify(f"Trying again in {wait:g} s: {reason}.")
-                    self.sleep(wait)
-                    failures += 1
+        try:
+            with self.client() as session:
+                self._with_retries(partial(_attempt, session, url, part, expected, progress), part)
+        except (CrmError, *_BAD_ADDRESS) as error:
+            fault = type(error) if isinstance(error, CrmError) else CrmError
+            raise fault(f"Cannot download {shown(url)}: {str(error).rstrip('.')}. {WAY_OUT}") from error
         if mismatch := _mismatch(part.path, expected):
             part.discard()
-            raise Damaged(f"The download from {shown(url)} {mismatch}, so it was deleted. Try again later.")
+            raise Damaged(f"The download from {shown(url)} {mismatch}, so it was deleted. {WAY_OUT}")
         part.path.replace(target)
         part.discard()
+
+    def _with_retries(self, attempt: Callable[[], None], part: "_Part") -> None:
+        failures, furthest = 0, part.size
+        while True:
+            try:
+                return attempt()
+            except _BAD_ADDRESS:
+                raise
+            except (httpx.RequestError, _Retry) as error:
+                reason = str(error).rstrip(".") or type(error).__name__
+                if part.size > furthest:
+                    failures, furthest = 0, part.size
+                if failures == len(self.back_off):
+                    advice = "The same command goes on from there" if part.size else "Try again later"
+                    raise CrmError(f"{reason}. Gave up with {part.size:,} bytes. {advice}") from error
+                wait = max(self.back_off[failures], error.wait if isinstance(error, _Retry) else 0)
+                self.notify(f"Trying again in {wait:g} s: {reason}.")
+                self.sleep(wait)
+                failures += 1
 
 
 class _Part:
@@ -163,17 +173,15 @@ def _attempt(
                 raise _Retry("the server's file does not continue the part that is here")
             if response.status_code == 416:
                 return
-        _check_status(response, url)
+        _check_status(response)
         chunks = response.iter_bytes()
         first = next(chunks, b"")
         if response.status_code != 206:
             if re.match(rb"(\xef\xbb\xbf)?\s*<", first):
-                raise Damaged(
-                    f"{shown(url)} sent a web page in place of the file. Check the address, or wait."
-                )
+                raise Damaged("the server sent a web page in place of the file. Check the address, or wait")
             validator, total = _version(response)
             if expected.size and total and total != expected.size:
-                raise Damaged(f"{shown(url)} offers {total:,} bytes where {expected.size:,} are expected.")
+                raise Damaged(f"the server offers {total:,} bytes where {expected.size:,} are expected")
             part.begin(validator, total)
             done = 0
         with part.path.open("ab") as file:
@@ -206,28 +214,45 @@ def _continues(response: httpx.Response, part: _Part) -> bool:
     return same and start == part.size
 
 
-def _check_status(response: httpx.Response, url: str) -> None:
+def _check_status(response: httpx.Response) -> None:
     if response.status_code in (200, 206):
         return
-    answer = f"the server answered {response.status_code} {response.reason_phrase}".strip()
+    who = "the proxy" if response.status_code == 407 else "the server"
+    answer = f"{who} answered {response.status_code} {response.reason_phrase}".strip()
+    if (message := _message_in(response)) and message not in answer:
+        answer += f", saying {message!r}"
     expired = response.status_code == 403 and bool(response.history)
     if not (response.status_code in (408, 429) or response.is_server_error or expired):
-        fault = NotFound if response.status_code == 404 else CrmError
-        raise fault(f"Cannot download {shown(url)}: {answer}.")
-    wait = _seconds(response.headers.get("Retry-After", ""))
-    if wait > LONGEST_WAIT:
-        raise CrmError(
-            f"Cannot download {shown(url)}: {answer}. It asks to try again in {wait:,.0f} seconds."
-        )
+        raise NotFound(answer) if response.status_code == 404 else CrmError(answer)
+    if (wait := _wait_asked(response)) > LONGEST_WAIT:
+        raise CrmError(f"{answer}. It asks to try again in {wait:,.0f} seconds")
     raise _Retry(answer, wait)
 
 
-def _seconds(retry_after: str) -> float:
+def _message_in(response: httpx.Response) -> str:
+    """The server's own words for a refusal: in a header, in JSON or XML, as a page's title, or as text."""
+    text = ""
+    with suppress(httpx.HTTPError):
+        text = next(response.iter_bytes(4096), b"").decode(errors="replace").strip()
+    if found := re.search(
+        r'(?is)"(?:message|error)"\s*:\s*"((?:\\.|[^"])*)|<(?:title|message)>(.*?)</', text
+    ):
+        text = found[1] or found[2] or ""
+    text = response.headers.get("X-Error-Message", "" if text.startswith("<") else text)
+    return " ".join(re.sub(r"\?\S+", "", text).split())[:200]  # it may repeat a secret in the address
+
+
+def _wait_asked(response: httpx.Response) -> float:
+    """In seconds, by `Retry-After`, or by a used-up limit in `RateLimit`: `"api";r=0;t=55`."""
+    retry_after = response.headers.get("Retry-After", "")
     with suppress(ValueError):
         return int(retry_after)
     with suppress(ValueError, TypeError):
         return round((parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds())
-    return 0
+    limits = [
+        dict(re.findall(r"; *([rt])=(\d+)", one)) for one in response.headers.get("RateLimit", "").split(",")
+    ]
+    return max((int(limit.get("t", 0)) for limit in limits if limit.get("r") == "0"), default=0)
 
 
 def _mismatch(path: Path, expected: Expected) -> str | None:

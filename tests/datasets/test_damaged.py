@@ -69,7 +69,7 @@ def test_flights(crm, packed):
     random, outcomes = Random(packed), set()
     clean = {(round((500 + n) / 2500, 6), int(n * 2 > 15)) for n in range(20)}
     for trial in range(60):
-        path = Path(f"{trial}.csv" + ".bz2" * packed)
+        path = Path(f"{trial}.csv.bz2" if packed else f"{trial}.csv")
         content = bz2.compress(FLIGHTS.encode()) if packed else FLIGHTS.encode()
         path.write_bytes(hit := damaged(content, random) if trial else content)
         outcomes.add(worked := converts(crm, "airline", "--year", 2007, "--from", path, "--data-dir", trial))

@@ -173,6 +173,18 @@ def test_a_folder_counts_each_flight_once_and_names_what_it_ignores(crm):
     assert "3.zip is a web page" in crm("fetch-data", "--from", "bts").stderr
 
 
+def test_dataverses_zip_of_all_years(crm, convert):
+    files = {f"{year}.csv.bz2": bz2.compress(table([flight(Year=year)])) for year in (2006, 2007)}
+    files |= {"carriers.csv": "Code,Description\nXX,Air X\n", "MANIFEST.TXT": "2006.csv.bz2"}
+    assert "no flights of 2005, only of 2006, 2007" in convert(zipped(files), "--year", 2005).stderr
+    assert "Dropped 0 rows" in convert(zipped(files), "--year", 2007, name="all.zip").stdout
+    assert (len(stored(2006)), len(stored(2007))) == (0, 1)
+    assert (
+        "Ignored, as not flight data: all.zip/carriers.csv." in crm("fetch-data", "--from", "all.zip").stdout
+    )
+    assert len(stored(2006)) == 1
+
+
 def test_a_second_call_does_no_work_unless_it_asks_for_more(crm):
     Path("a.csv").write_bytes(table([flight(), flight(Year=2008)]))
     crm("fetch-data", "--from", "a.csv", "--year", 2007)

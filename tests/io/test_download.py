@@ -1,6 +1,7 @@
 import gzip
 import hashlib
 import random
+import socket
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
@@ -182,3 +183,76 @@ def test_a_download_outlives_a_failure_that_is_not_its_fault(server, target):
         pass
     assert target.read_bytes() == BODY
     assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("body", "headers"),
+    [
+        (b'{"status":"ERROR","code":403,"message":"Please sign the guestbook."}', {}),
+        (b"<html><head><title>Please sign the\n guestbook.</title></head>", {}),
+        (b"Please sign the guestbook.?token=secret", {}),
+        (b"<html>", {"X-Error-Message": "Please sign the guestbook."}),
+    ],
+)
+def test_a_refusal_gives_the_address_the_servers_words_and_a_way_out(server, target, body, headers):
+    server.faults = [answer(403, body, headers)]
+    with pytest.raises(CrmError) as caught:
+        server.downloader().download(f"{server.url}/get?key=secret&persistentId=doi:1/A", target)
+    assert str(caught.value) == (
+        f"Cannot download {server.url}/get?persistentId=doi:1/A: the server answered 403 Forbidden, saying "
+        "'Please sign the guestbook.'. You can also download the data in a browser, and give its file or "
+        "folder to --from."
+    )
+
+
+def test_a_used_up_rate_limit_is_waited_for(server, target):
+    waits = []
+    limits = ['"pages";r=5;t=90, "resolvers";r=0;t=255', '"resolvers";r=7;t=200']
+    server.faults = [answer(429, headers={"RateLimit": limit}) for limit in limits]
+    server.downloader(sleep=waits.append).download(server.url, target)
+    assert waits == [255, 0]
+
+
+def by_environment(url, target):
+    Downloader(back_off=()).download(url, target)
+    return target.read_bytes()
+
+
+@pytest.mark.parametrize("others", ["fe80::/10", "[::1]", "*.local, 10.0.0.0/8, <local>"])
+def test_no_proxy_may_hold_anything(server, target, monkeypatch, others):
+    monkeypatch.setenv("no_proxy", f"{others},127.0.0.1")
+    assert (
+        by_environment(f"{server.url}/a", target)
+        == by_environment(f"http://localhost:{server.server_port}/b", target)
+        == BODY
+    )
+    assert [path for path, _ in server.requests] == ["/a", f"http://localhost:{server.server_port}/b"]
+
+
+@pytest.mark.parametrize("scheme", ["socks5", "socks5h", "socks"])
+def test_a_socks_proxy(server, target, monkeypatch, scheme):
+    server.socks = True
+    monkeypatch.delenv("http_proxy")
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.setenv("all_proxy", server.url.replace("http", scheme))
+    assert by_environment(server.url, target) == BODY
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [
+        ("https_proxy", "socks4://me:secret@127.0.0.1:{port}", "the proxy in https_proxy is not an address"),
+        ("https_proxy", "me:secret@127.0.0.1:{closed}", "no connection through the proxy in https_proxy"),
+        ("https_proxy", "127.0.0.1:{port}", "the proxy in https_proxy refused .407"),
+        ("SSL_CERT_FILE", "absent.pem", "SSL_CERT_FILE, which is 'absent.pem'"),
+        ("SSL_CERT_FILE", __file__, "no certificates can be read from SSL_CERT_FILE"),
+    ],
+)
+def test_a_bad_setting_is_named(server, target, monkeypatch, name, value, message):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("no_proxy", "")
+        monkeypatch.setenv(name, value.format(port=server.server_port, closed=closed.getsockname()[1]))
+        with pytest.raises(CrmError, match=f"{message}.*--from") as caught:
+            by_environment(server.url.replace("http", "https"), target)
+    assert "secret" not in str(caught.value)

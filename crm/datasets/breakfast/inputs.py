@@ -11,6 +11,7 @@ from crm.datasets import inputs
 from crm.datasets.breakfast.videos import ARCHIVES, role_of
 from crm.datasets.inputs import DOWNLOADS, Files, Input, downloader_for
 from crm.datasets.store import Provenance, Request
+from crm.errors import CrmError
 from crm.io.download import ANYTHING, Downloader, Expected, NotFound, shown
 
 BASE = "https://huggingface.co/datasets/Serrelab/breakfast-actions/resolve/main"
@@ -50,7 +51,7 @@ def _may_hold_videos(name: str) -> bool:
 
 def _listed(downloader: Downloader) -> dict[str, Expected]:
     """The checksums that the publisher lists. They rank above ours, which are second-hand."""
-    with suppress(httpx.HTTPError), downloader.client() as session:
+    with suppress(CrmError, httpx.HTTPError), downloader.client() as session:
         text = session.get(f"{BASE}/SHA256SUMS").raise_for_status().text
         sums = re.findall(r"^([0-9a-fA-F]{64}) +\*?(?:\./)?(\S+)", text, re.MULTILINE)
         return {name: Expected(checksum=("sha256", digest)) for digest, name in sums if name in FILES}

@@ -4,6 +4,7 @@ The first pass appends each block's flights to a scratch file per year and origi
 two at a time, so memory holds a few airports' years at most, however large the input is.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -68,7 +69,10 @@ class Conversion:
     def read(self, files: dict[str, Path]) -> None:
         """Sort the rows of these files, given by name, into scratch files."""
         for member in members_of(files, partial(self.progress, f"Reading {self.source.name}")):
-            if member.name == member.file or may_hold_flights(member.name):
+            named = re.search(r"/((?:19|20)\d\d)\.csv\.bz2$", member.name.removeprefix(member.file))
+            if named and self.only_year not in (None, int(named[1])):
+                self.years.add(int(named[1]))  # Dataverse's zip has 22 years, which are slow to unpack
+            elif member.name == member.file or may_hold_flights(member.name):
                 self._read_table(member)
         self._require_flights(len(files))
 
@@ -102,7 +106,7 @@ class Conversion:
 
     def _require_flights(self, files: int) -> None:
         name = self.source.name
-        if not self.tables:
+        if not self.tables and not self.years:
             if files == 1 and self.unrelated:
                 raise next(iter(self.unrelated.values()))
             raise Damaged(f"{name} holds no table of flights as .csv, .bz2, .gz or .zip.")

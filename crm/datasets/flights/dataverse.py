@@ -9,6 +9,7 @@ import httpx
 
 from crm.datasets.inputs import DOWNLOADS, Files, Input, downloader_for
 from crm.datasets.store import Provenance, Request
+from crm.errors import CrmError
 from crm.io.download import Downloader, Expected
 
 BASE = "https://dataverse.harvard.edu"
@@ -60,7 +61,7 @@ def official(year: int, parent: Path, request: Request) -> Input:
 def _listed(name: str, downloader: Downloader) -> Expected | None:
     """The size and checksum that Dataverse lists for a file. The download may work without them."""
     listing = f"{BASE}/api/datasets/:persistentId/versions/:latest-published/files?persistentId={DOI}"
-    with suppress(httpx.HTTPError, ValueError, LookupError, TypeError, AttributeError):
+    with suppress(CrmError, httpx.HTTPError, ValueError, LookupError, TypeError, AttributeError):
         with downloader.client() as session:
             files = [entry["dataFile"] for entry in session.get(listing).raise_for_status().json()["data"]]
         listed = {file["filename"]: file for file in files}[name]

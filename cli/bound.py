@@ -7,7 +7,8 @@ import typer
 
 from crm.errors import CrmError
 
-from .terminal import out
+from .table_flags import Encoding, Header, Sheet, flags_for_keys
+from .terminal import err, out
 
 if TYPE_CHECKING:
     from crm.theory.questions import Answer, Question
@@ -32,7 +33,7 @@ def bound(
     algebraic: Annotated[Pair, _option(MIXING, "It is at most C a^-D.", "C D")] = None,
     chain: Annotated[str | None, _option(MIXING, "A Markov chain, as in '0.9 0.1; 0.2 0.8'.", "ROWS")] = None,
     estimate: Annotated[
-        Path | None, _option(MIXING, "Estimate a chain from a CSV file of states.", "FILE")
+        Path | None, _option(MIXING, "Estimate a chain from a table of states.", "FILE")
     ] = None,
     independent: Annotated[
         bool, typer.Option("--independent", help="No dependence.", rich_help_panel=MIXING)
@@ -61,6 +62,9 @@ def bound(
     ] = None,
     error: Annotated[float | None, _option(LOSS, "Its measured mean, which Theorem 5 needs.", "E")] = None,
     delta: Annotated[float, typer.Option(help="The chance that a bound may fail.")] = 0.05,
+    header: Header = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
 ) -> None:
     """Bound the true error on dependent data, or find how many samples that needs."""
     from crm import theory
@@ -77,6 +81,7 @@ def bound(
     _one_of(hypotheses=hypotheses, vc=vc, linear=linear)
     for flag, given, needs, there in (
         ("--column", column is not None, "--estimate", estimate),
+        ("--header, --encoding or --sheet", {header, encoding, sheet} != {None}, "--estimate", estimate),
         ("--coefficient", coefficient != "beta", "--geometric or --algebraic", geometric or algebraic),
         ("--lipschitz", lipschitz != 1, "--linear", linear),
         ("--horizon", horizon is not None, "--hypotheses or --linear", vc is None),
@@ -94,7 +99,8 @@ def bound(
     elif not stationary:
         raise CrmError("A chain is taken as stationary, so --discrepancy does not apply to it.")
     elif estimate:
-        mixing = theory.MarkovChain.estimate(_states(estimate, column)).mixing
+        with flags_for_keys(["column", "header", "encoding", "sheet"]):
+            mixing = theory.MarkovChain.estimate(_states(estimate, column, header, encoding, sheet)).mixing
     else:
         rows = (chain or "").replace(",", " ").strip("; ").split(";")
         mixing = theory.MarkovChain([row.split() for row in rows]).mixing
@@ -110,21 +116,16 @@ def _one_of(**options: object) -> None:
         raise CrmError(f"Give exactly one of {', '.join(f'--{name}' for name in options)}.")
 
 
-def _states(path: Path, column: str | None) -> list[str]:
-    import csv
+def _states(
+    path: Path, name: str | None, header: bool | None, encoding: str | None, title: str | None
+) -> list[str]:
+    from crm.datasets.table.states import read_states
+    from crm.io.sheet import ReadOptions
 
-    from crm.errors import suggest
-
-    try:
-        with path.open(newline="", encoding="utf-8-sig", errors="replace") as file:
-            rows = filter(None, csv.reader(file))
-            names = next(rows, [""])
-            if column not in names and (column or len(names) > 1):
-                raise CrmError(f"Name a column of {path} with --column. {suggest(column or '', names)}")
-            at = names.index(column) if column else 0
-            return [row[at] if at < len(row) else "" for row in rows]
-    except csv.Error as failure:
-        raise CrmError(f"{path} is not a CSV file: {failure}.") from None
+    states, notes = read_states(path, name, ReadOptions(encoding or "utf-8", title, header=header))
+    for note in notes:
+        err.print(note)
+    return states
 
 
 def _print(question: "Question", answers: "list[Answer]") -> None:

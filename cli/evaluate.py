@@ -9,7 +9,18 @@ import typer
 
 from .plot import plot
 from .run import run_and_print
-from .table_flags import FORMAT, Decimal, Encoding, Sheet, TimeFormat, flag, flags_for_keys, key_flag
+from .table_flags import (
+    FORMAT,
+    Decimal,
+    Encoding,
+    Header,
+    Sheet,
+    TimeFormat,
+    Timezone,
+    flags_for_keys,
+    flags_of,
+    key_flag,
+)
 from .terminal import Jobs, Out, out
 
 GRID = {
@@ -33,25 +44,35 @@ LISTS = ("features", "classes", "categories", "missing")
 
 def evaluate(
     context: typer.Context,
-    path: Annotated[Path, typer.Argument(metavar="FILE", help="CSV, TSV, Parquet, Excel or ARFF.")],
+    path: Annotated[
+        Path,
+        typer.Argument(
+            metavar="FILE", help="CSV, Parquet, Excel, JSON Lines or ARFF; or a folder or quoted pattern."
+        ),
+    ],
     label: Annotated[str, key_flag("The column to predict.", "COLUMN")],
+    target: Annotated[str | None, key_flag("class (the default) or number.", "KIND")] = None,
+    loss: Annotated[str | None, key_flag("For numbers: absolute (the default) or squared.", "LOSS")] = None,
+    positive: Annotated[str | None, key_flag("The class of interest; by default the rarer.", "CLASS")] = None,
+    id: Annotated[str | None, key_flag("The column that names a row; never a feature.", "COLUMN")] = None,
     features: Annotated[
         list[str] | None, key_flag("The columns to use; by default all useful ones.", "A,B")
     ] = None,
     time: Annotated[
-        str | None, key_flag("The column of date-times; by default file order counts.", "COLUMN")
+        list[str] | None,
+        key_flag("The column of date-times, or several: Date,Time. By default file order counts.", "COLUMN"),
     ] = None,
     step: Annotated[
         str | None, key_flag("What is predicted at once: 10min, or a number of rows.", "SIZE")
     ] = None,
     known_at: Annotated[
-        str | None, key_flag("The column that says when a label was known.", "COLUMN")
+        list[str] | None, key_flag("The column or columns that say when a label was known.", "COLUMN")
     ] = None,
     delay: Annotated[
         str | None, key_flag("Or how long after its row a label is known: 2h.", "DURATION")
     ] = None,
     group: Annotated[str | None, key_flag("The column whose values are separate streams.", "COLUMN")] = None,
-    scale: Annotated[str | None, key_flag("running (the default) or none.", "HOW")] = None,
+    scale: Annotated[str | None, key_flag("running (the default), robust or none.", "HOW")] = None,
     classes: Annotated[list[str] | None, key_flag("All labels that can occur.", "A,B")] = None,
     categories: Annotated[list[str] | None, key_flag("Columns to take as categories.", "A,B", FORMAT)] = None,
     missing: Annotated[
@@ -59,6 +80,8 @@ def evaluate(
     ] = None,
     decimal: Decimal = None,
     time_format: TimeFormat = None,
+    timezone: Timezone = None,
+    header: Header = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
     max_classes: Annotated[int | None, key_flag("The most different labels to accept.", "N")] = None,
@@ -77,7 +100,7 @@ def evaluate(
     from crm.experiment.config import check_config
     from crm.experiment.document import Document
     from crm.experiment.runner import Runner
-    from crm.io.unpack import stem_of
+    from crm.io.tables import files_at, stem_of
     from crm.live.tables import check_target, save_trained
     from crm.report.streams.verdict import verdict
 
@@ -86,18 +109,13 @@ def evaluate(
         for key, value in context.params.items()
         if key in TableSource.model_fields and value not in (None, (), [])
     }
-    flags = [
-        f"{flag(key)}={item}"
-        for key, value in keys.items()
-        if key != "path"
-        for item in (value if key in LISTS else [value])
-    ]
+    flags = [word for key, value in keys.items() if key != "path" for word in flags_of(key, value)]
     keys |= {key: _listed(keys[key]) for key in LISTS if key in keys}
     name = name or re.sub(r"[^\w\-. ]", "_", stem_of(path)).strip(". ")[:60] or "table"
     runner = Runner(results, jobs=jobs, command=shlex.join(["crm", "evaluate", str(path), *flags]))
-    if save:
-        check_target(save, [path])
     with flags_for_keys(TableSource.model_fields.keys() - {"path"}):
+        if save:
+            check_target(save, files_at(path))
         config = check_config(
             Document("", {"name": name, "data": {"source": "table", **keys}, **CONTESTANTS}), Path()
         )

@@ -7,7 +7,7 @@ import typer
 
 from crm.io.files import write_text
 
-from .table_flags import Decimal, Encoding, Sheet, TimeFormat, flags_for_keys
+from .table_flags import Decimal, Encoding, Header, Sheet, TimeFormat, Timezone, flags_for_keys
 from .terminal import err
 
 
@@ -29,23 +29,29 @@ def predict(
     ] = None,
     decimal: Decimal = None,
     time_format: TimeFormat = None,
+    timezone: Timezone = None,
+    header: Header = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
 ) -> None:
     """Score new rows with a saved model: a prediction and each class's probability, as CSV."""
+    from crm.io.tables import files_at
     from crm.live.tables import check_target, score_table
 
-    if target:
-        check_target(target, [model, path])
     keys = {
         "label": label,
         "decimal": decimal,
         "time_format": time_format,
+        "timezone": timezone,
+        "header": header,
         "encoding": encoding,
         "sheet": sheet,
     }
+    given = {key: value for key, value in keys.items() if value not in (None, "")}
     with flags_for_keys(keys):
-        scored = score_table(model, path, {key: value for key, value in keys.items() if value}, learn)
+        if target:
+            check_target(target, [model, *files_at(path)])
+        scored = score_table(model, path, given, learn)
     if target:
         write_text(target, scored.csv)
     else:

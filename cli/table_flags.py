@@ -21,6 +21,25 @@ TimeFormat = Annotated[
 ]
 Encoding = Annotated[str | None, key_flag("The text's encoding, if it is not UTF-8.", "NAME", FORMAT)]
 Sheet = Annotated[str | None, key_flag("The sheet of a workbook.", "NAME", FORMAT)]
+Timezone = Annotated[
+    str | None, key_flag("Where times without a zone are local: Europe/Berlin.", "ZONE", FORMAT)
+]
+Header = Annotated[
+    bool | None,
+    typer.Option(
+        "--header/--no-header",
+        help="Whether the first row has names. Without, they are 'column 1' and so on.",
+        rich_help_panel=FORMAT,
+        show_default=False,
+    ),
+]
+
+
+def flags_of(key: str, value: Any) -> list[str]:
+    """The words that give a key this value on the command line."""
+    if isinstance(value, bool):
+        return [flag(key if value else f"no_{key}")]
+    return [f"{flag(key)}={item}" for item in (value if isinstance(value, list | tuple) else [value])]
 
 
 def flag(key: str) -> str:
@@ -33,6 +52,12 @@ def flags_for_keys(keys: Iterable[str]) -> Iterator[None]:
     try:
         yield
     except CrmError as error:
-        named = re.compile(r"`({0})`|^data\.({0})\b".format("|".join(keys)), re.MULTILINE)
-        text = named.sub(lambda match: flag(match[1] or match[2]), str(error))
+        named = re.compile(r"`({0})(?:: (\w+))?`|^data\.({0})\b".format("|".join(keys)), re.MULTILINE)
+        text = named.sub(lambda match: _as_flag(match[1] or match[3], match[2]), str(error))
         raise CrmError(re.sub("^data: | A `path` in a config .*", "", text, flags=re.MULTILINE)) from error
+
+
+def _as_flag(key: str, value: str | None) -> str:
+    if value in ("true", "false"):
+        return flags_of(key, value == "true")[0]
+    return f"{flag(key)} {value}" if value else flag(key)

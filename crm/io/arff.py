@@ -3,13 +3,19 @@
 import re
 from contextlib import suppress
 
+import numpy as np
 import pyarrow as pa
 
 from crm.errors import Damaged
-from crm.io.sheet import ReadOptions, Sheet
+from crm.io.sheet import Column, ReadOptions, Sheet
+from crm.io.times import parse_by
 
 TOKEN = re.compile(r"""'(?:\\.|[^\\'])*'|"(?:\\.|[^\\"])*"|%.*|[{}]|[^\s,{}]+|(?<=,)(?=\s*,)""")
 ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+JAVA_FIELD = re.compile(r"'([^']+)'|([A-Za-z])\2*")
+STRPTIME = {"yy": "%y", "MMM": "%b", "MMMM": "%B", "EEEE": "%A"} | {  # by a whole field, or by its letter
+    java: f"%{code}" for java, code in zip("yMdDHhmsSaEZX", "YmdjHIMSfpazz", strict=True)
+}
 NUMERIC = ("numeric", "real", "integer")
 
 
@@ -17,12 +23,14 @@ def read_arff(name: str, text: str, options: ReadOptions) -> Sheet:
     """The instances in `text`, dense or sparse. `name` stands for the file in messages."""
     attributes: list[tuple[str, list[str]]] = []  # each one's name, and the words of its type
     rows: dict[int, list[str]] = {}  # by line
-    in_data = False
+    in_data = weighted = False
     for line, content in enumerate(re.split(r"\r\n?|\n", text), 1):
-        if not (words := [word for word in TOKEN.findall(content) if not word.startswith("%")]):
+        if not any(words := [word for word in TOKEN.findall(content) if not word.startswith("%")]):
             continue
         try:
             if in_data:
+                if words[-3::2] == ["{", "}"] and len(words) > 3:
+                    words, weighted = words[:-3], True
                 rows[line] = _instance(words, attributes)
             elif words[0].lower() == "@attribute":
                 attributes.append(_attribute(words))
@@ -32,16 +40,25 @@ def read_arff(name: str, text: str, options: ReadOptions) -> Sheet:
             raise Damaged(f"{name}, line {line}: {error}.") from None
         in_data = in_data or words[0].lower() == "@data"
     arrays = [_array([row[n] for row in rows.values()], kind) for n, (_, kind) in enumerate(attributes)]
-    lines = list(rows)
-    sheet = Sheet(name, [title for title, _ in attributes], arrays, lambda row: f"line {lines[row]}", options)
-    sheet.categories = [title for title, kind in attributes if kind[0] == "{"]
+    lines, nominal = list(rows), {title: kind[1:-1] for title, kind in attributes if kind[0] == "{"}
+    notes = ["The rows' weights are not used."] if weighted else []
+    titles = [title for title, _ in attributes]
+    sheet = Sheet(name, titles, arrays, lambda row: f"line {lines[row]}", options, notes, markers=[""])
+    sheet.categories = list(nominal)
+    for title, words in nominal.items():
+        codes, texts = sheet[title].distinct
+        declared = {"", *Column(title, _array(words, ["string"]), sheet).distinct[1]}
+        undeclared = np.array([text not in declared for text in texts], bool)
+        sheet[title].refuse(
+            undeclared[codes], "is not among the values that @attribute declares. Mend the one or the other"
+        )
     return sheet
 
 
 def _attribute(words: list[str]) -> tuple[str, list[str]]:
     if len(words) < 3 or words[2].lower() not in (*NUMERIC, "{", "string", "date"):
         raise ValueError("an attribute needs a name and a type: numeric, string, date, or values in braces")
-    return _unquoted(words[1]), [words[2].lower(), *words[3:]]
+    return _unquoted(words[1]), [words[2].lower(), *filter(None, words[3:])]
 
 
 def _instance(words: list[str], attributes: list[tuple[str, list[str]]]) -> list[str]:
@@ -64,9 +81,22 @@ def _instance(words: list[str], attributes: list[tuple[str, list[str]]]) -> list
 
 def _array(words: list[str], kind: list[str]) -> pa.Array:
     texts = pa.array([None if word in ("?", "") else _unquoted(word) for word in words], pa.string())
+    if kind[0] == "date" and kind[1:]:
+        pattern = JAVA_FIELD.sub(_strptime_field, " ".join(map(_unquoted, kind[1:])))
+        with suppress(ValueError, re.error):  # dates that do not fit stay text, and are read as any others
+            times = parse_by(pattern, texts.to_pylist())
+            if np.isnat(times).sum() == texts.null_count:
+                return pa.array(
+                    times, pa.timestamp("us", "UTC" if "%z" in pattern else None), from_pandas=True
+                )
     with suppress(pa.ArrowInvalid):  # whoever wants numbers will name the text that is none
         return texts.cast(pa.float64()) if kind[0] in NUMERIC else texts
     return texts
+
+
+def _strptime_field(field: re.Match[str]) -> str:
+    """A field of a Java date format, or its quoted text."""
+    return field[1] or STRPTIME.get(field[0]) or STRPTIME.get(field[0][0], field[0])
 
 
 def _unquoted(word: str) -> str:

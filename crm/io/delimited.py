@@ -53,7 +53,7 @@ class CsvReader:
         delimiter, quote, _ = self.dialect
         self._padded = delimiter == " " or f"{delimiter} {quote}" in sample  # which Arrow cannot read
         head = list(islice(self._records(start, 1), HEAD))
-        self.header = find_header(name, [record.cells for record in head], wanted)
+        self.header = find_header(name, [record.cells for record in head], wanted, options)
         self._lines_above = head[self.header.rows - 1].last_line if self.header.rows else 0
         above = "".join(islice(_lines(start, "surrogateescape"), self._lines_above))
         self._body = start[len(above.encode(errors="surrogateescape")) :]
@@ -74,7 +74,7 @@ class CsvReader:
     def _sheet(self, block: bytes, first_line: int, only: Mapping[int, pa.DataType] | None) -> Sheet:
         records = cache(lambda: list(self._records(block, first_line)))
         types = only or dict.fromkeys(range(len(self.header.names)), pa.string())
-        arrays, notes = None if self._padded else self._by_arrow(block, types), []
+        arrays, notes = None if self._padded else self._by_arrow(block, types), list(self.header.notes)
         if arrays is None or (only and len(arrays[0]) != _line_ends(block)):
             remarks = self._remarks(records(), line_breaks=not only)
             rows = [[] if record.line in remarks else record.cells for record in records()]
@@ -172,6 +172,8 @@ def _dialect(sample: str, wanted: Collection[str]) -> Dialect:
         mark: max((count_names(row, wanted) for row in csv.reader(lines, delimiter=mark)), default=0)
         for mark in f"{DELIMITERS} "
     }
+    if not re.search('[ "]', lines[0] if lines else "") and names_found[" "] <= 1:
+        del names_found[" "]  # one column, whose values may have spaces
     best = [mark for mark, count in names_found.items() if count == max(names_found.values())]
     for marks in ([mark for mark in best if mark != " "], [mark for mark in best if mark == " "]):
         if marks and (found := Detector().detect(sample, delimiters=marks)) and found.delimiter:

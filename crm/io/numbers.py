@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from crm.core.arrays import Floats
 from crm.io.arrow import to_numpy
-from crm.io.sheet import Column, Sheet
+from crm.io.sheet import Column, Sheet, fold
 
 BOOLEANS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 PLAIN = str.maketrans("\u2212\u00a0\u202f\u2009\u2019", "-   '", "$€£¥")
@@ -21,6 +21,11 @@ SPELLINGS = {
     )
     for mark, other in (".,", ",.")
 }
+WITH_UNIT = re.compile(
+    r"([-+−]?[\d.,' ]{0,30}\d)( ?)((?!.*\d\d|[eE][-+]?\d$)(?:[^\W\d_]|[°‰℃℉])\S{0,11}(?: [CFK])?)"
+)
+LARGEST = 1e100  # squares of anything larger could overflow
+MANY = 20  # different values, which no short list of codes has
 
 
 def parse_number(text: str, mark: str) -> float | None:
@@ -49,9 +54,13 @@ def _marks(texts: Iterable[str]) -> list[str]:
 
 
 class Numbers:
-    """Reads the columns of one sheet, which settle each other's `1,234`."""
+    """Reads the columns of one sheet, which settle each other's `1,234`.
 
-    def __init__(self, sheet: Sheet) -> None:
+    Without `new_units`, a column may have only the unit that it had in an earlier file.
+    """
+
+    def __init__(self, sheet: Sheet, new_units: bool = True) -> None:
+        self.new_units = new_units
         self.sheet, self.decimal, self.missing = sheet, sheet.options.decimal, sheet.missing
 
     @cached_property
@@ -70,7 +79,11 @@ class Numbers:
             present = [text for text in texts if text.lower() not in self.missing]
             if all(text.lower() in BOOLEANS for text in present):
                 return np.array([BOOLEANS.get(text.lower(), np.nan) for text in texts])[codes], []
-            mark = self.decimal or self._mark(column, present)
+            if unit := self._find_unit(column, present):
+                texts, present = (
+                    [t.removesuffix(unit).rstrip() or t for t in some] for some in (texts, present)
+                )
+            mark = self.decimal or self._mark(column, texts, present)
             parsed = [np.nan if text.lower() in self.missing else parse_number(text, mark) for text in texts]
             values, non_numbers = np.array(parsed, float)[codes], [value is None for value in parsed]
         else:
@@ -80,6 +93,32 @@ class Numbers:
         ]
         values[np.isin(values, codes_for_missing)] = np.nan
         return values, non_numbers if any(non_numbers) else []
+
+    def check(self, column: Column, values: Floats, non_numbers: list[bool], remedy: str) -> None:
+        """Refuse what `read` found to be text or too large. `remedy` is one more way out for text."""
+        if non_numbers:
+            unit = f" in {self.unit_of(column)}" if self.unit_of(column) else ""
+            column.refuse(
+                np.array(non_numbers)[column.distinct[0]],
+                f"is not a number{unit}, in a column of numbers. Mend it, list it in `missing` if it stands "
+                f"for no value, or {remedy}",
+            )
+        column.refuse(abs(values) > LARGEST, "is infinite or too large. Mend it, or list it in `missing`")
+
+    def unit_of(self, column: Column) -> str | None:
+        """The unit in the column's cells, once it has been read."""
+        return self.sheet.habits.get(f"unit of {fold(column.name)}")
+
+    def _find_unit(self, column: Column, present: list[str]) -> str | None:
+        if self.new_units and any(map(WITH_UNIT.fullmatch, present[:MANY])):
+            found = [match for text in present if (match := WITH_UNIT.fullmatch(text))]
+            units, others = {match[3] for match in found}, len(present) - len(found) - present.count("0")
+            codes = len(found) < MANY and all(
+                re.fullmatch(r"\d+[A-Za-z]+", match[0]) for match in found
+            )  # as 4G
+            if len(units) == 1 and not codes and others <= len(found) // MANY:
+                self.sheet.habits[f"unit of {fold(column.name)}"] = min(units)
+        return self.unit_of(column)
 
     def _cast(self, column: Column) -> Floats | None:
         """The quick way, for typed columns and for text with decimal points."""
@@ -93,20 +132,19 @@ class Numbers:
                 return _floats(column.present_text)
         return None
 
-    def _mark(self, column: Column, present: list[str]) -> str:
+    def _mark(self, column: Column, texts: list[str], present: list[str]) -> str:
         if own := _marks(present):
             self.sheet.habits["decimal"] = max(".,", key=own.count)
             return self.sheet.habits["decimal"]
         if len(self.evident_marks) == 1:
             return min(self.evident_marks)
-        codes, texts = column.distinct
         suspect = "," if self.sheet.delimiter != ";" else ".,"
         doubt = [
             any(mark in text for mark in suspect) and parse_number(text, ",") is not None for text in texts
         ]
         if any(doubt) and 2 * sum(parse_number(text, ".") is not None for text in present) > len(present):
             column.refuse(
-                np.array(doubt)[codes],
+                np.array(doubt)[column.distinct[0]],
                 "could have a decimal mark or a thousands separator. Set `decimal` to ',' or '.'",
             )
         return "."

@@ -5,8 +5,10 @@ import unicodedata
 import weakref
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -30,6 +32,8 @@ class ReadOptions:
     missing: Sequence[str] = ()
     decimal: str | None = None
     time_format: str | None = None
+    timezone: str | None = None
+    header: bool | None = None
 
 
 def fold(name: str) -> str:
@@ -58,6 +62,9 @@ class Column:
 
     @cached_property
     def text(self) -> pa.Array:
+        if pa.types.is_floating(self.cells.type):
+            with suppress(pa.ArrowException):  # whole numbers get all their digits, and no exponent
+                return self.cells.cast(pa.int64()).cast(pa.string())
         try:
             return pc.utf8_trim_whitespace(self.cells.cast(pa.string()))
         except pa.ArrowException:
@@ -105,16 +112,18 @@ class Sheet:
     notes: list[str] = field(default_factory=list)
     delimiter: str | None = None
     categories: Collection[str] = ()  # the columns that the format declares to be such
+    markers: Collection[str] = frozenset(MISSING)  # for no value, in this format
     habits: dict[str, str] = field(default_factory=dict)  # what is settled, such as the decimal mark
 
     def __post_init__(self) -> None:
         names = [name.strip() or f"column {n}" for n, name in enumerate(self.names, 1)]
         if twice := [name for name, count in Counter(names).items() if count > 1]:
-            raise CrmError(f"{self.name} has two columns named {twice[0]!r}. Rename one.")
+            advice = "Rename one, or if the first row is data, set `header: false`."
+            raise CrmError(f"{self.name} has two columns named {twice[0]!r}. {advice}")
         self.rows = len(self.arrays[0]) if self.arrays else 0
         owner = weakref.proxy(self)  # a reference cycle would keep each block of a long file in memory
         self.columns = {n: Column(n, cells, owner) for n, cells in zip(names, self.arrays, strict=True)}
-        self.missing = {*MISSING, *map(str.lower, self.options.missing)}
+        self.missing = {*self.markers, *map(str.lower, self.options.missing)}
 
     def find(self, name: str) -> Column | None:
         """The column of that name, or else the only one that differs just in case, spaces or underscores."""
@@ -125,9 +134,27 @@ class Sheet:
 
     def __getitem__(self, name: str) -> Column:
         if (column := self.find(name)) is None:
-            raise CrmError(f"{self.name} has no column {name!r}. {suggest(name, self.columns)}")
+            advice = suggest(name, self.columns)
+            if re.fullmatch(r"column\d+", fold(name)) and self.options.header is None:
+                advice += " If the file has no header, set `header: false`."
+            raise CrmError(f"{self.name} has no column {name!r}. {advice}")
         return column
 
     @cached_property
     def _folded(self) -> dict[str, str]:
         return {name: fold(name) for name in self.columns}
+
+
+def array_of(cells: Sequence[Any]) -> pa.Array:
+    """Python values as floats if all are numbers and some are floats, as lists, or otherwise as text."""
+    values = [None if cell == "" else cell for cell in cells]
+    types = {type(value) for value in values} - {type(None)}
+    if types in ({float}, {float, int}):
+        return pa.array(np.array(values, float), from_pandas=True)
+    if types == {list}:
+        return pa.array([value and list(map(str, value)) for value in values], pa.list_(pa.string()))
+    return pa.array([None if value is None else text_of(value) for value in values], pa.string())
+
+
+def text_of(cell: Any) -> str:
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)

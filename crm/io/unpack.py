@@ -68,7 +68,7 @@ def members_of(files: Mapping[str, Path], progress: Callable[[int, int], None] =
     done, total = 0, sum(path.stat().st_size for path in files.values())
 
     def report() -> None:
-        progress(done + file.tell(), total)
+        progress(done + file.tell() if file.seekable() else done, total)
 
     for name, path in files.items():
         with path.open("rb") as file:
@@ -107,11 +107,6 @@ def _reporting_damage(name: str) -> Iterator[None]:
         yield
     except (OSError, EOFError, RuntimeError, ValueError, *_BROKEN_ARCHIVE) as error:
         raise Damaged(f"{name} is cut off or damaged ({error}). Get the file again.") from error
-
-
-def stem_of(path: Path) -> str:
-    """A file's name without its suffixes for format and compression."""
-    return Path(path.stem).stem if path.suffix.lower() in PACKED else path.stem
 
 
 def format_of(name: str) -> str:

@@ -142,7 +142,7 @@ def test_columns_that_give_the_label_away_get_a_warning(read, share):
     leaky = {"copy": y, "word": np.where(y, "u", "v"), "score": score, "gap": np.where(y, noise, np.nan)}
     notes = read(leaky | {"noise": noise, "weak": score + noise, "y": y}).notes
     assert {note.split("'")[1] for note in notes if "gives the label away" in note} == set(leaky)
-    assert len(read({"noise": noise, "y": y}).notes) == 2
+    assert "`features`" not in " ".join(read({"noise": noise, "y": y}).notes)
 
 
 def test_occupancy_as_r_wrote_it(shared):

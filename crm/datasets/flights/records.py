@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crm.core.arrays import Floats, Ints, Times
+from crm.core.arrays import Floats
 from crm.datasets.flights.columns import FlightColumns
 from crm.datasets.flights.formats import Format
+from crm.io.time_parts import dates_of
 
 # Days and minutes. All but the first two fields identify a flight; NaN is missing.
 RECORD = np.dtype(
@@ -43,7 +44,7 @@ def sift(rows: FlightColumns, form: Format, first_row: int, file: int) -> Sifted
     missing = np.full(size, np.nan)
     field = dict.fromkeys(("cancelled", "diverted", "number", "scheduled_minutes"), missing) | rows.numbers
     year = np.where((field["year"] >= 1900) & (field["year"] < 2200), field["year"], NO_YEAR).astype(np.int64)
-    date = _dates(year, field["month"], field["day"])
+    date = dates_of(year.astype(float), field["month"], field["day"])
     codes, code_of = np.unique([_code(origin) for origin in rows.origins], return_inverse=True)
     airport = code_of[rows.origin]
     field["departs"], field["arrives"] = _minutes(field["departs"]), _minutes(field["arrives"])
@@ -122,14 +123,6 @@ def gaps_in(records: Records, form: Format) -> Counter[str]:
 def _code(origin: str) -> str:
     code = origin.strip().upper()
     return code if origin.strip().isascii() and AIRPORT_CODE.fullmatch(code) and code != "NULL" else ""
-
-
-def _dates(year: Ints, month: Floats, day: Floats) -> Times:
-    """NaT where the calendar has no such day."""
-    months = ((year - 1970) * 12 + np.nan_to_num(month).astype(np.int64) - 1).astype("M8[M]")
-    dates = months.astype("M8[D]") + (np.nan_to_num(day).astype(np.int64) - 1)
-    real = (year != NO_YEAR) & (month >= 1) & (month <= 12) & (dates.astype("M8[M]") == months)
-    return np.where(real, dates, np.datetime64("NaT", "D"))
 
 
 def _minutes(hhmm: Floats) -> Floats:

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from crm.core.arrays import Floats
 from crm.datasets.table.keys import TableKeys
 from crm.errors import CrmError
-from crm.features.encoding import LARGEST, OWN_SLOTS, SHARED_SLOTS, ColumnKind, category
-from crm.io.messages import listing
+from crm.features.encoding import OWN_SLOTS, SHARED_SLOTS, ColumnKind, category
+from crm.io.messages import counted, listing
 from crm.io.numbers import Numbers
-from crm.io.sheet import Column, Sheet
-from crm.io.times import DATE
+from crm.io.sheet import Column
+from crm.io.spelling import DATE
 
 UNNAMED = re.compile(r"column 1|Unnamed: \d+(\.\d+)?|__index_level_\d+__|\.\.\.1")
 ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|index|idx)|row\W?_?(names?|id|number)?|no\.?|#)|.*[a-z]I[dD]")
@@ -33,13 +33,13 @@ class Features(NamedTuple):
 
 
 def read_features(
-    sheet: Sheet, source: TableKeys, roles: Collection[str], kinds: Mapping[str, ColumnKind] | None
+    numbers: Numbers, source: TableKeys, roles: Collection[str], kinds: Mapping[str, ColumnKind] | None
 ) -> Features:
     """The columns of `kinds`, or else those that the source lists, or else all that are of use."""
-    numbers, found = Numbers(sheet), Features({}, {}, {}, [])
-    categories = {sheet[name].name for name in ([] if kinds else source.categories)}
-    listed = list(kinds or source.features or ())
-    for name in listed or [name for name in sheet.columns if name not in roles]:
+    sheet, found = numbers.sheet, Features({}, {}, {}, [])
+    categories = {sheet[name].name for name in (source.categories if kinds is None else [])}
+    listed = source.features if kinds is None else list(kinds)
+    for name in [name for name in sheet.columns if name not in roles] if listed is None else listed:
         column = sheet[name]
         kind = kinds[name] if kinds else "category" if column.name in categories else None
         if kind is None and not listed and (reason := _reason_from_type(column)):
@@ -57,12 +57,15 @@ def read_features(
             found.left_out[name] = reason
             continue
         if values.dtype != object:
-            _check(column, values, non_numbers)
+            remedy = "list the column in `categories`" if kinds is None else "leave the cell blank"
+            numbers.check(column, np.asarray(values, float), non_numbers, remedy)
         found.kinds[name], found.values[name] = "category" if values.dtype == object else "number", values
-    if not found.kinds:
+    if (
+        not found.kinds and kinds is None and source.target == "class"
+    ):  # a series can be forecast from its past
         reasons = "".join(f" {name!r}: {reason}." for name, reason in found.left_out.items())
         raise CrmError(f"{sheet.name} has no column left to be a feature.{reasons}")
-    return found._replace(notes=_notes(found))
+    return found._replace(notes=_notes(found, numbers))
 
 
 def _is_binary(column: Column) -> bool:
@@ -101,7 +104,7 @@ def _reason_from_values(column: Column, values: NDArray[Any]) -> str | None:
             return TIMES
     elif TIME_NAME.fullmatch(column.name) and present.min() > 1e7:
         return TIMES
-    if UNNAMED.fullmatch(column.name):
+    if UNNAMED.fullmatch(column.name) and column.sheet.options.header is not False:
         return "an index"
     if not text and (present != np.round(present)).any():
         return None
@@ -113,29 +116,19 @@ def _reason_from_values(column: Column, values: NDArray[Any]) -> str | None:
     return "ids or free text" if text and len(present) >= FEW and distinct > len(present) / 2 else None
 
 
-def _check(column: Column, values: NDArray[Any], non_numbers: list[bool]) -> None:
-    if non_numbers:
-        column.refuse(
-            np.array(non_numbers)[column.distinct[0]],
-            "is not a number, in a column of numbers. Mend it, list it in `missing` if it stands for no "
-            "value, or list the column in `categories`",
-        )
-    column.refuse(
-        abs(values) > LARGEST,
-        "is infinite or too large. Mend it, list it in `missing`, or leave the column out of `features`",
-    )
-
-
-def _notes(found: Features) -> list[str]:
+def _notes(found: Features, reader: Numbers) -> list[str]:
     numbers = [name for name, kind in found.kinds.items() if kind == "number"]
     sizes = {
         name: len(set(values) - {None}) for name, values in found.values.items() if values.dtype == object
     }
+    units = {name: reader.unit_of(reader.sheet[name]) for name in numbers}
     gaps = {name: int(np.isnan(found.values[name]).sum()) for name in numbers}
     shared = f"Values after a column's first {OWN_SLOTS} share {SHARED_SLOTS} slots in"
     lists = {
-        "Used as numbers": [repr(name) for name in numbers],
-        "Used as categories": [f"{name!r} ({size:,} values)" for name, size in sizes.items()],
+        "Used as numbers": [
+            f"{name!r} (in {units[name]})" if units[name] else repr(name) for name in numbers
+        ],
+        "Used as categories": [f"{name!r} ({counted(size, 'value')})" for name, size in sizes.items()],
         shared: [repr(name) for name, size in sizes.items() if size > OWN_SLOTS],
         "Left out": [f"{name!r} ({reason})" for name, reason in found.left_out.items()],
         "Filled with the running mean": [f"{name!r} ({n:,} missing)" for name, n in gaps.items() if n],

@@ -1,13 +1,15 @@
 """The keys of `source: table`."""
 
 import re
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from crm.core.options import ListOf, SomeOf, one_of
+from crm.core.options import ListOf, SomeOf, as_list, one_of
+from crm.core.stream import Label
 from crm.datasets.source import StreamSource
 
 SECONDS = {"s": 1, "min": 60, "h": 3600, "D": 86400}
@@ -57,29 +59,67 @@ def _time_format(text: str) -> str:
     return text
 
 
+def _timezone(name: str) -> str:
+    from zoneinfo import available_timezones
+
+    names = {known.lower(): known for known in sorted(available_timezones())}
+    if name.lower() not in names:
+        near = [known for known in names.values() if known.lower().endswith(f"/{name.lower()}")]
+        near = near or get_close_matches(name, names.values(), n=1, cutoff=0.8)
+        hint = f". Did you mean {near[0]!r}?" if near else ""
+        raise ValueError(f"{name!r} is not a time zone such as Europe/Berlin or UTC{hint}")
+    return names[name.lower()]
+
+
+def _columns(value: Any) -> Any:
+    names = as_list(value)
+    if not names or not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):
+        raise ValueError("expected a column, or a list of different columns")
+    return names[0] if len(names) == 1 else names
+
+
+Columns = Annotated[str | list[str], BeforeValidator(_columns)]
+
+
 class TableKeys(StreamSource):
     """Which file to read, which column has which role, and what settles an ambiguous file."""
 
-    path: Path = Field(description="The file: CSV, TSV, Parquet, Excel or ARFF, compressed or not.")
+    path: Path = Field(
+        description="A file (CSV, Parquet, Excel, JSON Lines or ARFF), or a folder or pattern of files."
+    )
     label: str = Field(description="The column to predict.")
+    target: Annotated[Literal["class", "number"], one_of("target", ("class", "number"))] = Field(
+        default="class", description="Whether the label is a class or a number."
+    )
+    loss: Annotated[Literal["absolute", "squared"], one_of("loss", ("absolute", "squared"))] = Field(
+        default="absolute", description="How the error of a number is measured."
+    )
+    positive: Label | None = Field(
+        default=None, description="The class of interest; by default the rarer of two."
+    )
+    id: str | None = Field(default=None, description="The column that names a row. It is never a feature.")
     features: SomeOf[str] | None = Field(
         default=None, description="The columns to use; by default all useful ones."
     )
-    time: str | None = Field(
-        default=None, description="The column of date-times; by default, file order counts."
+    time: Columns | None = Field(
+        default=None,
+        description="The column of date-times, or columns that make one; by default, file order counts.",
     )
     step: Annotated[int | str, BeforeValidator(_step)] | None = Field(
         default=None, description="What is predicted at once: a duration such as 10min, or a number of rows."
     )
-    known_at: str | None = Field(
-        default=None, description="The column that says when each label became known."
+    known_at: Columns | None = Field(
+        default=None, description="The column or columns that say when each label became known."
     )
     delay: Annotated[str, BeforeValidator(_delay)] | None = Field(
         default=None, description="How long after its row's time a label is known, such as 2h."
     )
     group: str | None = Field(default=None, description="The column whose values are separate streams.")
-    scale: Annotated[Literal["running", "none"], one_of("scale", ("running", "none"))] = Field(
-        default="running", description="Standardise numbers by the rows so far (running), or not (none)."
+    scale: Annotated[Literal["running", "robust", "none"], one_of("scale", ("running", "robust", "none"))] = (
+        Field(
+            default="running",
+            description="Standardise numbers by the rows so far (running, robust), or not (none).",
+        )
     )
     categories: ListOf[str] = Field(
         default=[], description="Columns that are categories, whatever they look like."
@@ -93,6 +133,13 @@ class TableKeys(StreamSource):
     time_format: Annotated[str, AfterValidator(_time_format)] | None = Field(
         default=None,
         description="day-first, month-first, a strptime pattern, or s, ms, us, ns or excel for numbers.",
+    )
+    timezone: Annotated[str, AfterValidator(_timezone)] | None = Field(
+        default=None, description="Where times without a zone are local, such as Europe/Berlin."
+    )
+    header: bool | None = Field(
+        default=None,
+        description="Whether the columns have names. By default they must, and data there is refused.",
     )
     encoding: Annotated[str, AfterValidator(_encoding)] = Field(
         default="utf-8", description="The text's encoding."
@@ -112,8 +159,14 @@ class TableKeys(StreamSource):
         if self.time is None and (self.knows_delays or isinstance(self.step, str)):
             raise ValueError("`known_at`, `delay` and a `step` that is a duration need `time`")
         for role in ("label", "known_at"):
-            if getattr(self, role) in (self.features or ()):
+            if {*as_list(getattr(self, role))} & {*(self.features or ())} - {*as_list(self.time)}:
                 raise ValueError(f"`features` lists the `{role}` column, which is not known in time")
+        if self.id is not None and self.id in (self.label, *(self.features or ())):
+            raise ValueError("the `id` column can be neither the `label` nor among the `features`")
+        if self.target == "number" and (self.classes is not None or self.positive is not None):
+            raise ValueError("`classes` and `positive` do not apply with `target: number`")
+        if self.target == "class" and self.loss != "absolute":
+            raise ValueError("`loss` applies only with `target: number`")
         return self
 
     @property

@@ -1,7 +1,6 @@
 """From a table's columns to the time-ordered rows of each group."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -10,19 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crm.core.arrays import Ints, Times, edges_of
+from crm.core.options import as_list
 from crm.core.stream import UNLABELLED, Label
 from crm.datasets.labels import classes_of
-from crm.datasets.table.features import TIMES, read_features
-from crm.datasets.table.keys import TableKeys, duration
-from crm.datasets.table.notes import warn_of_labels, warn_of_leaks
-from crm.datasets.table.targets import Labels, read_labels
+from crm.datasets.table import notes, timeline
+from crm.datasets.table.features import TIMES, Features, read_features
+from crm.datasets.table.keys import TableKeys
+from crm.datasets.table.targets import Labels, find_positive, read_labels
 from crm.errors import CrmError
-from crm.features.encoding import SLOTS, ColumnKind, Encoder
+from crm.features.encoding import SLOTS, ColumnKind, category
 from crm.io.messages import listing
+from crm.io.numbers import Numbers
 from crm.io.sheet import Column, ReadOptions, Sheet
-from crm.io.tables import read_sheet
-from crm.io.times import read_times
-from crm.io.unpack import stem_of
+from crm.io.tables import read_sheet, stem_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +39,7 @@ class Observations:
 
     @property
     def labelled(self) -> NDArray[np.bool_]:
-        return np.asarray(~np.isnan(self.y) if self.classes is None else self.y != UNLABELLED)
+        return _labelled(self.y, self.classes)
 
     def take(self, rows: Ints) -> "Observations":
         """Some of the rows, with the same classes."""
@@ -54,7 +53,8 @@ class LoadedTable:
     kinds: dict[str, ColumnKind]
     group_names: list[str]  # without `group`, the file's name alone
     notes: list[str]
-    habits: dict[str, str]  # how the file spells numbers and dates
+    habits: dict[str, str]  # how the file spells numbers, units and times
+    positive: Label | None = None  # the class that the key names; not looked up for a saved model
 
     @cached_property
     def groups(self) -> dict[str, Observations]:
@@ -70,88 +70,124 @@ class LoadedTable:
 def read_rows(
     source: TableKeys, kinds: Mapping[str, ColumnKind] | None = None, habits: Mapping[str, str] | None = None
 ) -> LoadedTable:
-    """The source's file. With `kinds`, exactly those features, and `label` and `known_at` may be absent.
+    """The source's table, with notes on how it was read.
 
-    An earlier file's `habits` settle what this one leaves in doubt.
+    For a saved model, `kinds` gives exactly the features to read, and `label`, `known_at` and `id`
+    may be absent. The `habits` of its training file settle what this one leaves in doubt.
     """
-    roles = [name for name in (source.label, source.time, source.known_at, source.group) if name is not None]
-    options = ReadOptions(**{key.name: getattr(source, key.name) for key in fields(ReadOptions)})
-    sheet = read_sheet(source.path, [*roles, *(kinds or source.features or ())], options)
+    training = kinds is None
+    sheet = _open(source, list(kinds or source.features or ()))
     sheet.habits.update(habits or {})
-    find = sheet.__getitem__ if kinds is None else sheet.find
-    label, known = find(source.label), None if source.known_at is None else find(source.known_at)
-    if taken := [name for name in source.features or () if sheet.find(name) in {label, known} - {None}]:
-        raise CrmError(f"`features` lists {taken[0]!r}, which is not known when a row is predicted.")
-    labels = Labels(np.full(sheet.rows, UNLABELLED), [], []) if label is None else read_labels(label, source)
-    if kinds is None and not labels.classes:
+    time, group = _columns(sheet, _time_names(sheet, source.time)), _columns(sheet, source.group)
+    known = _columns(sheet, _time_names(sheet, source.known_at), training)
+    label, ids = _columns(sheet, source.label, training), _columns(sheet, source.id, training)
+    for name in source.features or ():
+        if sheet.find(name) in {*label, *known, *ids} - {*time}:
+            raise CrmError(
+                f"`features` lists {name!r}, which is the `label`, `known_at` or `id`. Leave it out."
+            )
+    roles = {column.name for column in (*time, *group, *label, *known, *ids)}
+
+    numbers = Numbers(sheet, new_units=training)
+    labels = read_labels(label[0] if label else None, numbers, source)
+    labelled = _labelled(labels.y, labels.classes)
+    if training and not labelled.any():
         raise CrmError(f"{source.path}: the label {source.label!r} is blank in every row.")
-    times, known_at = _times(sheet, source, known)
-    codes, names = _groups(sheet, source)
-    features = read_features(sheet, source, {c.name for c in map(sheet.find, roles) if c}, kinds)
-    if (width := Encoder(features.kinds, source.scale).width) > source.max_features:
+    groups, names = _groups(group[0]) if group else (np.zeros(sheet.rows, np.int64), [stem_of(source.path)])
+    when = timeline.read_timeline(sheet, source, time, known, groups)
+    features = read_features(numbers, source, roles, kinds)
+    if (
+        width := sum(SLOTS if kind == "category" else 1 for kind in features.kinds.values())
+    ) > source.max_features:
         raise CrmError(
             f"{source.path} gives {width:,} features ({SLOTS} per category column), and the limit is "
             f"{source.max_features:,}. List fewer in `features`, or raise `max_features`."
         )
-    notes = [*sheet.notes, *features.notes, *labels.notes]
-
-    order = np.arange(sheet.rows)
-    if times is not None and _newest_first(times, codes):
-        order = order[::-1]
-        notes.append("The newest row comes first, so the file was read from the bottom up.")
-    order = order if times is None else order[np.argsort(times[order], kind="stable")]
     rows = Observations(
-        features.values, labels.y, labels.classes, times, known_at, codes, None, np.arange(sheet.rows)
-    ).take(order)
-    table = LoadedTable(rows, features.kinds, names, notes, sheet.habits)
-    groups = {name: group for name, group in table.groups.items() if group.classes or kinds is not None}
-    if unlabelled := [repr(name) for name in names if name not in groups]:
-        notes.append(f"Left out the groups that have no labels: {listing(unlabelled)}.")
-    for name in [name for name, reason in features.left_out.items() if reason == TIMES and times is None][:1]:
-        with suppress(CrmError):
-            if _newest_first(read_times(sheet[name]), codes):
-                notes.append(f"Warning: {name!r} runs backwards, but file order is used. Set `time` to it.")
-    if kinds is None:
-        notes += warn_of_leaks(features.values, labels.y) + warn_of_labels(labels.y[order], len(groups))
-        if len(groups) > 1 and (
-            dull := [repr(name) for name, group in groups.items() if len(group.classes or ()) == 1]
-        ):
-            notes.append(
-                f"Warning: these groups have one class, so their error of 0 says nothing: {listing(dull)}."
-            )
-    return table
+        columns=features.values,
+        y=labels.y,
+        classes=labels.classes,
+        times=when.times,
+        known_at=when.known_at,
+        groups=groups,
+        ids=_ids(ids[0]) if ids else None,
+        positions=np.arange(sheet.rows),
+    ).take(when.order)
 
-
-def _times(sheet: Sheet, source: TableKeys, known: Column | None) -> tuple[Times | None, Times | None]:
-    if source.time is None:
-        return None, None
-    column = sheet[source.time]
-    times = read_times(column, [known] if known else [])
-    column.refuse(np.isnat(times), "is no time. Give the row one, or remove it")
-    if source.delay is not None:
-        return times, times + duration(source.delay)
-    if known is None:
-        return times, None if source.known_at is None else np.full_like(times, "NaT")
-    known_at = read_times(known, [column])
-    known.refuse(
-        known_at < times,
-        f"is before that row's {column.name!r}. Mend it, check that both are in one time zone, or leave it "
-        "blank if the label never came",
+    said = [*sheet.notes, *features.notes, *labels.notes, *when.notes]
+    said += notes.warn_of_markers(
+        features.values | ({source.label: labels.y} if labels.classes is None else {})
     )
-    return times, known_at
+    if not time and (dates := [name for name, reason in features.left_out.items() if reason == TIMES]):
+        said += timeline.warn_of_backward_dates(sheet[dates[0]], groups)
+    if training:
+        if when.times is not None:
+            others = [name for name in sheet.columns if name not in roles]
+            said += timeline.warn_of_coarse_time(sheet, time, when.times, groups, others)
+        said += timeline.warn_if_never_due(when, labelled, groups, source.step)
+        said += _warnings_for_training(rows, names, features, labels)
+    positive = find_positive(source, labels.classes or ()) if training else None
+    return LoadedTable(rows, features.kinds, names, said, sheet.habits, positive)
 
 
-def _groups(sheet: Sheet, source: TableKeys) -> tuple[Ints, list[str]]:
-    if source.group is None:
-        return np.zeros(sheet.rows, np.int64), [stem_of(source.path)]
-    codes, names = sheet[source.group].distinct
-    blank = np.array([not name for name in names])
-    sheet[source.group].refuse(blank[codes], "is blank. Give the row a group, or remove it")
+def _open(source: TableKeys, features: list[str]) -> Sheet:
+    times = [*as_list(source.time), *as_list(source.known_at)]
+    wanted = [source.label, *times, *(part for name in times for part in name.split(",")), *features]
+    options = ReadOptions(**{key.name: getattr(source, key.name) for key in fields(ReadOptions)})
+    return read_sheet(source.path, [*wanted, *as_list(source.group), *as_list(source.id)], options)
+
+
+def _columns(sheet: Sheet, key: str | list[str] | None, required: bool = True) -> list[Column]:
+    """The columns that a key names, or none if one is absent and they are not `required`."""
+    names = as_list(key)
+    if not required and not all(map(sheet.find, names)):
+        return []
+    return [sheet[name] for name in names]
+
+
+def _time_names(sheet: Sheet, key: str | list[str] | None) -> list[str]:
+    """`Date,Time` is two columns, unless one has that name."""
+    return (
+        [name.strip() for name in key.split(",")]
+        if isinstance(key, str) and not sheet.find(key)
+        else as_list(key)
+    )
+
+
+def _labelled(y: NDArray[Any], classes: list[Label] | None) -> NDArray[np.bool_]:
+    return np.asarray(~np.isnan(y) if classes is None else y != UNLABELLED)
+
+
+def _groups(column: Column) -> tuple[Ints, list[str]]:
+    codes, names = column.distinct
+    column.refuse(
+        np.array([not name for name in names])[codes], "is blank. Give the row a group, or remove it"
+    )
     return codes, names
 
 
-def _newest_first(times: Times, groups: Ints) -> bool:
-    """Whether time goes back in over nine of ten of its changes from a row to its group's next."""
-    order = np.argsort(groups, kind="stable")
-    changes = np.diff(times[order])[np.diff(groups[order]) == 0]
-    return bool((changes < np.timedelta64(0)).sum() > 9 * (changes > np.timedelta64(0)).sum())
+def _ids(column: Column) -> NDArray[np.object_]:
+    codes, texts = column.distinct
+    blank = np.array([text.lower() in column.sheet.missing for text in texts])
+    column.refuse(blank[codes], "is blank, or stands for no value. Give the row an id, or remove it")
+    return np.array([category(text) for text in texts], object)[codes]
+
+
+def _warnings_for_training(
+    rows: Observations, names: list[str], features: Features, labels: Labels
+) -> list[str]:
+    said, labelled = [], rows.labelled
+    counts = np.bincount(rows.groups[labelled], minlength=len(names))
+    if unlabelled := [repr(names[n]) for n in np.flatnonzero(counts == 0)]:
+        said.append(f"Left out the groups that have no labels: {listing(unlabelled)}.")
+    if labels.classes is None:
+        return said + notes.warn_of_leaks_into_numbers(features.values, labels.y)
+    said += notes.warn_of_leaks(features.values, labels.y)
+    said += notes.warn_of_labels(rows.y, labels.classes, int(np.count_nonzero(counts)))
+    if np.count_nonzero(counts) > 1:
+        pairs = np.unique(rows.groups[labelled] * len(labels.classes) + rows.y[labelled])
+        one_class = np.flatnonzero(np.bincount(pairs // len(labels.classes)) == 1)
+        if len(one_class):
+            groups = listing(sorted(repr(names[n]) for n in one_class))
+            said.append(f"Warning: these groups have one class, so their error of 0 says nothing: {groups}.")
+    return said

@@ -38,7 +38,7 @@ class TableTasks(TableSource, Split):
 
     def dataset(self, data_dir: Path, seed: int = 0) -> Dataset:
         from crm.datasets.table.rows import read_rows
-        from crm.io.unpack import stem_of
+        from crm.io.tables import stem_of
 
         rows, name = read_rows(self.model_copy(update={"group": self.task})), stem_of(self.path)
         small = sum(not self.sizes(int((group.y != UNLABELLED).sum())) for group in rows.groups.values())

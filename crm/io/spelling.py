@@ -1,0 +1,90 @@
+"""How people write times: a text taken apart into its date, its time of day and its zone."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+MONTH = f"({'|'.join(MONTHS)})[a-z]*"
+DATE = re.compile(
+    rf"(?i)\d{{4}}[./-]\d\d?[./-]\d|^\d{{4}}-\d\d$|^\d{{8}}[T ]\d\d|^\d\d?[./-]\d\d?[./-]\d{{4}}\b"
+    rf"|^\d\d?[./-]\d\d[./-]\d\d\b|^\d\d?/\d\d?/\d\d\b|\b{MONTH}\W+(\d\d?\w*\W.*)?\d{{4}}|\d\W?{MONTH}\W?\d\d"
+)
+NUMERIC_DATE = re.compile(
+    r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)"
+)  # the year comes last
+SECOND = 10**6  # times are counted in microseconds
+HOUR, DAY = 3600 * SECOND, 86400 * SECOND
+
+_HALF = r"(?: ?(?P<half>[AaPp])\.?[Mm]\b\.?)?"
+_OFFSET = r"(?:UTC|GMT)? ?(?P<offset>[+-]\d\d?(?::?\d\d)?)(?![\d./-])(?: ?\(.*\)| ?\[.*\]| [A-Z]{2,5}\b)?"
+_ZONE = rf"(?: ?{_OFFSET}| ?\(?(?!(?i:{MONTH}))(?P<name>[Zz]|utc|[A-Z]{{2,5}})\b\)?)?"
+_WITH_COLON = re.compile(rf"(?<![\d+])\d\d?:\d\d(?:[:.]\d\d(?:[.,:]\d+)?)?{_HALF}{_ZONE}")
+_CLOCK = (
+    rf"(?P<hour>\d\d?)(?:[:.h]?(?P<minute>\d\d)(?:[:.]?(?P<second>\d\d)(?:[.,:](?P<fraction>\d+))?)?)?h?"
+    rf"{_HALF}{_ZONE}"
+)
+_ONLY_CLOCK, _LAST_CLOCK = re.compile(_CLOCK), re.compile(rf"(?<=[T _-]){_CLOCK}$")
+_RANGE = re.compile(r"(.+)(?: - | to |–|(?<=[\dZ])/(?=\d{4}-))(.+)")
+_TIGHT_RANGE = re.compile(r"((?:.*[T ])?(\d\d?):(\d\d)(?::\d\d)?)-(\d\d?):(\d\d)(?::\d\d)?")
+
+
+class Clock(NamedTuple):
+    micros: int  # since midnight
+    zone: str  # an offset such as +0200, a name, or nothing
+
+
+def split_time(text: str) -> tuple[str, str]:
+    """The date, and the time of day with any zone.
+
+    >>> split_time("25.10.2024 18.00.00"), split_time("Fri Oct 25 2:00 CEST 2024"), split_time("25 Oct 24")
+    (('25.10.2024', '18.00.00'), ('Fri Oct 25 2024', '2:00 CEST'), ('25 Oct 24', ''))
+    """
+    if not (clock := _WITH_COLON.search(text)):
+        clock = _LAST_CLOCK.search(text)
+        before = text[: clock.start() - 1] if clock else ""
+        if not clock or not (re.fullmatch(r"\d{8}", before) or _is_whole_date(before)):
+            return text, ""
+    before = text[: clock.start()].removesuffix("T").removesuffix(" at ").rstrip(" ,:_-")
+    return f"{before} {text[clock.end() :].strip(' ,-')}".strip(), clock[0]
+
+
+def _is_whole_date(text: str) -> bool:
+    return bool(
+        NUMERIC_DATE.search(text) or (DATE.search(text) and len(re.findall(r"\d+|[^\W\d]+", text)) > 2)
+    )
+
+
+def parse_clock(text: str) -> Clock | None:
+    """A time of day, or None if it is none. `24:00` is the day's end.
+
+    >>> [parse_clock(text).micros / HOUR for text in ("18.30", "6:30 pm", "1830", "18", "24:00")]
+    [18.5, 18.5, 18.5, 18.0, 24.0]
+    """
+    if not (found := _ONLY_CLOCK.fullmatch(text)):
+        return None
+    hour, minute, second = (int(found[part] or 0) for part in ("hour", "minute", "second"))
+    if found["half"] and hour <= 12:
+        hour = hour % 12 + (12 if found["half"] in "Pp" else 0)
+    micros = hour * HOUR + (60 * minute + second) * SECOND + int((found["fraction"] or "").ljust(6, "0")[:6])
+    valid = minute < 60 and second <= 60 and micros <= DAY
+    return Clock(micros, found["offset"] or found["name"] or "") if valid else None
+
+
+def range_start(text: str, tight: bool) -> str:
+    """Where a range such as `00:00 - 01:00` starts. With `tight`, `00:00-01:00` is one too."""
+    if tight and (found := _TIGHT_RANGE.fullmatch(text)):
+        return found[1]
+    if (found := _RANGE.fullmatch(text)) and (
+        all(":" in end for end in found.groups())
+        or all(_is_whole_date(end.strip()) for end in found.groups())
+    ):
+        return found[1].strip()
+    return text
+
+
+def are_tight_ranges(texts: Sequence[str]) -> bool:
+    """Whether what looks like an offset, as in `02:00-03:00`, moves along with the time before it."""
+    found = [match for text in texts if (match := _TIGHT_RANGE.fullmatch(text))]
+    spans = {(60 * int(match[2]) + int(match[3]), 60 * int(match[4]) + int(match[5])) for match in found}
+    return len(spans) > 1 and len({(end - start) % 1440 for start, end in spans}) == 1

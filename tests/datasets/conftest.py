@@ -1,0 +1,20 @@
+import pandas as pd
+import pytest
+
+from crm.datasets import TableSource
+from crm.datasets.table.rows import read_rows
+
+
+@pytest.fixture
+def table(tmp_path):
+    """Save text or columns, and read them with the label `y`; with `like`, as that table's model would."""
+
+    def read(content=None, name="t.csv", like=None, **keys):
+        if content is not None:
+            text = content if isinstance(content, str) else pd.DataFrame(content).to_csv(index=False)
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(text, "utf-8")
+        source = TableSource(**{"path": tmp_path / name, "label": "y"} | keys)
+        return read_rows(source) if like is None else read_rows(source, like.kinds, like.habits)
+
+    return read

@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check --constraint constraints.txt
+NEW_ENOUGH := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 
-.PHONY: install demo test lint smoke wheel bench check
+.PHONY: install demo test lint smoke wheel bench oldest check new-venv
 
 install: .venv/.base  ## the `crm` command, in .venv/bin
 
@@ -25,15 +26,27 @@ smoke: .venv/.base
 bench: .venv/.test  ## crm against its peers; RACES names some, and FLIGHTS a DataExpo .csv.bz2
 	PYTHONPATH=scripts $(BIN)/python -m bench $(RACES)
 
-wheel: | $(BIN)/python  ## install a built wheel outside the checkout, and use it there
+wheel:  ## install a built wheel outside the checkout, and use it there
 	PYTHON=$(abspath $(BIN)/python) bash scripts/check_wheel.sh
+
+oldest:  ## the tests with each dependency at its lower bound; TESTS names some
+	PYTHON=$(abspath $(BIN)/python) bash scripts/check_oldest.sh $(TESTS)
 
 check: lint test smoke wheel  ## all that CI runs
 
-$(BIN)/python:
+# A .venv is made anew if it is absent, half made, or made with a Python that is too old or gone.
+ifneq ($(shell { $(BIN)/python $(NEW_ENOUGH) && $(BIN)/python -c 'import pip'; } 2>/dev/null && echo usable),usable)
+.venv/.base wheel oldest: new-venv
+endif
+
+new-venv:
+	@$(PYTHON) $(NEW_ENOUGH) || { \
+	  echo "crm needs Python 3.11 or later, and has been tried on 3.11 to 3.13. $(PYTHON) is: $$($(PYTHON) -V 2>&1)"; \
+	  echo "Name another, as in: make PYTHON=python3.12 $(MAKECMDGOALS)"; exit 1; } >&2
+	@$(BIN)/python $(NEW_ENOUGH) 2>/dev/null || rm -rf .venv
 	$(PYTHON) -m venv .venv
 
-.venv/.base: pyproject.toml constraints.txt | $(BIN)/python
+.venv/.base: pyproject.toml constraints.txt
 	@echo "Installing crm into .venv"
 	$(INSTALL) --editable .
 	@touch $@

@@ -7,7 +7,7 @@ import typer
 
 from crm.errors import CrmError
 
-from .table_flags import Encoding, Header, Sheet, flags_for_keys
+from .table_flags import Encoding, HeaderFlag, Sheet, flags_for_keys
 from .terminal import err, out
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def bound(
     ] = None,
     error: Annotated[float | None, _option(LOSS, "Its measured mean, which Theorem 5 needs.", "E")] = None,
     delta: Annotated[float, typer.Option(help="The chance that a bound may fail.")] = 0.05,
-    header: Header = None,
+    header: HeaderFlag = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
 ) -> None:

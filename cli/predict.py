@@ -7,7 +7,7 @@ import typer
 
 from crm.io.files import write_text
 
-from .table_flags import Decimal, Encoding, Header, Sheet, TimeFormat, Timezone, flags_for_keys
+from .table_flags import Decimal, Encoding, HeaderFlag, Sheet, TimeFormat, Timezone, flags_for_keys
 from .terminal import err
 
 
@@ -30,7 +30,7 @@ def predict(
     decimal: Decimal = None,
     time_format: TimeFormat = None,
     timezone: Timezone = None,
-    header: Header = None,
+    header: HeaderFlag = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
 ) -> None:

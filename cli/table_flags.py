@@ -24,7 +24,7 @@ Sheet = Annotated[str | None, key_flag("The sheet of a workbook.", "NAME", FORMA
 Timezone = Annotated[
     str | None, key_flag("Where times without a zone are local: Europe/Berlin.", "ZONE", FORMAT)
 ]
-Header = Annotated[
+HeaderFlag = Annotated[
     bool | None,
     typer.Option(
         "--header/--no-header",

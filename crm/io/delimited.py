@@ -172,7 +172,7 @@ def _dialect(sample: str, wanted: Collection[str]) -> Dialect:
         mark: max((count_names(row, wanted) for row in csv.reader(lines, delimiter=mark)), default=0)
         for mark in f"{DELIMITERS} "
     }
-    if not re.search('[ "]', lines[0] if lines else "") and names_found[" "] <= 1:
+    if not re.search('[ "]', lines[0] if lines else "") and names_found[" "] <= names_found[","]:
         del names_found[" "]  # one column, whose values may have spaces
     best = [mark for mark, count in names_found.items() if count == max(names_found.values())]
     for marks in ([mark for mark in best if mark != " "], [mark for mark in best if mark == " "]):

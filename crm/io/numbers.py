@@ -53,7 +53,7 @@ def _marks(texts: Iterable[str]) -> list[str]:
     ]
 
 
-class Numbers:
+class NumberReader:
     """Reads the columns of one sheet, which settle each other's `1,234`.
 
     Without `new_units`, a column may have only the unit that it had in an earlier file.

@@ -29,7 +29,7 @@ _RANGE = re.compile(r"(.+)(?: - | to |–|(?<=[\dZ])/(?=\d{4}-))(.+)")
 _TIGHT_RANGE = re.compile(r"((?:.*[T ])?(\d\d?):(\d\d)(?::\d\d)?)-(\d\d?):(\d\d)(?::\d\d)?")
 
 
-class Clock(NamedTuple):
+class TimeOfDay(NamedTuple):
     micros: int  # since midnight
     zone: str  # an offset such as +0200, a name, or nothing
 
@@ -55,7 +55,7 @@ def _is_whole_date(text: str) -> bool:
     )
 
 
-def parse_clock(text: str) -> Clock | None:
+def parse_clock(text: str) -> TimeOfDay | None:
     """A time of day, or None if it is none. `24:00` is the day's end.
 
     >>> [parse_clock(text).micros / HOUR for text in ("18.30", "6:30 pm", "1830", "18", "24:00")]
@@ -68,7 +68,7 @@ def parse_clock(text: str) -> Clock | None:
         hour = hour % 12 + (12 if found["half"] in "Pp" else 0)
     micros = hour * HOUR + (60 * minute + second) * SECOND + int((found["fraction"] or "").ljust(6, "0")[:6])
     valid = minute < 60 and second <= 60 and micros <= DAY
-    return Clock(micros, found["offset"] or found["name"] or "") if valid else None
+    return TimeOfDay(micros, found["offset"] or found["name"] or "") if valid else None
 
 
 def range_start(text: str, tight: bool) -> str:

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,15 @@ from numpy.typing import NDArray
 from crm.core.arrays import Ints, Times
 from crm.io.arrow import to_numpy
 from crm.io.sheet import Column
-from crm.io.spelling import DATE, NUMERIC_DATE, Clock, are_tight_ranges, parse_clock, range_start, split_time
+from crm.io.spelling import (
+    DATE,
+    NUMERIC_DATE,
+    TimeOfDay,
+    are_tight_ranges,
+    parse_clock,
+    range_start,
+    split_time,
+)
 from crm.io.zones import Mask, offsets_of
 
 ORDERS = ("day-first", "month-first")
@@ -31,8 +40,8 @@ def read_time_column(column: Column, beside: Sequence[Column] = ()) -> ParsedTim
     """The times in a column. The dates `beside` it may show whether the day or the month comes first."""
     spelling = None if pa.types.is_temporal(column.cells.type) else column.sheet.options.time_format
     if spelling in (None, *ORDERS) and not _has_tight_ranges(column):
-        cells = column.present_text
-        for iso in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
+        for with_gaps, iso in product((False, True), (pa.timestamp("us"), pa.timestamp("us", "UTC"))):
+            cells = column.present_text if with_gaps else column.text
             with suppress(pa.ArrowInvalid):
                 cells[:100].cast(iso)  # a cast that fails in every row is slow
                 times = to_numpy(cells.cast(iso), "M8[us]")
@@ -80,7 +89,7 @@ def _has_tight_ranges(column: Column) -> bool:
     return habit in column.sheet.habits
 
 
-def add_clocks(column: Column, codes: Ints, dates: Times, clocks: Sequence[Clock | None]) -> ParsedTimes:
+def add_clocks(column: Column, codes: Ints, dates: Times, clocks: Sequence[TimeOfDay | None]) -> ParsedTimes:
     """Each of `dates` at the time of day `clocks[codes]`, which came from `column`. None gives NaT.
 
     There is a date and a code for each of the column's distinct texts, or else for each of its rows.
@@ -214,7 +223,8 @@ def _refuse_packed_dates(column: Column, texts: list[str]) -> None:
     sample = [text.zfill(10) for text in texts[:200] if text]
     if "epoch" not in column.sheet.habits and all(len(text) == 10 for text in sample):
         for pattern in TEN_DIGITS:
-            if not np.isnat(parse_by(pattern, sample)).any():
+            times = parse_by(pattern, sample)
+            if ((times > np.datetime64("1969")) & (times < np.datetime64("2069"))).all():
                 column.refuse(
                     column.filled,
                     f"could be a date and a time, or seconds since 1970. Set `time_format` to {pattern!r} "

@@ -76,6 +76,7 @@ TEXTS = {
     "tabs and commas": SEMICOLONS.replace(";", "\t"),
     "pipes": CLEAN.replace(",", "|"),
     "spaces": lines(*('"' + row.replace(",", '" "') + '"' for row in (HEADER, *ROWS))),
+    "a word above spaces": lines("Report", *('"' + row.replace(",", '" "') + '"' for row in (HEADER, *ROWS))),
     "padded": CLEAN.replace(",", ", ").replace("Oslo", '"Oslo"'),
     "Windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "old Mac": CLEAN.replace("\n", "\r"),

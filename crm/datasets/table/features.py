@@ -13,7 +13,7 @@ from crm.datasets.table.keys import TableKeys
 from crm.errors import CrmError
 from crm.features.encoding import OWN_SLOTS, SHARED_SLOTS, ColumnKind, category
 from crm.io.messages import counted, listing
-from crm.io.numbers import Numbers
+from crm.io.numbers import NumberReader
 from crm.io.sheet import Column
 from crm.io.spelling import DATE
 
@@ -33,7 +33,7 @@ class Features(NamedTuple):
 
 
 def read_features(
-    numbers: Numbers, source: TableKeys, roles: Collection[str], kinds: Mapping[str, ColumnKind] | None
+    numbers: NumberReader, source: TableKeys, roles: Collection[str], kinds: Mapping[str, ColumnKind] | None
 ) -> Features:
     """The columns of `kinds`, or else those that the source lists, or else all that are of use."""
     sheet, found = numbers.sheet, Features({}, {}, {}, [])
@@ -116,7 +116,7 @@ def _reason_from_values(column: Column, values: NDArray[Any]) -> str | None:
     return "ids or free text" if text and len(present) >= FEW and distinct > len(present) / 2 else None
 
 
-def _notes(found: Features, reader: Numbers) -> list[str]:
+def _notes(found: Features, reader: NumberReader) -> list[str]:
     numbers = [name for name, kind in found.kinds.items() if kind == "number"]
     sizes = {
         name: len(set(values) - {None}) for name, values in found.values.items() if values.dtype == object

@@ -19,7 +19,7 @@ from crm.datasets.table.targets import Labels, find_positive, read_labels
 from crm.errors import CrmError
 from crm.features.encoding import SLOTS, ColumnKind, category
 from crm.io.messages import listing
-from crm.io.numbers import Numbers
+from crm.io.numbers import NumberReader
 from crm.io.sheet import Column, ReadOptions, Sheet
 from crm.io.tables import read_sheet, stem_of
 
@@ -88,7 +88,7 @@ def read_rows(
             )
     roles = {column.name for column in (*time, *group, *label, *known, *ids)}
 
-    numbers = Numbers(sheet, new_units=training)
+    numbers = NumberReader(sheet, new_units=training)
     labels = read_labels(label[0] if label else None, numbers, source)
     labelled = _labelled(labels.y, labels.classes)
     if training and not labelled.any():

@@ -13,7 +13,7 @@ from crm.datasets.labels import classes_of, typed
 from crm.datasets.table.keys import TableKeys
 from crm.errors import CrmError, suggest
 from crm.io.messages import listing
-from crm.io.numbers import BOOLEANS, Numbers, parse_number
+from crm.io.numbers import BOOLEANS, NumberReader, parse_number
 from crm.io.sheet import Column, fold
 
 
@@ -23,7 +23,7 @@ class Labels(NamedTuple):
     notes: list[str]
 
 
-def read_labels(column: Column | None, numbers: Numbers, source: TableKeys) -> Labels:
+def read_labels(column: Column | None, numbers: NumberReader, source: TableKeys) -> Labels:
     """The labels in `column`, as the source's `target` asks. Without a column, every row is unlabelled."""
     if source.target == "number":
         return _numbers(column, numbers) if column else Labels(np.full(numbers.sheet.rows, np.nan), None, [])
@@ -44,7 +44,7 @@ def find_positive(source: TableKeys, classes: Sequence[Label]) -> Label | None:
     return classes[spelled.index(positive)]
 
 
-def _numbers(column: Column, numbers: Numbers) -> Labels:
+def _numbers(column: Column, numbers: NumberReader) -> Labels:
     y, non_numbers = numbers.read(column)
     numbers.check(column, y, non_numbers, "set `target: class`")
     given, unit = y[~np.isnan(y)], numbers.unit_of(column)

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crm.core.stream import seconds
-from crm.datasets.table.numeric import BOOLEANS
-from crm.datasets.table.sheet import fold
+from crm.io.numbers import BOOLEANS
+from crm.io.sheet import fold
 from crm.errors import CrmError, suggest
 from crm.features.columns import LARGEST, ColumnKind, as_matrix, category, code_of, named
 

@@ -15,7 +15,7 @@ from crm.core.stream import UNLABELLED, Feedback, Stream
 from crm.core.targets import HIGH, LOW
 from crm.datasets.labels import typed
 from crm.datasets.table.rows import LoadedTable, Observations, read_rows
-from crm.datasets.table.source import Table
+from crm.datasets.table.source import TableSource
 from crm.datasets.table.streams import whole_stream
 from crm.errors import CrmError
 from crm.experiment.checking import Checker
@@ -40,7 +40,7 @@ def check_target(target: Path, inputs: Sequence[Path]) -> None:
 
 
 def trained_model(
-    source: Table, table: LoadedTable, groups: Groups, kept: Kept, trained: Mapping[str, Trained]
+    source: TableSource, table: LoadedTable, groups: Groups, kept: Kept, trained: Mapping[str, Trained]
 ) -> OnlineModel:
     """The model that a run has trained, with the keys that read its table."""
     whole = groups.whole
@@ -70,7 +70,7 @@ def trained_model(
 
 
 def trained_predictions(
-    source: Table, table: LoadedTable, whole: Stream, trained: Mapping[str, Trained]
+    source: TableSource, table: LoadedTable, whole: Stream, trained: Mapping[str, Trained]
 ) -> str:
     """What the run's method said of each row when it came, as CSV."""
     rows = whole_stream(table, source)[1].take(np.concatenate([one.rows for one in trained.values()]))
@@ -123,7 +123,7 @@ def score_table(model_file: Path, path: Path, keys: Mapping[str, Any], learn: bo
     model = OnlineModel.load(model_file)
     saved = model._table or {"keys": {} if model.classes else {"target": "number"}, "habits": {}, "ends": {}}
     checker = Checker(Document(""))
-    source = checker.options(Table, {"label": NO_COLUMN, **saved["keys"], **keys, "path": path}, ("data",))
+    source = checker.options(TableSource, {"label": NO_COLUMN, **saved["keys"], **keys, "path": path}, ("data",))
     if source is None:
         raise checker.failure()
     if model.features is None:

@@ -10,7 +10,7 @@ from generated import ALL_LEARNERS, FEEDBACKS, Assembled, outcomes, routes_of, s
 
 from crm.core.stages import Stage, stepping
 from crm.core.stream import UNLABELLED, Stream
-from crm.datasets import Table
+from crm.datasets import TableSource
 from crm.distances import Window
 from crm.methods import Auto, NoChange, Single
 from crm.methods.auto.neighbours import Neighbours
@@ -180,6 +180,6 @@ def test_it_learns_what_no_line_separates():
     ("file", "label", "target"), [("electricity.csv", "class", 0.092), ("occupancy.txt", "Occupancy", 0.0055)]
 )
 def test_it_meets_its_targets_on_real_streams(shared, file, label, target):
-    (load,) = Table(path=shared / "streams" / file, label=label).dataset(shared).streams.values()
+    (load,) = TableSource(path=shared / "streams" / file, label=label).dataset(shared).streams.values()
     data = load()
     assert errors(Auto(), data) <= min(target * len(data.y), errors(NoChange(), data) + 0.001 * len(data.y))

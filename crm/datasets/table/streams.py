@@ -10,17 +10,17 @@ from crm.core.groups import Groups
 from crm.core.stream import Stream, steps_by_time
 from crm.datasets.labels import with_classes, with_own_classes
 from crm.datasets.source import Dataset
-from crm.datasets.table.formats import stem_of
+from crm.io.tables import stem_of
 from crm.datasets.table.rows import LoadedTable, Observations, read_rows
-from crm.datasets.table.source import Table, duration
+from crm.datasets.table.keys import TableKeys, duration
 from crm.features.columns import as_matrix, named
 
 
-def open_table(source: Table) -> Dataset:
+def open_table(source: TableKeys) -> Dataset:
     return as_dataset(read_rows(source), source)
 
 
-def as_dataset(table: LoadedTable, source: Table) -> Dataset:
+def as_dataset(table: LoadedTable, source: TableKeys) -> Dataset:
     @cache
     def load() -> Stream | Groups:
         whole = with_classes(whole_stream(table, source)[0], source.classes)
@@ -29,7 +29,7 @@ def as_dataset(table: LoadedTable, source: Table) -> Dataset:
     return Dataset(source.path.name, {stem_of(source.path): load}, table.notes)
 
 
-def whole_stream(table: LoadedTable, source: Table) -> tuple[Stream, Observations]:
+def whole_stream(table: LoadedTable, source: TableKeys) -> tuple[Stream, Observations]:
     """All groups as one stream, and the table's rows in its order."""
     rows, earliest = table.rows, None
     if isinstance(source.step, int) and source.step > 1 and source.group is not None:
@@ -49,7 +49,7 @@ def whole_stream(table: LoadedTable, source: Table) -> tuple[Stream, Observation
         known_at=rows.known_at,
         categories=len(named(table.kinds, "category")),
         scale=source.scale,
-        loss=getattr(source, "loss", None) or "absolute",
+        loss=source.loss or "absolute",
         times=None if source.step is None else rows.times,
         earliest=earliest,
     )
@@ -77,7 +77,7 @@ def members_of(whole: Stream, step: int | str | None) -> dict[str, tuple[Stream,
     return dict(sorted(found.items()))
 
 
-def _split(whole: Stream, source: Table) -> Groups:
+def _split(whole: Stream, source: TableKeys) -> Groups:
     labelled = [
         (member, rows) for member, rows in members_of(whole, source.step).values() if member.labelled.any()
     ]

@@ -4,6 +4,10 @@ import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import httpx
+
+from crm.io.download import Downloader
+
 
 class Server(ThreadingHTTPServer):
     """Serves `body` at every path. Each request first takes the next of `faults`, if any is left."""
@@ -14,16 +18,44 @@ class Server(ThreadingHTTPServer):
         self.body = b""
         self.headers = {"ETag": '"one"'}
         self.ranges = True
+        self.socks = False  # whether a connection starts as one to a SOCKS 5 proxy
         self.routes = {}  # what to do in place of all that, by the start of the path
         self.faults = []
         self.requests = []
         self.released = threading.Event()
 
+    def downloader(self, **options):
+        """One that retries twice without a pause, and brings every request here, whatever host it names."""
+        return Downloader(**{"back_off": (0, 0), "transport": ToLoopback(self.server_port)} | options)
+
     def ranges_asked(self):
         return [headers.get("Range") for _, headers in self.requests]
 
 
+class ToLoopback(httpx.HTTPTransport):
+    def __init__(self, port):
+        super().__init__(verify=False)
+        self.port = port
+
+    def handle_request(self, request):
+        request.url = request.url.copy_with(scheme="http", host="127.0.0.1", port=self.port)
+        return super().handle_request(request)
+
+
 class Handler(BaseHTTPRequestHandler):
+    def handle(self):
+        if self.server.socks:
+            for asked, reply in (
+                (3, b"\5\0"),
+                (10, b"\5\0\0\1" + bytes(6)),
+            ):  # a greeting, and an IPv4 address
+                assert self.rfile.read(asked)[0] == 5
+                self.wfile.write(reply)
+        super().handle()
+
+    def do_CONNECT(self):
+        self.answer(407)
+
     def do_GET(self):
         server = self.server
         server.requests.append((self.path, self.headers))
@@ -72,10 +104,11 @@ def stall_after(size):
 
 @contextmanager
 def serving(monkeypatch):
-    """A running server, which the client reaches without a proxy and retries without a pause."""
-    monkeypatch.setenv("no_proxy", "*")
-    monkeypatch.setattr("crm.io.download.BACK_OFF", (0, 0))
+    """A running server. It is the proxy for every other host too, so no request can leave this machine."""
     with Server() as server:
+        for name in ("http_proxy", "https_proxy", "all_proxy"):
+            monkeypatch.setenv(name, server.url)
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
         threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
         try:
             yield server

@@ -101,7 +101,6 @@ def evaluate(
 ) -> None:
     """Say whether conditioning on history helps on your table: baselines, a MACRO grid and auto."""
     from crm.core.groups import Groups
-    from crm.io.tables import files_at, stem_of
     from crm.datasets.table.rows import read_rows
     from crm.datasets.table.source import TableSource
     from crm.datasets.table.streams import as_dataset
@@ -110,6 +109,7 @@ def evaluate(
     from crm.experiment.jobs import Kept
     from crm.experiment.runner import Runner
     from crm.io.files import write_text
+    from crm.io.tables import files_at, stem_of
     from crm.live.model import PATIENCE
     from crm.live.tables import check_target, trained_model, trained_predictions
     from crm.report.streams.verdict import verdict

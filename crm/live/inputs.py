@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crm.core.stream import seconds
-from crm.io.numbers import BOOLEANS
-from crm.io.sheet import fold
 from crm.errors import CrmError, suggest
 from crm.features.columns import LARGEST, ColumnKind, as_matrix, category, code_of, named
+from crm.io.numbers import BOOLEANS
+from crm.io.sheet import fold
 
 
 def is_blank(value: Any) -> bool:

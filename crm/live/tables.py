@@ -123,7 +123,9 @@ def score_table(model_file: Path, path: Path, keys: Mapping[str, Any], learn: bo
     model = OnlineModel.load(model_file)
     saved = model._table or {"keys": {} if model.classes else {"target": "number"}, "habits": {}, "ends": {}}
     checker = Checker(Document(""))
-    source = checker.options(TableSource, {"label": NO_COLUMN, **saved["keys"], **keys, "path": path}, ("data",))
+    source = checker.options(
+        TableSource, {"label": NO_COLUMN, **saved["keys"], **keys, "path": path}, ("data",)
+    )
     if source is None:
         raise checker.failure()
     if model.features is None:

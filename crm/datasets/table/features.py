@@ -9,10 +9,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from crm.core.arrays import Floats
+from crm.core.blocks import OWN_SLOTS, SHARED_SLOTS
 from crm.datasets.table.keys import TableKeys
 from crm.errors import CrmError
-from crm.core.blocks import OWN_SLOTS, SHARED_SLOTS
-from crm.features.columns import LARGEST, ColumnKind, category
+from crm.features.columns import ColumnKind, category
 from crm.io.messages import counted, listing
 from crm.io.numbers import NumberReader
 from crm.io.sheet import Column

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crm.core.arrays import Ints, Times, edges_of
+from crm.core.blocks import SLOTS
 from crm.core.options import as_list
 from crm.core.stream import UNLABELLED, Label
 from crm.datasets.labels import classes_of
@@ -17,7 +18,6 @@ from crm.datasets.table.features import TIMES, Features, read_features
 from crm.datasets.table.keys import TableKeys
 from crm.datasets.table.targets import Labels, find_positive, read_labels
 from crm.errors import CrmError
-from crm.core.blocks import SLOTS
 from crm.features.columns import ColumnKind, category
 from crm.io.messages import listing
 from crm.io.numbers import NumberReader

@@ -10,10 +10,10 @@ from crm.core.groups import Groups
 from crm.core.stream import Stream, steps_by_time
 from crm.datasets.labels import with_classes, with_own_classes
 from crm.datasets.source import Dataset
-from crm.io.tables import stem_of
-from crm.datasets.table.rows import LoadedTable, Observations, read_rows
 from crm.datasets.table.keys import TableKeys, duration
+from crm.datasets.table.rows import LoadedTable, Observations, read_rows
 from crm.features.columns import as_matrix, named
+from crm.io.tables import stem_of
 
 
 def open_table(source: TableKeys) -> Dataset:

@@ -76,7 +76,8 @@ def _list_work(plan: "Plan") -> None:
         streams = len(job.subject.streams)
         out.print(f"{job.title()}: {streams * len(job.wanted):,} of {streams * len(job.keys):,} results")
     out.print(
-        f"{plan.results - plan.saved_results:,} results to compute, {plan.saved_results:,} saved in {plan.folder}."
+        f"{plan.results - plan.saved_results:,} results to compute, "
+        f"{plan.saved_results:,} saved in {plan.folder}."
     )
     for warning in plan.warnings():
         err.print(warning)

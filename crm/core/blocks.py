@@ -54,6 +54,13 @@ class Block(NamedTuple):
     def revealed(self, step: int) -> range:
         return range(self.batch_edges[step], self.batch_edges[step + 1])
 
+    def groups_in(self, step: int) -> int:
+        """How many groups there must be room for."""
+        most = 0
+        for row in self.predicted(step):
+            most = max(most, self.groups[row] + 1)
+        return most
+
     def begins(self, step: int) -> bool:
         return step > 0 or not self.continues
 

@@ -7,7 +7,7 @@ A stage's state is a named tuple of arrays, whose compiled methods make up its s
 3. `pauses()` says whether Python has something to do in mid-step, such as fitting trees.
 4. `predict(block, step, work)` writes the step's part of `work`.
 
-Only the last is required. A stage reads what earlier stages wrote for the same step, and never for a later one.
+Only the last is required. A stage reads what earlier stages wrote for the same step, never a later one.
 """
 
 from collections.abc import Mapping

@@ -97,7 +97,7 @@ def make_certain(scores: Floats) -> None:
 
 
 def answer_rows(target: Any, scores: Floats, column: int, predictions: Floats, answers: Floats) -> None:
-    """Fill in each row's prediction, and its probabilities or interval, from `scores[:, column]`. A kernel."""
+    """Fill in each row's prediction, and its probabilities or interval, from `scores[:, column]`."""
     target = reference(target)
     for row in range(len(predictions)):
         predictions[row] = target.decide(scores[row, column])

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from crm.core.options import Options, SomeOf
 from crm.core.stream import Label, Stream
-from crm.core.targets import Classes, Numbers, Target
+from crm.core.targets import Classes, Target
 from crm.datasets.labels import with_classes
 
 
@@ -35,7 +35,7 @@ class Source(Options):
     @property
     def predicts(self) -> Target:
         """The kind of its target. How many classes there are is not known until it is read."""
-        return Numbers(False) if getattr(self, "target", None) == "number" else Classes(2)
+        return Classes(2)
 
     @abstractmethod
     def dataset(self, data_dir: Path, seed: int = 0) -> Dataset:

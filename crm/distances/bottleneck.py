@@ -29,7 +29,7 @@ class RecentSets(NamedTuple):
     empty_cost: float
 
     def length(self) -> int:
-        return len(self.places) + self.batches.size() * (self.batches.rows.shape[1] - 1)
+        return int(len(self.places) + self.batches.size() * (self.batches.rows.shape[1] - 1))
 
     def has_room(self, block: Block, step: int) -> bool:
         rows = self.batches.size_after(len(block.revealed(step)))

@@ -1,6 +1,6 @@
 """`label-share`, the thesis's Δ₂ (section 4.1), and `label-mean`, its counterpart for numbers."""
 
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from crm.core.buffers import Ragged
 from crm.core.kernels import part
 from crm.core.stages import stepping
 from crm.core.targets import Classes, Numbers
-from crm.distances.base import Distance, Estimate, Past
+from crm.distances.base import Distance, Estimate
 from crm.features.scaling import MOMENTS, observe_robustly, standardised
 
 
@@ -93,9 +93,9 @@ class LabelShare(Distance):
     """The squared Euclidean distance between class shares in the last `history` non-empty batches."""
 
     default_history = 5
-    targets: tuple[type, ...] = (Classes,)  # type: ignore[misc]
+    targets: ClassVar[tuple[type, ...]] = (Classes,)
 
-    def past(self) -> Past:
+    def past(self) -> Any:
         classes = self.shape.target.scores
         return RecentShares(np.zeros(classes), np.zeros((self.history + 1, classes), np.int64), counters())
 
@@ -116,5 +116,5 @@ class LabelMean(LabelShare):
 
     targets = (Numbers,)
 
-    def past(self) -> Past:
+    def past(self) -> Any:
         return RecentMean(np.zeros(1), np.zeros((self.history, 2)), counters(), np.zeros(MOMENTS))

@@ -10,7 +10,7 @@ from crm.core.blocks import Block, Shape
 from crm.core.buffers import Ragged, copy_into
 from crm.core.kernels import compiled
 from crm.core.stages import stepping
-from crm.distances.base import Distance, Estimate, Past
+from crm.distances.base import Distance, Estimate
 from crm.distances.label_share import rounded
 
 FALSE_ALARM = 1e-3  # the chance that one test of `DetectedChanges` finds a change where there is none
@@ -70,7 +70,7 @@ class Known(_Largest):
         super().__init__(shape)
         self._values = np.array(values, np.float64, order="C")
 
-    def past(self) -> Past:
+    def past(self) -> Any:
         return _Coordinates(np.zeros(self._values.shape[1]), _Given(self._values), self.cap)
 
 
@@ -89,7 +89,7 @@ class LastLabels(_Largest):
 
     cap = 1.0
 
-    def past(self) -> Past:
+    def past(self) -> Any:
         return _Coordinates(np.full(self.history, -1.0), _Labels(self.history), self.cap)
 
 
@@ -123,7 +123,7 @@ class DetectedChanges(_Largest):
 
     default_history = 100
 
-    def past(self) -> Past:
+    def past(self) -> Any:
         classes = self.shape.target.scores
         return _Coordinates(
             np.zeros(1), _Detector(counters(classes), counters(classes), self.history), self.cap

@@ -1,6 +1,6 @@
 """`window`: the thesis's feature-based distance for video frames (section 4.2)."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from crm.core.arrays import Floats, Ints, counters
 from crm.core.blocks import Block
 from crm.core.buffers import Ragged, copy_into
 from crm.core.stages import stepping
-from crm.distances.base import Distance, Estimate, Past
+from crm.distances.base import Distance, Estimate
 from crm.distances.euclidean import CACHE_CELLS, direct, factors, roots
 
 
@@ -50,7 +50,7 @@ class Window(Distance):
 
     default_history = 5
 
-    def past(self) -> Past:
+    def past(self) -> Any:
         width = self.shape.features
         return RecentMeans(np.zeros(self.history * width), np.zeros(width), counters())
 

@@ -68,7 +68,7 @@ def check_config(document: Document, folder: Path) -> Config:
     )
     feedback: list[Feedback] = []
     if kind.takes_learners:
-        learners, methods = _contestants(checker, kind.methods, values, data and data.predicts)
+        learners, methods = _contestants(checker, kind.methods, values, data.predicts if data else None)
         if top and data:
             feedback = top.feedback or ["delayed" if data.knows_delays else "immediate"]
             if "delayed" in feedback and not data.knows_delays:

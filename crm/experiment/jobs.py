@@ -139,7 +139,7 @@ class ExperimentKind(ABC):
 
     @abstractmethod
     def describe(self, subject: Any) -> tuple[list[StreamRecord], Mapping[str, Any]]:
-        """What is saved of a subject itself: its streams' records, with no file yet, and that file's columns."""
+        """What is saved of a subject: its streams' records, with no file yet, and that file's columns."""
 
     @abstractmethod
     def jobs(self, config: Config, subject: Any) -> Iterator[Job]:

@@ -34,7 +34,7 @@ class Scored(NamedTuple):
 
 
 def scored(outcome: Outcome, y: NDArray[Any], positions: Ints | None) -> Scored:
-    """`y` are those rows' labels, and `positions` are those of the stream's classes among the whole table's."""
+    """`y` are those rows' labels, and `positions` those of the stream's classes among the table's."""
     model, choice = (
         steps[: 0 if (steps[:1] == NONE).all() else None] for steps in (outcome.model, outcome.choice)
     )

@@ -85,8 +85,9 @@ class Plan:
                 self._add(job, number)
             if len(self.subjects) == 1 and self.results * len(self.dataset.streams) > MAX_RESULTS:
                 raise CrmError(
-                    f"{len(records) * len(self.dataset.streams):,} streams with {len(self._planned):,} results "
-                    f"each are over the limit of {MAX_RESULTS:,}. Use fewer `methods`, `thresholds` or groups."
+                    f"{len(records) * len(self.dataset.streams):,} streams with {len(self._planned):,} "
+                    f"results each are over the limit of {MAX_RESULTS:,}. "
+                    "Use fewer `methods`, `thresholds` or groups."
                 )
 
     def _add(self, job: Job, number: int) -> None:

@@ -117,8 +117,12 @@ class Runner:
         results = defaultdict(list)
         for key, (job, variant) in named.items():
             for stream, totals in zip(job.subject.streams, plan.saved.get(key, ()), strict=False):
-                where = {"stream": stream.name, "feedback": job.feedback, "file": plan.units.file(key)}
-                results[stream.name].append(Result(variant=variant, **where, **totals._asdict()))
+                where: dict[str, Any] = {
+                    "stream": stream.name,
+                    "feedback": job.feedback,
+                    "file": plan.units.file(key),
+                }
+                results[stream.name].append(Result(variant=variant, **(totals._asdict() | where)))
         manifest = Manifest(
             name=config.name,
             kind=config.kind.name,

@@ -36,7 +36,7 @@ def named(kinds: Mapping[str, ColumnKind], kind: ColumnKind) -> list[str]:
 
 
 def widths(kinds: Mapping[str, ColumnKind]) -> tuple[int, int]:
-    """The matrix's columns of numbers, and of categories. A series with no features gets a column of zeros."""
+    """The columns of numbers, and of categories. A series with no features gets a column of zeros."""
     return len(named(kinds, "number")) if kinds else 1, len(named(kinds, "category"))
 
 

@@ -30,7 +30,7 @@ def observe(moments: Floats, value: float) -> None:
 def observe_robustly(moments: Floats, value: float) -> None:
     """As `observe`, but a wild value counts as one at the limit.
 
-    The limit doubles with each wild value and narrows again with the others, so a lasting change of level gets
+    The limit doubles with each wild value and narrows again with the others, so a lasting change gets
     through after a few rows. A column that was constant gets its scale from the smaller of two surprises.
     """
     count, gap = int(moments[COUNT]), value - moments[MEAN]

@@ -68,7 +68,7 @@ def _reset(inverse: Floats, size: int, penalty: float) -> None:
 
 
 class Ridge(Linear):
-    """The weights with the least Σ (y − w·x − b)² + penalty · |w|² over all rows so far, under either loss."""
+    """The weights with the least Σ (y − w·x − b)² + penalty · |w|² over the rows so far, under any loss."""
 
     name = "ridge"
     targets = (Numbers,)

@@ -1,4 +1,4 @@
-"""`sgd`: a linear model by stochastic gradient descent. For classes it is the thesis's "ERM" (equation 4.1)."""
+"""`sgd`: a linear model by stochastic gradient descent, which is the thesis's "ERM" (equation 4.1)."""
 
 from typing import Any, NamedTuple
 

@@ -13,7 +13,7 @@ def _version() -> str:
 
 
 class Vw(Learner):
-    """Vowpal Wabbit's defaults with the logistic, squared or absolute loss; one against all above two classes."""
+    """Vowpal Wabbit's defaults with the target's loss; one against all above two classes."""
 
     name = "vw"
 

@@ -126,7 +126,9 @@ class OnlineModel:
         times = np.nan if time is None else seconds_of(time, size)
         names = self._default_group() if group is None else group_names(group, size)
         self._columns, self._mid_step = columns, True
-        groups = self._number(names) if isinstance(names, str) else [self._number(name) for name in names]
+        groups: Any = (
+            self._number(names) if isinstance(names, str) else [self._number(name) for name in names]
+        )
         if self._shares or isinstance(groups, int):
             lane, own = (0, groups) if self._shares else (groups, 0)
             ticket = self._tickets.issue([lane] * size)

@@ -1,4 +1,4 @@
-"""What a live model is made from: `OnlineModel`'s arguments, checked. Saved as JSON, it rebuilds the model."""
+"""`OnlineModel`'s arguments, checked. Saved as JSON, they rebuild the model."""
 
 import math
 import pickle

@@ -4,8 +4,9 @@ from crm.methods.auto.method import Auto
 from crm.methods.base import Method
 from crm.methods.baselines import Majority, Mean, NoChange, Single
 from crm.methods.macro import Macro
+from crm.methods.seasonal import Seasonal
 from crm.methods.werm import Werm
 
 METHODS: dict[str, type[Method]] = {
-    method.name: method for method in (Single, Majority, Mean, NoChange, Macro, Werm, Auto)
+    method.name: method for method in (Single, Majority, Mean, NoChange, Seasonal, Macro, Werm, Auto)
 }

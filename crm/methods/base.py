@@ -72,6 +72,15 @@ class Cost(NamedTuple):
     advice: str  # on how to make it less
 
 
+class Importance(NamedTuple):
+    """An input's share of what a method has learned."""
+
+    column: int | None  # of `Stream.x`, if it comes from one
+    part: str  # what is made of that column or of the labels; empty for the column as it is
+    history: bool  # whether it needs earlier rows
+    share: float
+
+
 @dataclass
 class Assembly:
     """A method's stages in their order, and the columns of scores that they write, all by name.
@@ -115,6 +124,10 @@ class Method(Options):
     def shares_groups(self) -> bool:
         """Whether one model takes all of a table's groups."""
         return False
+
+    def importances(self, assembly: Assembly) -> list[Importance]:
+        """What its inputs were worth, at the point that its stages have reached. Only `auto` can say."""
+        return []
 
     def objection(self, target: Target) -> str | None:
         """Why it cannot predict this target, if it cannot."""

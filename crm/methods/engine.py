@@ -19,7 +19,9 @@ from crm.distances.base import Distance, histories_ahead
 from crm.features.encoding import Inputs, encoded
 from crm.methods.base import Assembly, Method, Setting
 
-BLOCK_CELLS = 1 << 18  # rows × (features + scores) that are worked on at once, which bounds the memory
+# A block has about this many rows × (features + scores), which stay in the processor's cache. A wide one
+# still gets FEWEST_ROWS, as far as MOST_CELLS allows, which bounds the memory.
+BLOCK_CELLS, FEWEST_ROWS, MOST_CELLS = 1 << 16, 2048, 1 << 21
 
 
 class Outcome(NamedTuple):
@@ -51,7 +53,7 @@ class Engine:
             + self.assembly.features
             + len(self.assembly.columns) * self.shape.target.scores
         )
-        self.block_rows = max(1, BLOCK_CELLS // cells)
+        self.block_rows = max(1, BLOCK_CELLS // cells, min(FEWEST_ROWS, MOST_CELLS // cells))
 
     def answer(self, block: Block, alone: bool = False) -> tuple[Floats, Floats]:
         """Take one step, and give the `predictions` and `answers` of the last variant's `Outcome`."""
@@ -81,7 +83,7 @@ class Engine:
         return self.follow(stream, rows, Reveals(due[revealed], numbers[revealed], stream.y[revealed]))
 
     def outcomes(self, block: Block, alone: bool = False) -> Iterator[list[Outcome]]:
-        """Take the steps of a block of any size. With `alone`, each row is scaled as if it were the only one."""
+        """Take a block of any size. With `alone`, each row is scaled as if it were the only one."""
         before = self.inputs.state.encoder.copy()
         self.inputs.run(block, Work.empty(block))  # a step is scaled by all its rows
         for row in range(len(block.rows) if alone else 0):
@@ -109,7 +111,8 @@ class Engine:
         return work
 
     def _work_for(self, block: Block) -> Work:
-        work, assembly = self._work, self.assembly
+        assembly = self.assembly
+        work: Work | None = self._work
         if (
             work is None
             or len(work.scores) < len(block.rows)

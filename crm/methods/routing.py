@@ -19,11 +19,10 @@ from crm.core.state import Scratch
 from crm.distances.base import Distance, histories_ahead
 from crm.errors import CrmError
 
-INSTANCE, ANCHOR, NUMBER = range(
-    3
-)  # of a model: its threshold's position, and its own among that one's models
+# Of a model: its threshold's position, its anchor's, and its own among that threshold's models.
+INSTANCE, ANCHOR, NUMBER = range(3)
 
-FEW_STEPS = 16  # in a block, whose distances are then quicker to find by direct differences
+FEW = 16  # steps in a block, or values in all anchors, for which direct differences are quicker than NumPy
 SLICE_STEPS = 2048
 SLICE_CELLS = 1 << 22  # steps × anchors whose distances are held at once
 
@@ -53,7 +52,7 @@ class Routing(NamedTuple):
     gaps: Scratch[Floats]  # ... with its distance, and the next smallest
     cap: int  # an instance with this many models starts no more, and its nearest stands in
     limit: int  # more models in all are an error
-    few_steps: int
+    few: int
 
     def has_room(self, block: Block, step: int) -> bool:
         most = self.sizes.sum() + len(self.sizes)
@@ -67,7 +66,8 @@ class Routing(NamedTuple):
 
     def wants_estimates(self, block: Block, step: int) -> bool:
         covered = 0 <= block.first_step + step - self.known.first_step < len(self.known.values)
-        return not covered and self.anchors.number[0] > 0 and len(block.edges) - 1 - step > self.few_steps
+        anchors, steps = self.anchors.number[0], len(block.edges) - 1 - step
+        return bool(not covered and anchors > 0 and min(steps, self.anchors.edges[anchors]) > self.few)
 
     def grown(self, block: Block, step: int) -> "Routing":
         past, most = self.past.grown(block, step), self.sizes.sum() + len(self.sizes)
@@ -129,9 +129,8 @@ def _find_nearest(self: Routing, history: Floats, place: int) -> None:
             instance, distance = models[model, INSTANCE], self.distances[models[model, ANCHOR]]
             doubt |= abs(distance - self.thresholds[instance]) <= known.slack
             self.gaps[instance, 1] = min(self.gaps[instance, 1], max(self.gaps[instance, 0], distance))
-            if (
-                distance < self.gaps[instance, 0] or self.active[instance] == FRESH
-            ):  # a tie goes to the oldest
+            # A tie goes to the oldest.
+            if distance < self.gaps[instance, 0] or self.active[instance] == FRESH:
                 self.gaps[instance, 0], self.active[instance] = distance, model
         for instance in range(len(self.gaps)):
             doubt |= self.gaps[instance, 1] - self.gaps[instance, 0] <= 2 * known.slack
@@ -190,7 +189,7 @@ class Router(Stage):
                 gaps=np.zeros((size, 2)),
                 cap=cap,
                 limit=limit,
-                few_steps=0 if distance.in_python else sys.maxsize if direct else FEW_STEPS,
+                few=0 if distance.in_python else sys.maxsize if direct else FEW,
             )
         )
         self._distance = distance
@@ -223,7 +222,7 @@ class Router(Stage):
         self.state = state
 
     def _slice_length(self) -> int:
-        """An anchor that starts within a slice needs direct differences, so slices are short while many do."""
+        """An anchor that starts within a slice needs direct differences, so many make slices short."""
         if self._distance.in_python:
             return 1
         anchors, (steps, earlier) = self.state.anchors.number[0], self.state.known.values.shape

@@ -98,7 +98,7 @@ def _cell_of(self: Cells, history: Floats) -> int:
 
 @part
 def _retire(self: Cells) -> None:
-    """Move a cell from the recent to the old, and forget the old one with the lowest lot if they are too many."""
+    """Move a cell from the recent to the old, and if those are too many, forget the lowest lot."""
     cells, stalest, unluckiest, lowest = self.cells[: self.histories.number[0]], NONE, NONE, math.inf
     for cell in range(len(cells)):
         if cells[cell, TOUCHED] != AGED and (
@@ -120,7 +120,7 @@ def _retire(self: Cells) -> None:
 def _without_waste(self: Cells, budget: int) -> Cells:
     """Without forgotten cells, merged terms, and the terms that no sample within the budget can reach."""
     alive, earlier = np.flatnonzero(self.cells[: self.histories.number[0], LATEST] != NONE), self.earlier
-    reached, terms = [], self.cells[alive, LATEST]
+    reached, terms = list[Ints](), self.cells[alive, LATEST]
     while len(terms) and (not budget or len(reached) < budget):
         reached.append(terms)
         terms = earlier[terms][earlier[terms] != NONE]
@@ -177,7 +177,10 @@ class Weighting(NamedTuple):
         store = store._replace(
             histories=store.histories.room_for(cells // 2 + 1, length + 2 * self.origins.used[1]),
             cells=with_room(store.cells, cells),
-            **{name: with_room(getattr(store, name), terms) for name in ("x", "y", "rows", "earlier")},
+            x=with_room(store.x, terms),
+            y=with_room(store.y, terms),
+            rows=with_room(store.rows, terms),
+            earlier=with_room(store.earlier, terms),
         )
         origins = self.origins.room_for(len(block.predicted(step)), len(past.history))
         return self._replace(past=past, origins=origins, store=store, distances=np.zeros(cells))
@@ -216,7 +219,7 @@ class Weighting(NamedTuple):
 def _weighted_terms(
     cells: Ints, earlier: Ints, rows: Floats, distances: Floats, gamma: float, radius: float, budget: int
 ) -> tuple[Ints, Floats]:
-    """A distance d weighs exp(−gamma · d) where d ≤ radius, and 0 beyond. A budget keeps the heaviest terms."""
+    """A distance d weighs exp(−gamma · d) where d ≤ radius, and 0 beyond. A budget keeps the heaviest."""
     latest, nearest = cells[:, LATEST], math.inf
     for cell in range(len(latest)):
         if latest[cell] != NONE:

@@ -9,7 +9,6 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crm.core.arrays import Backlog
 from crm.core.task import Sample, checked_sample
 from crm.multitask.family import Family, Predictor, checked_eta
 from crm.multitask.finite import Finite
@@ -32,7 +31,7 @@ class Pooled:
         self.family, self.eta = family, None if eta is None else checked_eta(eta)
         self.state = family.prior
         self.tasks = self.rows = 0
-        self._x, self._y = Backlog((family.shape.features,), np.float64), Backlog()
+        self._x, self._y = np.zeros((0, family.shape.features)), np.zeros(0, np.int64)
         self._mistakes = np.zeros(len(family.prior))  # of each hypothesis of a finite class
 
     def learn(self, x: ArrayLike, y: ArrayLike) -> Predictor:
@@ -43,8 +42,6 @@ class Pooled:
             self._mistakes += len(sample.y) * self.family.risks(sample)
             self.state = self.family.posterior(weight / self.rows * self._mistakes)
         else:
-            self._x.extend(sample.x)
-            self._y.extend(sample.y)
-            pool = Sample.of(self._x.items[: self.rows], self._y.items[: self.rows])
-            self.state = self.family.fit(pool, weight, self.state)
+            self._x, self._y = np.vstack([self._x, sample.x]), np.append(self._y, sample.y)
+            self.state = self.family.fit(Sample.of(self._x, self._y), weight, self.state)
         return Predictor(self.family, self.state[None], np.ones(1))

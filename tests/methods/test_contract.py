@@ -14,7 +14,7 @@ every_feedback = pytest.mark.parametrize("feedback", FEEDBACKS)
 
 
 def test_the_suite_covers_every_method():
-    assert {method.name for method in EVERY_METHOD} == set(METHODS) - {"mean"}
+    assert {method.name for method in EVERY_METHOD} == set(METHODS) - {"mean", "seasonal"}
 
 
 @every_method

@@ -5,41 +5,17 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from crm.core.durations import duration, rows_or_duration
 from crm.core.options import ListOf, SomeOf, as_list, one_of
 from crm.core.stream import Label
 from crm.datasets.source import StreamSource
-
-SECONDS = {"s": 1, "min": 60, "h": 3600, "D": 86400}
-
-
-def duration(text: str) -> np.timedelta64:
-    """A duration such as `10min`, `2h` or `1 day`."""
-    if usual := re.fullmatch(r"(\d{1,5}) ?(s|min|h|D)", text):  # spares importing pandas
-        return np.timedelta64(int(usual[1]) * SECONDS[usual[2]] * 10**6, "us")
-
-    import pandas as pd
-
-    try:
-        if re.search("[a-zA-Z:]", text) and (span := pd.Timedelta(text)) >= pd.Timedelta(0):
-            return np.timedelta64(span.to_pytimedelta(), "us")
-    except (ValueError, OverflowError):
-        pass
-    raise ValueError(f"{text!r} is not a duration such as 30s, 10min, 2h or 7D")
 
 
 def _delay(value: Any) -> str:
     duration(str(value))
     return str(value)
-
-
-def _step(value: Any) -> int | str:
-    step = int(value) if str(value).isdecimal() else str(value)
-    if not (duration(step) if isinstance(step, str) else step):
-        raise ValueError("a step is a duration or a number of rows, above 0")
-    return step
 
 
 def _encoding(name: str) -> str:
@@ -105,7 +81,7 @@ class TableKeys(StreamSource):
         default=None,
         description="The column of date-times, or columns that make one; by default, file order counts.",
     )
-    step: Annotated[int | str, BeforeValidator(_step)] | None = Field(
+    step: Annotated[int | str, BeforeValidator(rows_or_duration)] | None = Field(
         default=None, description="What is predicted at once: a duration such as 10min, or a number of rows."
     )
     known_at: Columns | None = Field(

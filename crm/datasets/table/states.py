@@ -7,7 +7,7 @@ import numpy as np
 from crm.core.options import as_list
 from crm.datasets.table.features import UNNAMED
 from crm.errors import CrmError, suggest
-from crm.features.encoding import category
+from crm.features.columns import category
 from crm.io.sheet import ReadOptions
 from crm.io.tables import read_sheet
 

@@ -2,15 +2,17 @@
 
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 
 from crm.core.arrays import Ints, Times, edges_of, parts_of
+from crm.core.durations import duration
 from crm.core.groups import Groups
 from crm.core.stream import Stream, steps_by_time
 from crm.datasets.labels import with_classes, with_own_classes
 from crm.datasets.source import Dataset
-from crm.datasets.table.keys import TableKeys, duration
+from crm.datasets.table.keys import TableKeys
 from crm.datasets.table.rows import LoadedTable, Observations, read_rows
 from crm.features.columns import as_matrix, named
 from crm.io.tables import stem_of
@@ -49,7 +51,7 @@ def whole_stream(table: LoadedTable, source: TableKeys) -> tuple[Stream, Observa
         known_at=rows.known_at,
         categories=len(named(table.kinds, "category")),
         scale=source.scale,
-        loss=source.loss or "absolute",
+        loss=source.loss,
         times=None if source.step is None else rows.times,
         earliest=earliest,
     )
@@ -71,9 +73,9 @@ def members_of(whole: Stream, step: int | str | None) -> dict[str, tuple[Stream,
     for name, rows in zip(whole.group_names or [whole.name], parts, strict=True):
         edges, starts = _steps(len(rows), None if times is None else times[rows], step)
         arrays = {key: getattr(whole, key) for key in ("x", "y", "known_at", "times")}
-        own = {key: None if array is None else array[rows] for key, array in arrays.items()}
-        alone = {"groups": None, "group_names": (), "earliest": None}
-        found[name] = replace(whole, name=name, edges=edges, starts=starts, **own, **alone), rows
+        own: dict[str, Any] = {key: None if array is None else array[rows] for key, array in arrays.items()}
+        own |= {"groups": None, "group_names": (), "earliest": None}
+        found[name] = replace(whole, name=name, edges=edges, starts=starts, **own), rows
     return dict(sorted(found.items()))
 
 

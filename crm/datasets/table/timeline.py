@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from crm.core.arrays import Ints, Times
-from crm.datasets.table.keys import SECONDS, TableKeys, duration
+from crm.core.durations import SECONDS, duration
+from crm.datasets.table.keys import TableKeys
 from crm.errors import CrmError
 from crm.io.messages import counted
 from crm.io.sheet import Column, Sheet, fold

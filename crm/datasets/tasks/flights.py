@@ -46,4 +46,4 @@ def _days(load: Callable[[], Stream], split: Split, seed: int) -> TaskStream:
         if parts := split.parts(rows, seed, f"{stream.name} {day}"):
             train, probe, test = (Sample.of(stream.x[part], stream.y[part]) for part in parts)
             tasks.append(Task(str(day), train, probe, probe.x, test))
-    return task_stream(stream.name, tasks, len(days), stream.classes)
+    return task_stream(stream.name, tasks, len(days), stream.classes or ())

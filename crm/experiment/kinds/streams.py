@@ -34,7 +34,7 @@ class Trained(NamedTuple):
 
 @dataclass(frozen=True)
 class StreamJob(Job):
-    """One method under one feedback, with all the learners that it can use, on a stream or a table's groups."""
+    """One method under one feedback, with all the learners that it can use, on a stream or on groups."""
 
     subject: Stream | Groups
     feedback: Feedback

@@ -23,7 +23,7 @@ class TaskMethod(Options):
     hypotheses: int = Field(default=32, ge=2, le=4096, description="The size of the finite class.")
     hidden: int = Field(default=16, ge=1, le=256, description="The network's hidden units.")
 
-    def _params(self, family: str) -> dict[str, dict[str, Any]]:
+    def _params(self, family: str) -> dict[str, Any]:
         return {
             "method_params": self.model_dump(include={"eta"}, exclude_none=True),
             "learner_params": self.model_dump(include=FAMILY_KEYS[family]),

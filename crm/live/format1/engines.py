@@ -21,11 +21,11 @@ def open_rows(rows: Sequence[int], values: Iterable[NDArray[Any]], dtype: type =
     vectors = [np.ravel(vector) for vector in values]
     edges = edges_of(np.array([len(vector) for vector in vectors], np.int64))
     entries = np.column_stack([np.array(rows, np.int64), edges[:-1], edges[1:]])
-    flat = np.concatenate([np.zeros(0), *vectors]).astype(dtype)
+    flat: NDArray[Any] = np.concatenate([np.zeros(0), *vectors]).astype(dtype)
     return OpenRows(entries, flat, np.array([len(rows), len(flat), 0]))
 
 
-def _item(backlog: Any, position: int) -> Any:
+def _item(backlog: Any, position: Any) -> Any:
     return backlog.items[position - backlog.start]
 
 
@@ -76,7 +76,7 @@ def _subroutine(fresh: dict[str, Any], old: Any) -> dict[str, Any]:
     model["y"] = np.append(y, [label for _, label in old._unread]).astype(float)
     model["counts"][:] = len(model["y"]), len(y), own["_rows"] if "_last" in own else len(y)
     if "_last" in own:
-        model["hypotheses"], model["memories"], model["total"] = *old._last.arguments[:2], old._total
+        (model["hypotheses"], model["memories"]), model["total"] = old._last.arguments[:2], old._total
     if "_iterates" in own:  # today they follow the model's start, which only its first row needs
         model["hypotheses"], model["memories"] = (np.vstack([a[:1], a]) for a in old._iterates.arguments[:2])
         model["errors"] = old._errors.astype(float)
@@ -187,7 +187,7 @@ class Converter:
         self._change("context network", open=self._open(inputs._rows, np.float32))
         for name, layers in (("network", network), ("context network", context)):
             self._change(name, network=self.stages[name].state.network._make(layers.arguments))
-        for name, (router, pools) in zip((*HISTORIES, "window"), old._grids, strict=True):
+        for name, (router, pools) in zip([*map(str, HISTORIES), "window"], old._grids, strict=True):
             stage = self.stages[f"macro {name}"]
             if name == "window":
                 stage.state.sample[: len(router._sample)] = np.reshape(

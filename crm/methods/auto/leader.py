@@ -1,4 +1,4 @@
-"""How `auto` chose its labels in format 1 of saved models, which go on in that way until new labels have come.
+"""How `auto` chooses its labels in a model saved in format 1, until new labels have come.
 
 It follows the leader among the stack and the single experts, unless `no-change` has lately done as well.
 """

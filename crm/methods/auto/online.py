@@ -1,4 +1,4 @@
-"""The experts of `auto` that learn classes one row at a time. Each writes a column of scores under its name."""
+"""The experts of `auto` that learn classes one row at a time. Each writes a named column of scores."""
 
 from typing import Any, NamedTuple
 

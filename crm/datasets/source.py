@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -22,6 +22,7 @@ class Dataset:
     description: str  # which data this is, for the caption of a figure
     streams: Mapping[str, Callable[[], Any]]  # a `Stream`, or what another kind of experiment works on
     notes: Sequence[str] = ()  # what the user should know of how it was read
+    details: Mapping[str, Any] = field(default_factory=dict)  # for the report, as JSON
 
 
 class Source(Options):

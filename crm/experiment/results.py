@@ -56,6 +56,7 @@ class Manifest(BaseModel):
     command: str  # that repeats the run
     description: str
     notes: list[str] = []
+    details: dict[str, Any] = {}  # what the source tells the report, such as a table's keys
     data_sha256: str
     versions: dict[str, str]
     streams: list[StreamRecord]

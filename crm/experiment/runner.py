@@ -128,6 +128,7 @@ class Runner:
             kind=config.kind.name,
             description=plan.dataset.description,
             notes=list(plan.dataset.notes),
+            details=dict(plan.dataset.details),
             command=self.command,
             data_sha256=hashlib.sha256(
                 "".join(subject.digest for subject in plan.subjects).encode()
@@ -154,5 +155,5 @@ def _drop_stale_drawings(folder: Path, manifest: Manifest) -> None:
     except CrmError:
         return
     if [result.file for result in earlier.results] != [result.file for result in manifest.results]:
-        for path in (folder / "report.html", *folder.glob("figures/*.png"), *folder.glob("figures/*.pdf")):
+        for path in (folder / "report.html", folder / "verdict.json", *folder.glob("figures/*.p[nd][gf]")):
             path.unlink(missing_ok=True)

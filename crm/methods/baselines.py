@@ -2,37 +2,74 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-from pydantic import Field
+from pydantic import BeforeValidator, Field, PositiveFloat
 
 from crm.core.arrays import Floats
 from crm.core.blocks import Block
 from crm.core.buffers import OpenRows
 from crm.core.kernels import part
+from crm.core.options import SomeOf
 from crm.core.stages import Stage, Work, stepping
 from crm.core.targets import FORECAST, Classes, Numbers, Target, first_highest, make_certain
 from crm.learners.base import Learner
 from crm.methods.base import Assembly, Method, Setting, Variant
 from crm.methods.intervals import add_intervals
+from crm.methods.selection import Selector
+
+RATES = [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0]
 
 
 class Single(Method):
-    """One model of each learner, trained on everything: the thesis's "SR"."""
+    """One model of each learner, trained on everything: the thesis's "SR".
+
+    With `rates` there is one at each rate, and the one with the least loss so far predicts. That is what a
+    grid with a rule has to beat, since it may otherwise gain merely by undoing a poor rate.
+    """
 
     name = "single"
     takes_learners = True
 
+    rates: Annotated[
+        Annotated[SomeOf[PositiveFloat], Field(max_length=200)] | None,
+        BeforeValidator(lambda rates: RATES if rates == "auto" else rates, json_schema_input_type=Any),
+    ] = Field(default=None, description="Learning rates to choose among online; `auto` is 0.001 to 10.")
+
+    def learner_objection(self, learner: Learner, target: Target) -> str | None:
+        if self.rates and "rate" not in type(learner).model_fields:
+            return "`rates` needs a learner with a rate; use sgd or adagrad"
+        return learner.objection(target)
+
     def variants(self, learners: Sequence[Learner]) -> list[Variant]:
-        return [Variant(self.name, one.name, learner_params=one.params, role="single") for one in learners]
+        if not self.rates:
+            return [
+                Variant(self.name, one.name, learner_params=one.params, role="single") for one in learners
+            ]
+        tuned = Variant("single-ftl", None, None, None, {"rates": self.rates}, {}, "single", self.name, "ftl")
+        return [
+            replace(tuned, learner=one.name, learner_params=one.model_dump(exclude={"rate"}))
+            for one in learners
+        ]
 
     def assemble(self, setting: Setting, assembly: Assembly) -> list[int]:
+        models, leaders = {}, []
         for at, learner in enumerate(setting.learners):
-            pool, column = learner.pool(setting.shape, "none"), assembly.new_columns(str(at))
-            assembly.stages[f"learner {at}"] = learner.stage(setting.shape, pool, column)
-        add_intervals(setting, assembly, columns := list(assembly.columns.values()))
-        return columns
+            tuned = {f"{at} {rate}": learner.model_copy(update={"rate": rate}) for rate in self.rates or ()}
+            for name, one in (tuned or {str(at): learner}).items():
+                models[name] = column = assembly.new_columns(name)
+                assembly.stages[f"learner {name}"] = one.stage(
+                    setting.shape, one.pool(setting.shape, "none"), column
+                )
+            if tuned:
+                leaders.append(assembly.new_columns(f"{at} ftl"))
+        add_intervals(setting, assembly, list(models.values()))
+        for at, column in enumerate(leaders):
+            size = len(self.rates or ())
+            assembly.stages[f"selector {at}"] = Selector(setting, ["ftl"], size, column - size, column)
+        return leaders or list(models.values())
 
 
 class Baseline(Method):

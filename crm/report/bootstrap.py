@@ -1,35 +1,34 @@
-"""Bootstrap standard errors of error rates, and the intervals that follow from them."""
+"""Standard errors of mean losses along a dependent stream, and the intervals that follow from them."""
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from arch.bootstrap import CircularBlockBootstrap, IIDBootstrap, optimal_block_length
-from numpy.typing import NDArray
-from scipy.special import stdtrit
 
 from crm.core.arrays import Floats
 
-DRAWS = 1000
 FEWEST_STEPS = 20  # a shorter stream gets no interval
 FEWEST_BLOCKS = 5
+MOST_STEPS = 4096  # the steps of a longer stream are summed into this many
 # Politis and White's length is best for estimating a variance, and leaves it too low for an interval.
 STRETCH = 2
-CELLS = 1 << 22  # of the matrix of counts that is held at once
 
 
 class Interval(NamedTuple):
-    """An estimate and its limits, which are NaN where the data is too little to give any."""
+    """A fraction and its limits, which are NaN where the data is too little to give any."""
 
     value: float
     low: float = math.nan
     high: float = math.nan
 
 
+class Amount(Interval):
+    """An interval in the label's own unit, which is not shown in percent."""
+
+
 class Spread(NamedTuple):
-    """How the error rates of some results on one stream vary together."""
+    """How the mean losses of some results on one stream vary together."""
 
     covariance: Floats
     freedom: float  # the degrees of freedom of that estimate
@@ -37,51 +36,68 @@ class Spread(NamedTuple):
 
 
 def block_length(series: Floats) -> int:
-    """Steps per block, for the most persistent of the columns (Politis and White, 2004)."""
-    varying = series[:, series.std(axis=0) > 1e-9]
-    with np.errstate(all="ignore"):
-        longest = max(optimal_block_length(varying)["circular"].fillna(0)) if varying.size else 0
-    return max(1, min(math.ceil(STRETCH * longest), len(series) // FEWEST_BLOCKS))
+    """Steps per block, for the most persistent of the columns, whose means are 0.
 
-
-def spread(errors: Floats, rows: Floats, baselines: Sequence[int] = (), draws: int = DRAWS) -> Spread:
-    """Resample a stream once for all its results: `errors` is (steps, results), and `rows` is per step.
-
-    The block length suits the mean result, each of the columns `baselines`, and the gaps between the two.
+    This is the rule of Politis and White (2004) for the circular bootstrap, as Patton corrected it (2009).
     """
-    steps, results = errors.shape
+    steps, run = len(series), max(5, int(math.log10(len(series))))
+    most = math.ceil(math.sqrt(steps)) + run
+    power = np.abs(np.fft.rfft(series, 2 * (steps + run), axis=0)) ** 2
+    longest = 0.0
+    for covariances in np.fft.irfft(power, axis=0)[: most + run + 1].T / steps:
+        if covariances[0] > 0:
+            small = np.abs(covariances / covariances[0]) < 2 * math.sqrt(math.log10(steps) / steps)
+            (quiet,) = np.nonzero(np.convolve(small, np.ones(run), "valid") == run)
+            lags = np.arange(1, min(2 * quiet[0] if len(quiet) else most, most) + 1)
+            tapered = 2 * np.minimum(1, 2 * (1 - lags / lags[-1])) * covariances[lags]
+            ratio = (tapered @ lags) / max(abs(covariances[0] + tapered.sum()), 1e-9 * covariances[0])
+            longest = max(longest, min((1.5 * ratio**2 * steps) ** (1 / 3), 3 * math.sqrt(steps)))
+    return max(1, min(math.ceil(STRETCH * longest), steps // FEWEST_BLOCKS))
+
+
+def merged(values: Floats, most: int = MOST_STEPS) -> Floats:
+    """The sums over runs of consecutive steps, of which there are at most `most`.
+
+    >>> merged(np.ones(7), 3).tolist()
+    [2.0, 2.0, 3.0]
+    """
+    if len(values) <= most:
+        return values
+    return np.add.reduceat(values, np.arange(most) * len(values) // most, dtype=float)
+
+
+def spread(losses: Floats, rows: Floats, baselines: Sequence[int] = ()) -> Spread:
+    """The covariance that the circular block bootstrap tends to with many draws, which needs none.
+
+    Args:
+        losses: (steps, results), summed over each step's rows.
+        rows: The labelled rows of each step.
+        baselines: Columns. The block length suits these, the mean result, and the gaps between the two.
+    """
+    losses, rows = merged(losses[rows > 0]), merged(rows[rows > 0])
+    steps, results = losses.shape
     if steps < FEWEST_STEPS:
         return Spread(np.full((results, results), np.nan), math.nan, steps)
-    excess = errors - rows[:, None] * (errors.sum(axis=0) / rows.sum())
+    excess = losses - rows[:, None] * (losses.sum(axis=0) / rows.sum())
+    excess[np.abs(excess) < 1e-12 * np.abs(losses).max()] = 0
     mean, others = excess.mean(axis=1, keepdims=True), excess[:, list(baselines)]
     block = block_length(np.hstack([mean, others, others - mean]))
-    resampler = CircularBlockBootstrap(block, rows, seed=0)
-    table, most = np.column_stack([excess, rows]).astype(np.float32), max(1, CELLS // steps)
-    sums = np.vstack(
-        [_counts(resampler, steps, min(most, draws - at)) @ table for at in range(0, draws, most)]
-    )
-    shifts = (sums[:, :-1] / sums[:, -1:]).astype(float)
+    totals = np.vstack([excess, excess[:block]]).cumsum(axis=0)
+    sums = (totals[block:] - totals[:-block]) / rows.sum()
     # Blocks vary around the stream's own mean, which hides one block's worth of the variance.
-    return Spread(shifts.T @ shifts / draws / (1 - block / steps), 1.5 * (steps / block - 1), block)
+    return Spread(sums.T @ sums / block / (1 - block / steps), 1.5 * (steps / block - 1), block)
 
 
 def error_of_mean(values: Floats) -> float:
-    """The standard error of the mean of one value per stream, by resampling the streams."""
-    size = len(values)
-    return float(np.std(_stream_counts(size) @ (values - values.mean())) / math.sqrt(size * (size - 1)))
+    """The standard error of the mean of one value per stream."""
+    return float(np.std(values, ddof=1) / math.sqrt(len(values)))
 
 
-@lru_cache(maxsize=32)
-def _stream_counts(size: int) -> Floats:
-    return _counts(IIDBootstrap(np.arange(size), seed=0), size, DRAWS).astype(float)
+def student(freedom: float, among: int = 1) -> float:
+    """The standard errors in half a 95% interval, which holds at once for `among` of them (Bonferroni)."""
+    from scipy.special import stdtrit  # here, so that a run does not load it for its overview
 
-
-def _counts(resampler: IIDBootstrap, size: int, draws: int) -> NDArray[np.float32]:
-    """How often each draw holds each item."""
-    counts = np.empty((draws, size), np.float32)
-    for row in counts:
-        row[:] = np.bincount(np.asarray(resampler.update_indices()), minlength=size)
-    return counts
+    return float(stdtrit(freedom, 1 - 0.025 / among))
 
 
 def rate_interval(rate: float, error: float, freedom: float, steps: int) -> Interval:
@@ -95,17 +111,23 @@ def rate_interval(rate: float, error: float, freedom: float, steps: int) -> Inte
     if math.isnan(error):
         return Interval(rate)
     size = rate * (1 - rate) / error**2 if 0 < rate < 1 and error > 1e-9 else steps
-    pull = float(stdtrit(freedom, 0.975)) ** 2 / size
+    pull = student(freedom) ** 2 / size
     centre, half = rate + pull / 2, math.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
     return Interval(rate, max(0.0, (centre - half) / (1 + pull)), min(1.0, (centre + half) / (1 + pull)))
 
 
 def gap_interval(gap: float, error: float, freedom: float, rows: int, among: int = 1) -> Interval:
-    """Student's interval for a paired difference, which holds at once for `among` of them (Bonferroni).
+    """Student's interval for a paired difference of error rates.
 
     One more disputed row each way is assumed, so that a handful of lucky rows is no evidence.
     """
     if math.isnan(error):
         return Interval(gap)
-    half = float(stdtrit(freedom, 1 - 0.025 / among)) * math.sqrt(error**2 + 2 / rows**2)
+    half = student(freedom, among) * math.sqrt(error**2 + 2 / rows**2)
     return Interval(gap, max(-1.0, gap - half), min(1.0, gap + half))
+
+
+def amount_interval(value: float, error: float, freedom: float, among: int = 1) -> Amount:
+    """Student's interval for a mean loss other than the error rate, or for a difference of two."""
+    half = student(freedom, among) * error
+    return Amount(value, value - half, value + half)

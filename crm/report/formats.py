@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from crm.experiment.summary import as_text
-from crm.report.bootstrap import Interval
+from crm.report.bootstrap import Amount, Interval
 
-Cell = str | int | float | Interval  # an interval is a fraction, and is shown in percent
+Cell = str | int | float | Interval  # an interval is shown in percent, unless it is an `Amount`
 
 LATEX = {character: f"\\{character}" for character in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
@@ -45,9 +45,25 @@ def parts(cell: Cell) -> tuple[str, str]:
     (('−1.23', '(−2.00, 0.10)'), ('0.500', ''), ('', ''))
     """
     if isinstance(cell, Interval):
-        value, low, high = (_number(100 * number, 2) for number in cell)
+        scale, decimals = (1, decimals_for(max(map(abs, cell)))) if isinstance(cell, Amount) else (100, 2)
+        value, low, high = (_number(scale * number, decimals) for number in cell)
         return value, low and f"({low}, {high})"
     return _number(cell, 3) if isinstance(cell, float) else str(cell), ""
+
+
+def decimals_for(value: float, digits: int = 4) -> int:
+    """The decimals that show so many significant digits of a value."""
+    return (
+        min(max(digits - 1 - math.floor(math.log10(abs(value))), 0), 12) if 0 < abs(value) < math.inf else 0
+    )
+
+
+def significant(value: float, digits: int = 3) -> str:
+    """
+    >>> significant(0.012345), significant(12345.6)
+    ('0.0123', '12,346')
+    """
+    return f"{value:z,.{decimals_for(value, digits)}f}"
 
 
 def _number(value: float, decimals: int) -> str:

@@ -15,8 +15,6 @@ from crm.io.files import replacing
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 
-THESIS_LABELS = {"sgd": "ERM", "vw": "VW", "nearest-mean": "G-NB"}
-
 STYLE: Any = {
     "font.family": "DejaVu Sans",
     "font.size": 8,
@@ -35,16 +33,6 @@ STYLE: Any = {
     "text.parse_math": False,  # a user's name with $ in it stays text
     "text.usetex": False,
 }
-
-
-def thesis_label(learner: str) -> str:
-    """The thesis's name for a learner, followed by any options.
-
-    >>> thesis_label("sgd rate=0.1"), thesis_label("adagrad")
-    ('ERM rate=0.1', 'adagrad')
-    """
-    name, space, options = learner.partition(" ")
-    return THESIS_LABELS.get(name, name) + space + options
 
 
 class Drawing(NamedTuple):

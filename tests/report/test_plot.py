@@ -58,7 +58,7 @@ def test_each_mark_is_its_result_under_the_thesis_label(experiment):
         )
         expected = dict(zip(names.fillna(rows.method), 100 * rows.error_rate, strict=True))
         references, marks = axes.lines[-2:], axes.lines[:-2]
-        drawn = {ticks(figure)[x]: y for line in marks for x, y in line.get_xydata()}
+        drawn = {ticks(figure)[x].split("(")[1][:-1]: y for line in marks for x, y in line.get_xydata()}
         drawn |= {
             name: line.get_ydata()[0]
             for name, line in zip(["majority", "no-change"], references, strict=True)
@@ -73,12 +73,10 @@ def test_grids_and_learners_that_differ_in_an_option_are_told_apart(experiment):
     grid = "{macro: {distance: window, thresholds: 1, history: %d}}"
     saved = experiment("learners=[sgd, {sgd: {rate: 0.5}}]", f"methods=[{grid % 1}, {grid % 2}]")
     figure = figures(saved)["errors-window-delayed"]
-    assert list(ticks(figure).values()) == [f"ERM-1 [{number}]" for number in (1, 2, 3, 4)]
-    assert figure.legends[0].get_title().get_text().splitlines() == [
-        "[1] rate=0.05 history=1",
-        "[2] rate=0.05 history=2",
-        "[3] rate=0.5 history=1",
-        "[4] rate=0.5 history=2",
+    assert list(ticks(figure).values()) == [
+        f"sgd rate={rate} macro window history={history} 1 (ERM-1)"
+        for rate in (0.05, 0.5)
+        for history in (1, 2)
     ]
 
 
@@ -144,5 +142,5 @@ def test_a_damaged_experiment_does_not_stop_the_others(crm, experiment):
 
 def test_the_overview_imports_no_heavy_library():
     code = "import sys, crm.report.kinds, crm.report.streams.overview; "
-    code += "print({'arch', 'matplotlib', 'pandas'} & set(sys.modules))"
+    code += "print({'scipy.special', 'matplotlib', 'pandas'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

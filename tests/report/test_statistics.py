@@ -4,11 +4,10 @@ import runpy
 import numpy as np
 import pandas as pd
 import pytest
-from arch.bootstrap import CircularBlockBootstrap
-from scipy import stats
+from scipy import signal, stats
 from sklearn import metrics
 
-from crm.report.bootstrap import DRAWS, gap_interval, rate_interval, spread
+from crm.report.bootstrap import block_length, gap_interval, rate_interval, spread
 from crm.report.streams.evidence import Evidence
 from crm.report.streams.scores import balanced_accuracy, kappa, ranking
 
@@ -25,14 +24,22 @@ def test_intervals_cover_the_truth_where_iid_ones_do_not(simulation):
     assert naive < 0.55
 
 
-def test_resampling_once_equals_resampling_each_result(simulation):
-    errors, rows = simulation["simulate"](np.random.default_rng(0), 500, 10)
+def test_the_covariance_is_that_of_many_bootstrap_draws(simulation):
+    random = np.random.default_rng(0)
+    errors, rows = simulation["simulate"](random, 500, 10)
     found = spread(errors, rows)
-    plain = CircularBlockBootstrap(found.block, errors, rows, seed=0).cov(
-        lambda errors, rows: errors.sum(axis=0) / rows.sum(), DRAWS, recenter=False
-    )
+    starts = random.integers(500, size=(10_000, 500 // found.block + 1, 1))
+    drawn = (starts + np.arange(found.block)).reshape(10_000, -1)[:, :500] % 500
+    plain = np.cov((errors[drawn].sum(axis=1) / rows[drawn].sum(axis=1, keepdims=True)).T)
     assert found.block > 10
-    assert found.covariance * (1 - found.block / 500) == pytest.approx(plain, rel=1e-4)
+    assert found.covariance * (1 - found.block / 500) == pytest.approx(plain, rel=0.06)
+
+
+@pytest.mark.parametrize("memory", [0.5, 0.8])
+def test_the_block_length_is_twice_the_optimum_of_an_autoregression(memory):
+    series = signal.lfilter([1], [1, -memory], np.random.default_rng(0).normal(size=50_000))
+    optimum = (1.5 * (2 * memory / (1 - memory**2)) ** 2 * len(series)) ** (1 / 3)
+    assert block_length(series[:, None] - series.mean()) == pytest.approx(2 * optimum, rel=0.25)
 
 
 def test_independent_rows_give_wilsons_interval():

@@ -20,7 +20,7 @@ def test_processes_run_resume_and_plot(crm, root):
     small = ["data.steps=120", "data.seeds=2", "data.processes=[drift, {periodic: {pattern: [0, 1, 1]}}]"]
     result = run(crm, root / "configs/processes.yaml", *small)
     assert result.exit_code == 0, result.output
-    assert "MACRO oracle ε=0.05" in result.output
+    assert "macro oracle ε=0.05" in result.output
     rows = summary("processes")
     assert all(float(row["excess_risk"]) >= 0 and row["error_rate"] == "" for row in rows)
     periodic = {

@@ -28,7 +28,11 @@ def as_dataset(table: LoadedTable, source: TableKeys) -> Dataset:
         whole = with_classes(whole_stream(table, source)[0], source.classes)
         return whole if source.group is None else _split(whole, source)
 
-    return Dataset(source.path.name, {stem_of(source.path): load}, table.notes)
+    details = {
+        "keys": source.model_dump(mode="json", exclude_defaults=True),
+        "columns": named(table.kinds, "number") + named(table.kinds, "category"),  # those of `Stream.x`
+    }
+    return Dataset(source.path.name, {stem_of(source.path): load}, table.notes, details)
 
 
 def whole_stream(table: LoadedTable, source: TableKeys) -> tuple[Stream, Observations]:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import friedmanchisquare, rankdata
 
 from crm.core.arrays import Ints
+from crm.experiment.results import Experiment, Result
 from crm.report.streams.series import Point
 
 
@@ -32,6 +32,18 @@ def saving(errors: float, reference: float) -> float:
     return float(1 - errors / reference) if reference > 0 else math.nan
 
 
+def all_measures(experiment: Experiment, result: Result, no_change: Point | None) -> dict[str, float | None]:
+    """A result's saved measures, and those that follow from its errors."""
+    measures = dict(result.measures)
+    if result.errors is not None:
+        if "kappa" not in measures:
+            confusion = experiment.confusion(result)
+            measures |= {"balanced_accuracy": balanced_accuracy(confusion), "kappa": kappa(confusion)}
+        for other in no_change.on([result.stream]) if no_change else ():
+            measures["kappa_temporal"] = saving(result.errors, other.errors or 0)
+    return measures
+
+
 class Ranking(NamedTuple):
     ranks: dict[str, float]  # the mean over the streams, by name, the best first
     streams: int
@@ -43,7 +55,9 @@ def ranking(points: Sequence[Point], streams: Sequence[str]) -> Ranking | None:
     whole = [stream for stream in streams if all(stream in point.results for point in points)]
     if len(whole) < 2 or len(points) < 2:
         return None
-    ranks = rankdata([[result.errors for result in point.on(whole)] for point in points], axis=0)
+    from scipy.stats import friedmanchisquare, rankdata  # slow to import, and one stream needs neither
+
+    ranks = rankdata([[point.metric.of(result) for result in point.on(whole)] for point in points], axis=0)
     p = friedmanchisquare(*ranks).pvalue if len(points) > 2 and np.ptp(ranks) else math.nan
     means = zip((point.name for point in points), ranks.mean(axis=1).tolist(), strict=True)
     return Ranking(dict(sorted(means, key=lambda item: item[1])), len(whole), float(p))

@@ -5,12 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Any
 
 from crm.experiment.results import Experiment, Result
 from crm.methods.base import Variant
-
-GRID_KEYS = ("thresholds", "gamma")
+from crm.report.names import Name, names
+from crm.report.streams.metrics import ERROR_RATE, Metric, metric_of
 
 
 @dataclass(eq=False)
@@ -18,16 +17,18 @@ class Point:
     """One variant under one feedback."""
 
     variant: Variant
-    results: dict[str, Result] = field(default_factory=dict)  # by stream; a failed unit leaves a gap
     name: str = ""
+    metric: Metric = ERROR_RATE
+    results: dict[str, Result] = field(default_factory=dict)  # by stream; a failed unit leaves a gap
+    setting: str = ""  # its place in a grid, or its rule
     single: "Point | None" = None  # the single model of its learner
 
     def on(self, streams: Iterable[str]) -> list[Result]:
         return [self.results[stream] for stream in streams if stream in self.results]
 
     def percent(self, streams: Iterable[str]) -> float:
-        """The error rate, averaged over those of the streams that have it. NaN if none has."""
-        return 100 * fmean([result.error_rate for result in self.on(streams)] or [math.nan])
+        """The error rate, or for numbers the plain loss, averaged over those of the streams that have it."""
+        return self.metric.scale * fmean([self.metric.of(one) for one in self.on(streams)] or [math.nan])
 
     @property
     def value(self) -> float:
@@ -35,26 +36,22 @@ class Point:
         return float(self.variant.method_params.get("gamma", self.variant.threshold or 0))
 
     @property
-    def setting(self) -> str:
-        return "γ=" * ("gamma" in self.variant.method_params) + _decimal(self.value)
-
-    @property
     def rule(self) -> str:
         """The selection rule, or "" for a variant with fixed settings."""
-        return self.variant.method.partition("-")[2] if self.variant.distance else ""
+        return self.variant.rule or ""
 
     @property
     def online(self) -> bool:
-        """Whether it chooses its settings along the stream, which a verdict may rest on."""
-        return bool(self.rule) or self.variant.method == "auto"
+        """Whether it chooses its use of history along the stream, which a verdict may rest on."""
+        return self.variant.role == "online"
 
 
 @dataclass
 class Series:
     """A grid of one method, learner and distance: fixed instances, and rules that choose among them."""
 
-    family: str
     learner: str  # with the options that tell it from other learners of its name
+    family: str
     distance: str
     options: str  # those that tell it from other series of its family and distance
     fixed: list[Point] = field(default_factory=list)
@@ -62,7 +59,7 @@ class Series:
 
     @property
     def name(self) -> str:
-        return " ".join(filter(None, [self.learner, self.family, self.distance, self.options]))
+        return str(Name(self.learner, self.family, self.distance, self.options, ""))
 
     def best(self, streams: Sequence[str]) -> Point | None:
         """The best fixed instance, which only hindsight can name, of those that lack the fewest streams."""
@@ -72,23 +69,17 @@ class Series:
             default=None,
         )
 
-    def rule_name(self, point: Point) -> str:
-        """The rule, with the range that it chose from if the series has that rule more than once."""
-        if sum(other.rule == point.rule for other in self.selected) == 1:
-            return point.rule
-        (values,) = (value for key, value in point.variant.method_params.items() if key in GRID_KEYS)
-        return f"{point.rule} {_decimal(min(values))}–{_decimal(max(values))}"
-
 
 @dataclass
 class Comparison:
     """All results of an experiment under one feedback."""
 
     feedback: str
+    metric: Metric
     panels: dict[str, list[str]]  # the streams of each
-    references: dict[str, Point]  # the methods that have no learner, by name
-    singles: dict[str, Point]  # by learner
-    series: list[Series]
+    references: dict[str, Point] = field(default_factory=dict)  # all but the two kinds below, by name
+    singles: dict[str, Point] = field(default_factory=dict)  # at the learner's own rate, by learner
+    series: list[Series] = field(default_factory=list)
 
     @property
     def learners(self) -> list[str]:
@@ -98,6 +89,10 @@ class Comparison:
     def streams(self) -> list[str]:
         return [stream for streams in self.panels.values() for stream in streams]
 
+    def reference(self, method: str) -> Point | None:
+        """The first of the references that the summary calls so, whatever its options."""
+        return next((point for point in self.references.values() if point.variant.method == method), None)
+
     def points(self, fixed: bool = True) -> Iterator[Point]:
         """All results in the order of showing, with or without those at a fixed place of a grid."""
         yield from self.references.values()
@@ -106,7 +101,7 @@ class Comparison:
                 yield self.singles[learner]
             for series in self.series:
                 if series.learner == learner:
-                    yield from series.selected + series.fixed * fixed
+                    yield from series.selected + series.fixed if fixed else series.selected
 
 
 def comparisons(experiment: Experiment) -> list[Comparison]:
@@ -114,60 +109,35 @@ def comparisons(experiment: Experiment) -> list[Comparison]:
     for stream in experiment.manifest.streams:
         panels[stream.panel].append(stream.name)
     points: dict[str, dict[str, Point]] = defaultdict(dict)
+    metric = metric_of(experiment)
     for result in experiment.manifest.results:
-        point = points[result.feedback].setdefault(repr(result.variant), Point(result.variant))
+        point = points[result.feedback].setdefault(repr(result.variant), Point(result.variant, "", metric))
         point.results[result.stream] = result
-    return [_comparison(feedback, dict(panels), list(found.values())) for feedback, found in points.items()]
+    return [
+        _arranged(Comparison(feedback, metric, dict(panels)), list(found.values()))
+        for feedback, found in points.items()
+    ]
 
 
-def _comparison(feedback: str, panels: dict[str, list[str]], points: list[Point]) -> Comparison:
-    references, singles = {}, {}
-    grids: dict[tuple[str, str, str, str], Series] = {}
-    variants = [point.variant for point in points]
-    for point in points:
-        variant = point.variant
-        if variant.learner is None:
-            references[variant.method], point.name = point, variant.method
-            continue
-        namesakes = [other.learner_params for other in variants if other.learner == variant.learner]
-        learner = f"{variant.learner} {_differences(variant.learner_params, namesakes)}".strip()
-        if variant.distance is None:
-            singles[learner], point.name = point, f"{learner} single"
-            continue
-        kin = [_shared(other) for other in variants if _kind(other) == _kind(variant)]
-        key = (_kind(variant)[0], learner, variant.distance, _differences(_shared(variant), kin))
-        series = grids.setdefault(key, Series(*key))
-        (series.selected if point.rule else series.fixed).append(point)
+def _arranged(comparison: Comparison, points: list[Point]) -> Comparison:
+    grids: dict[Name, Series] = {}
+    for point, name in zip(points, names([point.variant for point in points]), strict=True):
+        point.name, point.setting = str(name), name.setting
+        if point.variant.distance is not None:
+            series = grids.setdefault(name.grid, Series(*name[:4]))
+            (series.selected if point.rule else series.fixed).append(point)
+        elif point.variant.role == "single" and name.learner and not point.rule:
+            comparison.singles[name.learner] = point
+        else:
+            comparison.references[point.name] = point
     for series in grids.values():
         series.fixed.sort(key=lambda point: point.value)
         for point in series.fixed + series.selected:
-            point.name = f"{series.name} {series.rule_name(point) if point.rule else point.setting}"
-            point.single = singles.get(series.learner)
-    return Comparison(feedback, panels, references, singles, list(grids.values()))
+            point.single = comparison.singles.get(series.learner)
+    comparison.series = list(grids.values())
+    return comparison
 
 
 def realistic(found: Sequence[Comparison]) -> Comparison:
     """The comparison under the feedback that a deployed model would get, if that ran."""
     return min(found, key=lambda comparison: comparison.feedback != "delayed")
-
-
-def _decimal(value: float) -> str:
-    """
-    >>> _decimal(1e-5), _decimal(30.0), _decimal(1e-9)
-    ('0.00001', '30', '1e-09')
-    """
-    return f"{value:.7f}".rstrip("0") if 1e-6 <= value < 1e-4 and round(value, 7) == value else f"{value:g}"
-
-
-def _kind(variant: Variant) -> tuple[str, str | None]:
-    return variant.method.partition("-")[0], variant.distance
-
-
-def _shared(variant: Variant) -> dict[str, Any]:
-    """The options that the variant has in common with the rest of its grid."""
-    return {key: value for key, value in variant.method_params.items() if key not in GRID_KEYS}
-
-
-def _differences(options: dict[str, Any], others: Sequence[dict[str, Any]]) -> str:
-    differing = (key for key, value in options.items() if any(other.get(key) != value for other in others))
-    return " ".join(f"{key}={options[key]}" for key in differing)

@@ -6,32 +6,35 @@ from statistics import fmean
 
 from crm.report.bootstrap import Interval
 from crm.report.formats import Cell, Table
+from crm.report.names import thesis_label
 from crm.report.streams.evidence import Evidence
+from crm.report.streams.metrics import ERROR_RATE, Metric
 from crm.report.streams.overview import headlines, panel_groups
-from crm.report.streams.scores import balanced_accuracy, kappa, ranking, saving
+from crm.report.streams.scores import all_measures, ranking
 from crm.report.streams.series import Comparison, Point
 
 Scope = tuple[str, list[str]]  # a name, and the streams that are averaged under it
 
-COLUMNS = {
-    "stream": "Stream",
-    "feedback": "Feedback",
-    "result": "Result",
-    "setting": "Setting",
-    "error_rate": "Error (%)",
-    "minus_single": "Minus single",
-    "minus_no_change": "Minus no-change",
+NAMING = {"stream": "Stream", "feedback": "Feedback", "result": "Result", "setting": "Setting"}
+GAPS = {"minus_single": "Minus single", "minus_no_change": "Minus no-change"}
+OF_CLASSES = {
     "balanced_accuracy": "Balanced accuracy",
     "kappa": "Kappa",
     "kappa_temporal": "Kappa-temporal",
-    "models": "Models",
-    "streams": "Streams",
+    "log_loss": "Log loss",
+    "brier": "Brier",
+    "auc": "AUC",
+    "average_precision": "Average precision",
 }
+OF_NUMBERS = {"mae": "MAE", "rmse": "RMSE", "interval_coverage": "Within the 90% interval"}
+SIZES = {"models": "Models", "streams": "Streams", "thesis_label": "In the thesis"}
 
 
 def means(comparison: Comparison) -> list[Scope]:
     """All streams together, and each panel that is some of them."""
-    scopes = [("all", comparison.streams)] * (len(comparison.panels) > 1) + list(comparison.panels.items())
+    scopes = list(comparison.panels.items())
+    if len(scopes) > 1:
+        scopes.insert(0, ("all", comparison.streams))
     return [(f"{name} (mean)", streams) for name, streams in scopes if len(streams) > 1]
 
 
@@ -43,7 +46,14 @@ def full_table(evidence: Evidence, scopes: Sequence[Scope], title: str) -> Table
     rows = [
         row for scope in scopes for found in evidence.comparisons for row in _rows(evidence, found, scope)
     ]
-    return Table(title, list(COLUMNS.values()), rows, list(COLUMNS))
+    metric = evidence.metric
+    columns = {**NAMING, metric.column: metric.heading.capitalize(), **GAPS, **_measures(metric), **SIZES}
+    return Table(title, list(columns.values()), rows, list(columns))
+
+
+def _measures(metric: Metric) -> dict[str, str]:
+    measures = OF_CLASSES if metric == ERROR_RATE else OF_NUMBERS
+    return {key: heading for key, heading in measures.items() if key != metric.column}
 
 
 def whole_table(evidence: Evidence) -> Table:
@@ -53,7 +63,7 @@ def whole_table(evidence: Evidence) -> Table:
 
 def _rows(evidence: Evidence, comparison: Comparison, scope: Scope) -> Iterator[list[Cell]]:
     name, streams = scope
-    no_change = comparison.references.get("no-change")
+    no_change = comparison.reference("no-change")
     settings: dict[Point | None, str] = {
         point: "fixed" for series in comparison.series for point in series.fixed
     }
@@ -61,28 +71,26 @@ def _rows(evidence: Evidence, comparison: Comparison, scope: Scope) -> Iterator[
     for point in comparison.points():
         if not (results := point.on(streams)):
             continue
-        confusions = [evidence.confusion(result) for result in results]
-        persistent = no_change.results if no_change else {}
+        measures = [all_measures(evidence.experiment, result, no_change) for result in results]
         models = [result.models for result in results if result.models]
         yield [
             name,
             comparison.feedback,
             point.name,
-            settings.get(point, "online" if point.online else "baseline"),
+            settings.get(point, "online" if point.online or point.rule else "baseline"),
             evidence.rate(point, streams),
             evidence.gap(point, point.single, streams),
             evidence.gap(point, no_change, streams),
-            _mean(map(balanced_accuracy, confusions)),
-            _mean(map(kappa, confusions)),
-            _mean(saving(r.errors, persistent[r.stream].errors) for r in results if r.stream in persistent),
+            *(_mean(own.get(key) for own in measures) for key in _measures(comparison.metric)),
             round(fmean(models)) if models else math.nan,
             len(results),
+            thesis_label(point.variant),
         ]
 
 
-def _mean(values: Iterable[float]) -> float:
+def _mean(values: Iterable[float | None]) -> float:
     """Over the streams on which the measure is defined."""
-    return fmean([value for value in values if not math.isnan(value)] or [math.nan])
+    return fmean([value for value in values if value is not None and not math.isnan(value)] or [math.nan])
 
 
 def paper_tables(evidence: Evidence) -> Iterator[Table]:
@@ -93,7 +101,8 @@ def paper_tables(evidence: Evidence) -> Iterator[Table]:
             for name, _, points in headlines(comparison, columns):
                 pairs = zip(points, columns.values(), strict=True)
                 rows.append([name, *(evidence.rate(p, on) if p else Interval(math.nan) for p, on in pairs)])
-            title = f"error rate in percent with its 95% interval, {comparison.feedback} feedback"
+            what = "error rate in percent" if comparison.metric == ERROR_RATE else comparison.metric.name
+            title = f"{what} with its 95% interval, {comparison.feedback} feedback"
             yield Table(f"{evidence.experiment.manifest.description}: {title}.", ["Result", *columns], rows)
 
 
@@ -104,6 +113,6 @@ def rank_tables(evidence: Evidence) -> Iterator[Table]:
             title = f"Mean ranks over {found.streams} streams, {comparison.feedback} feedback; 1 is the best."
             if not math.isnan(found.p):
                 p = "p < 0.001" if found.p < 0.001 else f"p = {found.p:.3f}"
-                rough = ", which is only a rough guide for so few streams" * (found.streams < 10)
+                rough = ", which is only a rough guide for so few streams" if found.streams < 10 else ""
                 title += f" Friedman's test of no difference among them gives {p}{rough}."
             yield Table(title, ["Result", "Mean rank"], [[name, rank] for name, rank in found.ranks.items()])

@@ -39,11 +39,13 @@ def threshold_figures(evidence: Evidence) -> Iterator[Drawing]:
         errors.set_title(legible(distance), loc="left", fontweight="bold", y=1)
         pools.set_xlabel("threshold")
     plain_log(columns[0][1], "y")
-    columns[0][0].set_ylabel("error rate (%)")
+    columns[0][0].set_ylabel(comparison.metric.heading)
     columns[0][1].set_ylabel("models at the end")
     figure.legend(
         list(handles.values()), list(handles), loc="outside lower center", ncols=4 - 2 * (len(dashes) > 1)
     )
-    what = f"{comparison.feedback} feedback" + f", mean of {len(streams)} streams" * (len(streams) > 1)
+    what = f"{comparison.feedback} feedback" + (
+        f", mean of {len(streams)} streams" if len(streams) > 1 else ""
+    )
     set_title(figure, evidence.experiment.manifest.description, f"MACRO, {what}")
     yield Drawing("thresholds", figure, f"Error and pool size against the threshold: {what}.")

@@ -1,5 +1,6 @@
 """One stream from start to end: rolling error, the pool's growth, and the active model beside the labels."""
 
+import textwrap
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,13 +12,16 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from crm.core.arrays import Floats, Ints
-from crm.experiment.results import Experiment
+from crm.report.bootstrap import merged
 from crm.report.streams.evidence import Evidence
+from crm.report.streams.metrics import RMSE
 from crm.report.streams.series import Comparison, Point, Series, realistic
+from crm.report.streams.steps import Steps
 from crm.report.style import COLOURS, Drawing, legible, plain_log, set_title
 
 MOST_STREAMS = 4
 EXCERPT = 600  # steps
+POINTS = 1500  # of a line
 LEGEND: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1.05), "handlelength": 1.2}
 
 
@@ -38,50 +42,59 @@ def timeline_figures(evidence: Evidence) -> Iterator[Drawing]:
 def _drawing(
     name: str, evidence: Evidence, comparison: Comparison, stream: str, series: Series, leader: Point
 ) -> Drawing:
-    experiment, counts = evidence.experiment, evidence.counts(stream)
-    record = experiment.steps(experiment.streams[stream])
-    dated = "time" in record.column_names
-    x = record["time"].to_numpy() if dated else np.arange(len(counts))
+    steps = Steps(evidence.experiment, stream)
+    x = np.arange(len(steps.rows)) if steps.times is None else steps.times
     figure = Figure(figsize=(7.5, 6.4), layout="constrained")
-    errors, pools, shares, active = figure.subplots(4)
+    errors, pools, labels, active = figure.subplots(4)
 
-    window, no_change = max(1, len(x) // 25), comparison.references.get("no-change")
-    lines = [
-        (no_change, "no-change", "0.55"),
-        (leader.single, "single", COLOURS[1]),
-        (leader, f"MACRO, {leader.rule or 'best in hindsight'}", COLOURS[0]),
-    ]
-    for point, label, colour in lines:
-        if point and point.on([stream]):
-            rates = rolling(_column(experiment, point, stream, "errors"), counts.sum(axis=1), window)
-            thin = slice(window - 1, None, 1 + len(x) // 1500)
-            errors.plot(x[thin], 100 * rates[thin], color=colour, lw=0.9, label=label)
-    errors.set_ylabel("error rate (%)")
-    errors.set_title(f"Error over the last {window:,} steps", loc="left", y=1)
+    shown = [(comparison.reference("no-change"), "0.55"), (leader.single, COLOURS[1]), (leader, COLOURS[0])]
+    _losses(errors, steps, {point: colour for point, colour in shown if point and point.on([stream])})
     errors.legend(**LEGEND)
 
-    models = {p: _column(experiment, p, stream, "model") for p in series.fixed if p.on([stream])}
+    models = {p: steps.column(p.results[stream], "model") for p in series.fixed if p.on([stream])}
     _pools(pools, x, models)
     pools.set_xlim(errors.set_xlim(x[0], x[-1]) if x[0] != x[-1] else errors.get_xlim())
 
     best = min(models, key=lambda point: point.percent([stream]))
     long = len(x) >= 5 * EXCERPT
     part = slice((len(x) - EXCERPT) // 2, (len(x) + EXCERPT) // 2) if long else slice(None)
-    _shares(shares, x[part], counts[part], experiment.streams[stream].classes)
-    shares.set_title("Labels" + f" in the middle {EXCERPT} steps" * long, loc="left", y=1)
-    _active(active, x, counts, models[best], part)
+    if steps.record.classes is None:
+        labels.plot(x[part], rolling(steps.sums(np.nan_to_num(steps.y))[part], steps.rows[part], 1), lw=0.9)
+    else:
+        _shares(labels, x[part], steps, part)
+    labels.set_title(f"Labels in the middle {EXCERPT} steps" if long else "Labels", loc="left", y=1)
+    _active(active, x, steps, models[best], part)
     active.set_title(f"The active model at threshold {best.setting}, the best in hindsight", loc="left", y=1)
-    shares.set_xlim(active.get_xlim())
-    active.set_xlabel("" if dated else "step")
-    for axes in figure.axes * dated:
-        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator := AutoDateLocator(), show_offset=False))  # type: ignore[no-untyped-call]
-        axes.xaxis.set_major_locator(locator)
+    labels.set_xlim(active.get_xlim())
+    if steps.times is None:
+        active.set_xlabel("step")
+    else:
+        for axes in figure.axes:
+            date_ticks(axes)
     what = f"{series.name}, {comparison.feedback} feedback"
-    set_title(figure, experiment.manifest.description, f"{legible(stream)}: {what}")
+    set_title(figure, evidence.experiment.manifest.description, f"{legible(stream)}: {what}")
     return Drawing(name, figure, f"{stream} along the stream: {what}.")
 
 
-def rolling(errors: Ints, rows: Ints, window: int) -> Floats:
+def _losses(axes: Axes, steps: Steps, colours: dict[Point, str]) -> None:
+    x, rows = np.arange(len(steps.rows)) if steps.times is None else steps.times, merged(steps.rows, POINTS)
+    window, ends = max(1, len(rows) // 25), np.arange(1, len(rows) + 1) * len(x) // len(rows) - 1
+    for point, colour in colours.items():
+        means = rolling(merged(steps.losses(point.results[steps.record.name]), POINTS), rows, window)
+        means = np.sqrt(means.clip(0)) if point.metric == RMSE else point.metric.scale * means
+        label = textwrap.fill(legible(point.name), 22)
+        axes.plot(x[ends][window - 1 :], means[window - 1 :], color=colour, lw=0.9, label=label)
+        axes.set_ylabel(textwrap.fill(point.metric.heading, 16))
+    axes.set_title(f"Error over the last {ends[window - 1] + 1:,} steps", loc="left", y=1)
+
+
+def date_ticks(axes: Axes, most: int = 9) -> None:
+    locator = AutoDateLocator(minticks=3, maxticks=most)  # type: ignore[no-untyped-call]
+    axes.xaxis.set_major_locator(locator)
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+
+
+def rolling(errors: Floats, rows: Floats, window: int) -> Floats:
     """Errors per labelled row, over the window that ends at each step.
 
     >>> rolling(np.array([1, 0, 0, 0]), np.array([1, 3, 0, 0]), 2).tolist()
@@ -91,10 +104,6 @@ def rolling(errors: Ints, rows: Ints, window: int) -> Floats:
     totals[:, window:] -= totals[:, :-window].copy()
     rates: Floats = totals[0] / np.where(totals[1] > 0, totals[1], np.nan)
     return rates
-
-
-def _column(experiment: Experiment, point: Point, stream: str, name: str) -> Ints:
-    return np.asarray(experiment.steps(point.results[stream])[name].to_numpy(), np.int64)
 
 
 def _pools(axes: Axes, x: Any, models: dict[Point, Ints]) -> None:
@@ -111,10 +120,10 @@ def _pools(axes: Axes, x: Any, models: dict[Point, Ints]) -> None:
     axes.legend(ncols=1 + (len(shown) > 4), columnspacing=0.8, **LEGEND)
 
 
-def _shares(axes: Axes, x: Any, counts: Ints, classes: list[Any]) -> None:
+def _shares(axes: Axes, x: Any, steps: Steps, part: slice) -> None:
     """The commonest classes get a colour each, and the rest stay blank."""
-    shown = np.sort(np.argsort(-counts.sum(axis=0), kind="stable")[: len(COLOURS)])[::-1]
-    shares = [np.nan_to_num(rolling(counts[:, at], counts.sum(axis=1), 5)) for at in shown]
+    classes, shown = steps.record.classes or [], np.sort(np.argsort(-steps.totals, kind="stable")[:6])[::-1]
+    shares = [np.nan_to_num(rolling(steps.sums(steps.y == at)[part], steps.rows[part], 5)) for at in shown]
     colours = [COLOURS[0], "0.85"] if len(classes) == 2 else COLOURS
     gaps = np.diff(x, append=x[-1:])
     ends = x + np.minimum(gaps, 3 * np.sort(gaps)[len(gaps) // 2])  # a pause in the stream stays blank
@@ -125,10 +134,10 @@ def _shares(axes: Axes, x: Any, counts: Ints, classes: list[Any]) -> None:
     axes.set(ylim=(0, 1), ylabel="share, last 5 steps")
 
 
-def _active(axes: Axes, x: Any, counts: Ints, model: Ints, part: slice) -> None:
+def _active(axes: Axes, x: Any, steps: Steps, model: Ints, part: slice) -> None:
     label, heights = "model, in the\norder of starting", model[part] + 1
-    if counts.shape[1] == 2 and part.start:  # on a whole stream, this order would fake a fit
-        share = np.bincount(model, counts[:, 1]) / np.maximum(1, np.bincount(model, counts.sum(axis=1)))
+    if len(steps.record.classes or ()) == 2 and part.start:  # on a whole stream, this order would fake a fit
+        share = np.bincount(model, steps.sums(steps.y == 1)) / np.maximum(1, np.bincount(model, steps.rows))
         label, heights = "model, by its\nusual label share", share.argsort().argsort()[model[part]] + 1
     axes.plot(x[part], heights, ".", color=COLOURS[0], markersize=2.5)
     axes.margins(x=0)

@@ -26,7 +26,7 @@ def judge(evidence: Evidence) -> list[str]:
     sentences = [*main.history(), *main.hybrids(), *main.winner()]
     for other in evidence.comparisons:
         if other is not main.comparison:
-            sentences += main.flattery(other)
+            sentences += main.describe_gain_from_immediate_feedback(other)
     return sentences + list(main.basis())
 
 
@@ -143,7 +143,7 @@ class _Trial:
             doubt = "" if self.gap(best, rival).high < 0 else ", which may be chance"
             yield f"It makes {self.versus(best, rival)}{doubt}."
 
-    def flattery(self, immediate: Comparison) -> Iterator[str]:
+    def describe_gain_from_immediate_feedback(self, immediate: Comparison) -> Iterator[str]:
         twins = {point.name: point for point in immediate.points(fixed=False)}
         shown = [*self.online[:1], self.comparison.references.get("no-change")]
         parts = [

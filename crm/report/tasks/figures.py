@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,8 +14,9 @@ from matplotlib.ticker import MaxNLocator
 from crm.core.arrays import Floats
 from crm.experiment.results import Experiment, Result
 from crm.io.arrow import to_numpy
+from crm.report.names import Lines, by_name
 from crm.report.style import COLOURS, Drawing, legible, set_title
-from crm.report.tasks.tables import by_name, risk_name, simulated
+from crm.report.tasks.tables import risk_name, simulated
 
 Curves = dict[str, Floats]  # a result's columns
 Panel = dict[str, Curves]  # by the result's name
@@ -32,7 +34,7 @@ def curves(experiment: Experiment, result: Result) -> Curves:
 
 def task_figures(experiment: Experiment) -> Iterator[Drawing]:
     lines, streams = by_name(experiment), list(experiment.streams)
-    styles = _styles(list(lines))
+    styles = _styles(lines)
     recent = simulated(experiment)  # real tasks vary so much that only the mean of all tells methods apart
     over = "the latest twentieth of the stream" if recent else "all tasks so far"
     label = risk_name(experiment) + " so far" * (not recent)
@@ -69,13 +71,14 @@ def task_figures(experiment: Experiment) -> Iterator[Drawing]:
             )
 
 
-def _styles(names: list[str]) -> dict[str, Any]:
+def _styles(lines: Lines) -> dict[str, Any]:
     """Results that differ in η alone share a colour, and those of one colour differ in their dashes."""
-    methods = [name.partition(" η=")[0] for name in names]
+    variants = (next(iter(own.values())).variant for own in lines.values())
+    methods = [repr(replace(variant, method_params={})) for variant in variants]
     colours = [COLOURS[list(dict.fromkeys(methods)).index(method) % len(COLOURS)] for method in methods]
     return {
         name: {"color": colour, "linestyle": DASHES[colours[:at].count(colour) % len(DASHES)], "linewidth": 1}
-        for at, (name, colour) in enumerate(zip(names, colours, strict=True))
+        for at, (name, colour) in enumerate(zip(lines, colours, strict=True))
     }
 
 

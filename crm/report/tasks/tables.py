@@ -1,38 +1,17 @@
 """The tables of an experiment on tasks, which a run prints and the page shows."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator
 
-from rich import box
-from rich.table import Column, Table
-from rich.text import Text
+import rich.table
 
 from crm.experiment.results import Experiment, Result
-from crm.methods.base import Variant
-
-Lines = dict[str, dict[str, Result]]  # results by their name for a reader, and then by stream
+from crm.report.names import by_name
+from crm.report.tables import for_terminal, side_by_side
 
 COLUMNS = 5  # of streams in one table
 MOST_STREAMS = 15  # more are shown as their mean
 MAJORITY = "commonest label"
-
-
-def by_name(experiment: Experiment) -> Lines:
-    """A name has the family and its options only where the results differ in those."""
-    results, found = experiment.manifest.results, defaultdict[str, dict[str, Result]](dict)
-    several = len({_family(result.variant) for result in results}) > 1
-    for result in results:
-        variant = result.variant
-        words = [variant.method, _family(variant) * several, variant.distance]
-        words += [] if variant.threshold is None else [f"ε={variant.threshold:g}"]
-        words += [f"η={eta:g}" for eta in variant.method_params.values()]
-        found[" ".join(filter(None, words))][result.stream] = result
-    return dict(found)
-
-
-def _family(variant: Variant) -> str:
-    return "-".join(map(str, [variant.learner, *variant.learner_params.values()]))
 
 
 def simulated(experiment: Experiment) -> bool:
@@ -66,24 +45,7 @@ def lowest(column: dict[str, float]) -> str:
     return min((name for name in column if not math.isnan(column[name])), key=column.__getitem__)
 
 
-def overview(experiment: Experiment) -> Iterator[Table]:
+def overview(experiment: Experiment) -> Iterator[rich.table.Table]:
     """For the terminal."""
-    columns = list(risks(experiment).items())
-    for start in range(0, len(columns), COLUMNS):
-        shown = columns[start : start + COLUMNS]
-        table = Table(
-            Column(overflow="fold"),
-            *(Column(Text(stream), justify="right", overflow="fold") for stream, _ in shown),
-            title=f"{risk_name(experiment)}, mean over tasks",
-            caption="* lowest, in hindsight",
-            title_justify="left",
-            caption_justify="left",
-            box=box.SIMPLE_HEAD,
-            collapse_padding=True,
-        )
-        for name in shown[0][1]:
-            cells = (("*" * (own[name] == own[lowest(own)]), f"{own[name]:.3f}") for _, own in shown)
-            table.add_row(
-                Text(name), *(Text(star + cell.replace("nan", "–"), star and "bold") for star, cell in cells)
-            )
-        yield table
+    for table in side_by_side(f"{risk_name(experiment)}, mean over tasks", risks(experiment), COLUMNS):
+        yield for_terminal(table, star="lowest, in hindsight")

@@ -10,12 +10,10 @@ from matplotlib.figure import Figure
 
 from crm.experiment.results import Experiment, Result
 from crm.report.figures import save_figures
-from crm.report.formats import Table
+from crm.report.names import Lines, by_name
 from crm.report.page import Section, write_page
 from crm.report.style import COLOURS, Drawing, plain_log, set_title
-from crm.report.theory.tables import bound_tables, by_name, measure, panels, true_gap
-
-Lines = dict[str, dict[str, Result]]
+from crm.report.theory.tables import bound_tables, measure, panels, true_gap
 
 MARKERS = "osD^v<>"
 PALETTE = (*COLOURS, "#8C564B")
@@ -32,9 +30,7 @@ MEANING = (
 def report_bounds(experiment: Experiment) -> list[Path]:
     results = by_name(experiment)
     figures = save_figures(experiment.folder, _figures(experiment, results) if results else [])
-    section = Section(
-        "Bounds and the true gap", [MEANING], figures, [Table(*table) for table in bound_tables(experiment)]
-    )
+    section = Section("Bounds and the true gap", [MEANING], figures, list(bound_tables(experiment)))
     files = [path for figure in figures for path in (figure.png, figure.pdf)]
     return [*files, write_page(experiment, list(_verdict(experiment.manifest.results)), [section])]
 

@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from crm.experiment.results import Experiment, Result
+from crm.experiment.results import Experiment
 from crm.io.arrow import to_numpy
 from crm.report.figures import save_figures
 from crm.report.formats import Table
+from crm.report.names import Lines, by_name
 from crm.report.page import Section, write_page
 from crm.report.style import COLOURS, Drawing, plain_log, set_title
-from crm.report.theory.tables import ERM, by_name, measure, risk_tables
-
-Lines = dict[str, dict[str, Result]]
+from crm.report.theory.tables import ERM, measure, risk_tables
 
 BINS = 30  # of equal width on the page
 TIMED = ("change-points", "drift")  # their law follows the clock, so their axis is linear
@@ -35,7 +34,7 @@ def report_processes(experiment: Experiment) -> list[Path]:
     results = by_name(experiment)
     figures = save_figures(experiment.folder, _figures(experiment, results))
     sections = [
-        Section("Excess risk", [MEANING], figures, [Table(*table) for table in risk_tables(experiment)]),
+        Section("Excess risk", [MEANING], figures, list(risk_tables(experiment))),
         Section("MACRO's pool", tables=[table for table in [_pool_table(results)] if table.rows]),
     ]
     files = [path for figure in figures for path in (figure.png, figure.pdf)]
@@ -68,15 +67,13 @@ def _pool_table(results: Lines) -> Table:
 def _figures(experiment: Experiment, results: Lines) -> Iterator[Drawing]:
     """A figure for each kind of distance, with ERM in all. A rule stands for a practical distance's grid."""
     variants = {name: next(iter(own.values())).variant for name, own in results.items() if name != ERM}
-    chosen = {
-        (v.method.partition("-")[0], v.distance) for v in variants.values() if v.distance and "-" in v.method
-    }
+    chosen = {(v.family, v.distance) for v in variants.values() if v.rule}
     groups = {
         "oracle": [name for name, v in variants.items() if v.distance == "oracle"],
         "practical": [
             name
             for name, v in variants.items()
-            if v.distance != "oracle" and (v.method, v.distance) not in chosen
+            if v.distance != "oracle" and (v.rule or (v.family, v.distance) not in chosen)
         ],
     }
     baseline = {name: own for name, own in results.items() if name == ERM}
@@ -102,12 +99,12 @@ def _figure(experiment: Experiment, lines: Lines) -> Figure:
         for position, (name, own) in enumerate(lines.items(), -(ERM in lines)):
             if stream.name in own:
                 excess = to_numpy(experiment.steps(own[stream.name])["excess_risk"], "f8")
-                (handles[name],) = axes.plot(
+                (handles[f"{name} (ERM)" if name == ERM else name],) = axes.plot(
                     (edges[:-1] + 1 + edges[1:]) / 2,
                     np.add.reduceat(excess, edges[:-1]) / np.diff(edges),
                     color="0.25" if name == ERM else COLOURS[position],
                     linewidth=2.2 if name == ERM else 1.1,
-                    linestyle="--" if name.startswith("MACRO") else "-",
+                    linestyle="--" if own[stream.name].variant.family == "macro" else "-",
                 )
         if stream.name not in TIMED:
             plain_log(axes, "x")

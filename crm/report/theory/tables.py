@@ -1,61 +1,18 @@
 """The tables of the simulated processes and of the bounds, which a run prints and the page shows."""
 
-import json
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
-from rich import box
-from rich.table import Column, Table
-from rich.text import Text
+import rich.table
 
 from crm.experiment.results import Experiment, Result
-from crm.methods.base import Variant
+from crm.report.formats import Table
+from crm.report.names import by_name
+from crm.report.tables import for_terminal, side_by_side
 
-Contents = tuple[str, list[str], list[list[str | float]]]  # a title, headings and rows
-
-ERM = "ERM (single)"
+ERM = "single"  # the name of the result that is plain ERM
 COLUMNS = 3  # of processes in one table
-
-
-def _names(variants: Sequence[Variant], name: Callable[[Variant], str]) -> list[str]:
-    """Each variant's name, with the options that tell it from others of that name."""
-    alike: dict[str, list[Variant]] = defaultdict(list)
-    for variant in variants:
-        if variant not in alike[name(variant)]:
-            alike[name(variant)].append(variant)
-
-    def full(variant: Variant) -> str:
-        others = [other.method_params for other in alike[name(variant)]]
-        own = variant.method_params.items()
-        options = (
-            f"{key}={json.dumps(value)}" for key, value in own if any(o.get(key) != value for o in others)
-        )
-        return " ".join([name(variant), *options])
-
-    return [*map(full, variants)]
-
-
-def _method_name(variant: Variant) -> str:
-    if variant.distance is None:
-        return ERM if variant.method == "single" else variant.method
-    family, _, rule = variant.method.partition("-")
-    gamma = variant.method_params.get("gamma")
-    setting = rule or (f"ε={variant.threshold:g}" if gamma is None else f"γ={gamma:g}")
-    return f"{family.upper()} {variant.distance} {setting}"
-
-
-def _theorem_name(variant: Variant) -> str:
-    return "As if i.i.d." if variant.method == "as-if-iid" else variant.method.replace("-", " ").capitalize()
-
-
-def by_name(experiment: Experiment) -> dict[str, dict[str, Result]]:
-    """The results by their name for a reader, and then by stream."""
-    results, found = experiment.manifest.results, defaultdict[str, dict[str, Result]](dict)
-    name = _theorem_name if experiment.manifest.kind == "bounds" else _method_name
-    for label, result in zip(_names([result.variant for result in results], name), results, strict=True):
-        found[label][result.stream] = result
-    return dict(found)
 
 
 def measure(result: Result | None, *names: str) -> float:
@@ -64,15 +21,14 @@ def measure(result: Result | None, *names: str) -> float:
     return next((value for value in values if value is not None), math.nan)
 
 
-def risk_tables(experiment: Experiment) -> Iterator[Contents]:
-    results, streams = by_name(experiment), list(experiment.streams)
-    for start in range(0, len(streams) if results else 0, COLUMNS):
-        shown = streams[start : start + COLUMNS]
-        yield (
-            "Excess risk; oracle and change-points read the true law",
-            ["Method", *shown],
-            [[name, *(measure(own.get(s), "excess_risk") for s in shown)] for name, own in results.items()],
-        )
+def risk_tables(experiment: Experiment) -> Iterator[Table]:
+    results = by_name(experiment)
+    columns = {
+        stream: {name: measure(own.get(stream), "excess_risk") for name, own in results.items()}
+        for stream in experiment.streams
+    }
+    title = "Excess risk; single is ERM, and oracle and change-points read the true law"
+    return side_by_side(title, columns, COLUMNS)
 
 
 def panels(experiment: Experiment) -> dict[str, list[str]]:
@@ -95,30 +51,21 @@ def _bound_cell(result: Result | None) -> str:
     return f"{bound:.3f}" + f" ({100 * coverage:.3g}%)" * (coverage < 1)
 
 
-def bound_tables(experiment: Experiment) -> Iterator[Contents]:
+def bound_tables(experiment: Experiment) -> Iterator[Table]:
     results = by_name(experiment)
     for panel, streams in panels(experiment).items() if results else ():
         rows: list[list[str | float]] = [
             [name, *(_bound_cell(own.get(s)) for s in streams)] for name, own in results.items()
         ]
         gaps = (true_gap(own.get(s) for own in results.values()) for s in streams)
-        yield (
+        yield Table(
             f"Bounds, {panel} (with any coverage below 100%)",
             ["T", *(f"{experiment.streams[s].steps:,}" for s in streams)],
             [*rows, ["True gap", *(f"{gap:.3f}" for gap in gaps)]],
         )
 
 
-def overview(experiment: Experiment) -> Iterator[Table]:
+def overview(experiment: Experiment) -> Iterator[rich.table.Table]:
     """For the terminal."""
     tables = {"processes": risk_tables, "bounds": bound_tables}[experiment.manifest.kind]
-    for title, (first, *others), rows in tables(experiment):
-        columns = (Column(Text(heading), justify="right", overflow="fold") for heading in others)
-        table = Table(
-            first, *columns, title=title, title_justify="left", box=box.SIMPLE_HEAD, collapse_padding=True
-        )
-        for row in rows:
-            table.add_row(
-                *(Text(cell if isinstance(cell, str) else f"{cell:.3f}".replace("nan", "–")) for cell in row)
-            )
-        yield table
+    return map(for_terminal, tables(experiment))

@@ -61,12 +61,12 @@ def run_and_print(runner: "Runner", config: "Config", dataset: "Dataset | None" 
     out.print(manifest.description, *manifest.notes, sep="\n", end="\n\n")
     for table in overview(experiment):
         out.print(table, "")
-    out.print(f"{len(manifest.results):,} results are in {experiment.folder / 'summary.csv'}")
+    out.print(f"{len(manifest.runs):,} results are in {experiment.folder / 'summary.csv'}")
     if failures := manifest.failures:
         more = [f"... and more, which {experiment.folder / 'manifest.json'} lists."] * (
             len(failures) > FAILURES_SHOWN
         )
-        head = f"{len(failures):,} of {len(failures) + len(manifest.results):,} results failed:"
+        head = f"{len(failures):,} of {len(failures) + len(manifest.runs):,} results failed:"
         raise CrmError("\n".join([head, *failures[:FAILURES_SHOWN], *more]))
     return experiment
 

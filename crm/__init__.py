@@ -1,6 +1,6 @@
 """Conditional risk minimisation: learning from dependent data.
 
-The names in `__all__` are the public interface, and `docs/live.md` describes them.
+The names in `__all__` are the public interface. The docs describe them under live use, plug-ins and results.
 """
 
 from pkgutil import resolve_name
@@ -10,12 +10,20 @@ from crm.errors import CrmError
 
 if TYPE_CHECKING:
     from crm.distances.plugin import History
+    from crm.experiment.conformance import check_plugin
+    from crm.experiment.frames import load_results
     from crm.live.model import OnlineModel, Prediction
 
-__all__ = ["CrmError", "History", "OnlineModel", "Prediction"]
+__all__ = ["CrmError", "History", "OnlineModel", "Prediction", "check_plugin", "load_results"]
 
 # Imported on first use, so that `crm --help` is quick.
-_LAZY = {"History": "crm.distances.plugin", "OnlineModel": "crm.live.model", "Prediction": "crm.live.model"}
+_LAZY = {
+    "History": "crm.distances.plugin",
+    "OnlineModel": "crm.live.model",
+    "Prediction": "crm.live.model",
+    "check_plugin": "crm.experiment.conformance",
+    "load_results": "crm.experiment.frames",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -23,6 +23,7 @@ class Dataset:
     streams: Mapping[str, Callable[[], Any]]  # a `Stream`, or what another kind of experiment works on
     notes: Sequence[str] = ()  # what the user should know of how it was read
     details: Mapping[str, Any] = field(default_factory=dict)  # for the report, as JSON
+    origins: Mapping[str, str] = field(default_factory=dict)  # with several data sets, that of each stream
 
 
 class Source(Options):
@@ -32,6 +33,11 @@ class Source(Options):
     def knows_delays(self) -> bool:
         """Whether the data says when each label becomes known."""
         return False
+
+    @property
+    def is_random(self) -> bool:
+        """Whether the data may depend on the seed."""
+        return True
 
     @property
     def predicts(self) -> Target:
@@ -53,6 +59,10 @@ class StreamSource(Source):
     classes: SomeOf[Label] | None = Field(
         default=None, description="The labels that can occur; by default each stream's own."
     )
+
+    @property
+    def is_random(self) -> bool:
+        return False
 
     @abstractmethod
     def open(self, data_dir: Path) -> Dataset:

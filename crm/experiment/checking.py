@@ -9,13 +9,17 @@ from pydantic import ValidationError
 
 from crm.core.options import Options, as_list
 from crm.core.plugins import is_import_path
+from crm.datasets.plugin import PluginSource
 from crm.errors import CrmError, suggest
 from crm.experiment.document import Document, Keys
+from crm.experiment.sweeps import combinations
 from crm.learners.plugin import Plugin
+from crm.methods.base import Method
+from crm.methods.plugin import PluginMethod
 
 T = TypeVar("T", bound=Options)
 
-MAX_ITEMS = 200  # of `learners`, and of `methods`
+MAX_ITEMS = 200  # of `learners`, of `methods` and of `data`, with their lists of options written out
 MAX_FAULTS = 20
 
 
@@ -27,7 +31,8 @@ class Checker:
     def fault(self, keys: Keys, message: str) -> None:
         path = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys).lstrip(".")
         message += "" if message.endswith((".", "?")) else "."
-        self.faults.append(": ".join(filter(None, [self._document.place(keys), path, message])))
+        if (fault := ": ".join(filter(None, [self._document.place(keys), path, message]))) not in self.faults:
+            self.faults.append(fault)
 
     def options(self, kind: type[T], values: Any, keys: Keys) -> T | None:
         if not isinstance(values, dict):
@@ -57,15 +62,17 @@ class Checker:
                 )
         return None
 
-    def source(self, registry: Mapping[str, type[T]], values: Any) -> type[T] | None:
-        """The class that the `source` key of `data` names."""
+    def source(self, registry: Mapping[str, type[T]], values: Any, keys: Keys) -> type[T] | None:
+        """The class that the `source` key of a data set names."""
+        if isinstance(values, dict) and is_import_path(values.get("source")):
+            return cast(type[T], PluginSource)
         if isinstance(values, dict) and isinstance(values.get("source"), str):
-            return self._lookup("source", registry, values["source"], ("data", "source"))
-        keys = map(str, values) if isinstance(values, dict) and "source" not in values else []
-        if near := get_close_matches("source", keys, n=1, cutoff=0.7):
-            self.fault(("data", near[0]), f"unknown key {near[0]!r}. Did you mean 'source'?")
+            return self._lookup("source", registry, values["source"], (*keys, "source"))
+        others = map(str, values) if isinstance(values, dict) and "source" not in values else []
+        if near := get_close_matches("source", others, n=1, cutoff=0.7):
+            self.fault((*keys, near[0]), f"unknown key {near[0]!r}. Did you mean 'source'?")
         else:
-            self.fault(("data",), f"give a `source`: one of {', '.join(registry)}")
+            self.fault(keys, f"give a `source`: one of {', '.join(registry)}")
         return None
 
     def failure(self) -> CrmError:
@@ -73,13 +80,13 @@ class Checker:
         return CrmError("\n".join(self.faults[:MAX_FAULTS] + more))
 
     def named(self, what: str, registry: Mapping[str, type[T]], values: Any) -> list[T]:
-        """The items of a list in which each is a name, or a name with its options."""
+        """The items of a list in which each is a name, or a name with its options or lists of them."""
         items: list[T] = []
         if not as_list(values):
             self.fault((f"{what}s",), f"list at least one of {', '.join(registry)}")
-        if len(as_list(values)) > MAX_ITEMS:
-            self.fault((f"{what}s",), f"list at most {MAX_ITEMS}, and put the rest into another config")
-            return []
+        written = 0
+        plugin: Any = Plugin if what == "learner" else PluginMethod
+        takes_plugins = what == "learner" or all(issubclass(kind, Method) for kind in registry.values())
         for position, item in enumerate(as_list(values)):
             keys: Keys = (f"{what}s", position) if isinstance(values, list) else (f"{what}s",)
             if isinstance(item, str):
@@ -90,14 +97,26 @@ class Checker:
             else:
                 self.fault(keys, f"expected one {what}: its name, with any options indented below it")
                 continue
-            if what == "learner" and is_import_path(name):
-                kind, options = cast(type[T] | None, Plugin), {"path": name, "options": options or {}}
+            kind: type[T] | None
+            if takes_plugins and is_import_path(name):
+                kind, options = plugin, {"path": name, "options": options or {}}
             else:
                 kind = self._lookup(what, registry, name, keys)
-            checked = self.options(kind, {} if options is None else options, keys) if kind else None
-            if checked is not None and checked not in items:
-                items.append(checked)
+            if kind is None:
+                continue
+            settings = combinations(kind, {} if options is None else options, MAX_ITEMS)
+            if self.too_many(written := written + len(settings), (f"{what}s",)):
+                return []
+            for checked in (self.options(kind, setting, keys) for setting in settings):
+                if checked is not None and checked not in items:
+                    items.append(checked)
         return items
+
+    def too_many(self, items: int, keys: Keys) -> bool:
+        if items > MAX_ITEMS:
+            advice = "counting each combination of options, and put the rest into another config"
+            self.fault(keys, f"list at most {MAX_ITEMS}, {advice}")
+        return items > MAX_ITEMS
 
     def _lookup(self, what: str, registry: Mapping[str, type[T]], name: str, keys: Keys) -> type[T] | None:
         if name not in registry:

@@ -8,20 +8,21 @@ from typing import Annotated, Any, get_args
 
 from pydantic import AfterValidator, Field
 
-from crm.core.options import Options, SomeOf, one_of
+from crm.core.options import Options, SomeOf, as_list, one_of
+from crm.core.plugins import Imported
 from crm.core.stream import Feedback
 from crm.core.targets import Target
 from crm.errors import CrmError
 from crm.experiment.checking import Checker
+from crm.experiment.data import check_data, data_as_written
 from crm.experiment.document import Document
 from crm.experiment.jobs import Config
-from crm.experiment.kinds import KINDS
 from crm.learners import LEARNERS
 from crm.learners.base import Learner
 from crm.methods import METHODS
 from crm.methods.base import Method
 
-SOURCES = {name: source for kind in KINDS for name, source in kind.sources.items()}
+Seed = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 def _folder_name(name: str) -> str:
@@ -34,7 +35,7 @@ class Top(Options):
     """An experiment."""
 
     name: Annotated[str, AfterValidator(_folder_name)]
-    seed: int = Field(default=0, ge=0, lt=2**63)
+    seed: SomeOf[Seed] = Field(default=[0], max_length=1000)
     data: Any
     feedback: SomeOf[Annotated[Feedback, one_of("feedback", get_args(Feedback))]] | None = None
     learners: Any = None
@@ -59,13 +60,9 @@ def check_config(document: Document, folder: Path) -> Config:
     sys.path += [place for place in dict.fromkeys(plugin_folders) if place not in sys.path]
     checker, values = Checker(document), document.values
     top = checker.options(Top, values, ())
-    source = checker.source(SOURCES, values["data"]) if "data" in values else None
-    if source is None:  # what the rest means depends on it
+    kind, data = check_data(checker, values["data"]) if "data" in values else (None, None)
+    if kind is None:  # what the rest means depends on it
         raise checker.failure()
-    kind = next(kind for kind in KINDS if source in kind.sources.values())
-    data = checker.options(
-        source, {key: value for key, value in values["data"].items() if key != "source"}, ("data",)
-    )
     feedback: list[Feedback] = []
     if kind.takes_learners:
         learners, methods = _contestants(checker, kind.methods, values, data.predicts if data else None)
@@ -79,10 +76,12 @@ def check_config(document: Document, folder: Path) -> Config:
             checker.named("method", kind.methods, values["methods"]) if "methods" in values else [],
         )
         for key in sorted({"feedback", "learners"} & values.keys()):
-            checker.fault((key,), f"the source {values['data']['source']} takes no `{key}`")
+            checker.fault((key,), f"the source {as_list(values['data'])[0]['source']} takes no `{key}`")
     if checker.faults or top is None or data is None:
         raise checker.failure()
-    return Config(top.name, top.seed, kind, data.relative_to(folder), feedback, learners, methods)
+    seeds = top.seed if isinstance(values.get("seed"), list) else ()
+    data = data.relative_to(folder)
+    return Config(top.name, top.seed[0], kind, data, feedback, learners, methods, seeds=seeds)
 
 
 def check_method(method: Any, learner: Any, target: Target) -> tuple[Method, Learner]:
@@ -91,6 +90,8 @@ def check_method(method: Any, learner: Any, target: Target) -> tuple[Method, Lea
     learners, methods = _contestants(checker, METHODS, {"methods": [method], "learners": [learner]}, target)
     if checker.faults:
         raise CrmError(str(checker.failure()).replace("s[0]", ""))
+    if len(methods) > 1 or len(learners) > 1:
+        raise CrmError("A model has one value for each option. Compare lists of them with `crm run`.")
     return methods[0], learners[0]
 
 
@@ -120,21 +121,21 @@ def skipped(config: Config) -> list[str]:
 
 def as_written(item: Any) -> Any:
     """A method or a learner as a config writes it."""
-    options = item.params if isinstance(item, Learner) else item.model_dump(mode="json", exclude_none=True)
+    own = isinstance(item, Learner | Imported)
+    options = item.params if own else item.model_dump(mode="json", exclude_none=True)
     return {item.name: options} if options else item.name
 
 
 def resolved(config: Config) -> dict[str, Any]:
     """The config with every default written out. It runs as it stands, from any folder."""
-    source = next(name for name, kind in SOURCES.items() if type(config.data) is kind)
     learning = {
         "feedback": list(config.feedback),
         "learners": [as_written(learner) for learner in config.learners],
     }
     return {
         "name": config.name,
-        "seed": config.seed,
-        "data": {"source": source, **config.data.model_dump(mode="json", exclude_none=True)},
+        "seed": list(config.seeds) or config.seed,
+        "data": data_as_written(config.data),
         **(learning if config.kind.takes_learners else {}),
         "methods": [as_written(method) for method in config.methods],
     }

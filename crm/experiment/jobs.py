@@ -127,6 +127,7 @@ class Config:
     learners: Sequence[Learner]
     methods: Sequence[Any]  # of the kind's `methods`
     kept: Kept | None = None
+    seeds: Sequence[int] = ()  # where the config lists them; `seed` is then the first
 
 
 class ExperimentKind(ABC):
@@ -136,6 +137,13 @@ class ExperimentKind(ABC):
     sources: ClassVar[Mapping[str, type[Source]]]
     methods: ClassVar[Mapping[str, type[Options]]]  # each has a `name`
     takes_learners: ClassVar[bool] = False  # and feedback; its methods are then `Method`s
+
+    def seed_groups(self, config: Config) -> list[Sequence[int]]:
+        """The seeds that share their data. `jobs` gets each group as the config's `seeds`.
+
+        A variant that has no `seed` of its own stands for its whole group.
+        """
+        return [[seed] for seed in config.seeds or [config.seed]]
 
     @abstractmethod
     def describe(self, subject: Any) -> tuple[list[StreamRecord], Mapping[str, Any]]:

@@ -1,8 +1,8 @@
 """What a config asks for, set against what its folder already holds."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,8 @@ class PlannedSubject:
     streams: list[StreamRecord]
     description: bytes  # their file
     loaded: Any  # or None
+    load: Callable[[], Any]
+    config: Config  # with the seeds that share this data
 
     @property
     def description_key(self) -> str:
@@ -43,6 +45,11 @@ class PlannedJob:
     variants: list[Variant]
     keys: list[str]
     wanted: list[int]
+    repeated: bool  # whether the run has several seeds
+
+    def seeds(self, variant: Variant) -> Sequence[int]:
+        """Those that the variant's result stands for."""
+        return self.subject.config.seeds if variant.seed is None else [variant.seed]
 
     def title(self, position: int | None = None) -> str:
         """Names one of its variants, or all."""
@@ -50,7 +57,8 @@ class PlannedJob:
         parts = [self.subject.key, self.feedback, variant.method, variant.distance]
         if position is not None:
             setting = None if variant.threshold is None else f"threshold {variant.threshold:g}"
-            parts += [variant.learner, setting]
+            seed = self.subject.config.seed if variant.seed is None else variant.seed
+            parts += [variant.learner, setting, f"seed {seed}" if self.repeated else None]
         return " ".join(filter(None, parts))
 
     @property
@@ -63,7 +71,7 @@ class Plan:
     """Making a plan writes nothing."""
 
     config: Config
-    dataset: Dataset
+    datasets: Sequence[Dataset]  # for each of the kind's groups of seeds
     folder: Path
     force: bool = False
     subjects: list[PlannedSubject] = field(default_factory=list)
@@ -74,24 +82,49 @@ class Plan:
         self.units, self.descriptions = Shelf(self.folder, "steps"), Shelf(self.folder, "streams")
         self._planned: dict[str, int] = {}  # each unit's number of results
         self._hours: dict[str, float] = defaultdict(float)
-        room = HELD_BYTES
-        for key, load in self.dataset.streams.items():
+        self._room = HELD_BYTES
+        shapes = [
+            self._add_dataset(dataset, replace(self.config, seed=seeds[0], seeds=seeds))
+            for seeds, dataset in zip(self.config.kind.seed_groups(self.config), self.datasets, strict=True)
+        ]
+        if any(shape != shapes[0] for shape in shapes):
+            raise CrmError(
+                "The seeds give different streams, or different numbers of rows or steps, which cannot be "
+                "averaged. Run each seed under a `name` of its own."
+            )
+
+    def _add_dataset(self, dataset: Dataset, config: Config) -> dict[str, tuple[int, int]]:
+        """Returns each stream's rows and steps."""
+        shapes, sizes = {}, Counter(dataset.origins.values())
+        for key, load in dataset.streams.items():
             subject = load()
-            records, columns = self.config.kind.describe(subject)
-            room -= getattr(subject, "nbytes", 0)
-            held = subject if room >= 0 or not self.subjects else None
-            self.subjects.append(PlannedSubject(key, subject.digest, records, encode(columns, {}), held))
-            for number, job in enumerate(self.config.kind.jobs(self.config, subject)):
+            records, columns = config.kind.describe(subject)
+            if origin := dataset.origins.get(key):
+                records = [one.within(origin, alone=sizes[origin] == len(records) == 1) for one in records]
+            for record in records:
+                if record.name in shapes:
+                    raise CrmError(f"Two streams are called {record.name!r}. Give a data set another `name`.")
+                shapes[record.name] = record.rows, record.steps
+            self._room -= getattr(subject, "nbytes", 0)
+            held = subject if self._room >= 0 or not self.subjects else None
+            description = encode(columns, {})
+            self.subjects.append(
+                PlannedSubject(key, subject.digest, records, description, held, load, config)
+            )
+            for number, job in enumerate(config.kind.jobs(config, subject)):
                 self._add(job, number)
-            if len(self.subjects) == 1 and self.results * len(self.dataset.streams) > MAX_RESULTS:
+            subjects = len(dataset.streams) * len(self.datasets)
+            if len(self.subjects) == 1 and self.results * subjects > MAX_RESULTS:
                 raise CrmError(
-                    f"{len(records) * len(self.dataset.streams):,} streams with {len(self._planned):,} "
+                    f"{len(records) * subjects:,} streams with {len(self._planned):,} "
                     f"results each are over the limit of {MAX_RESULTS:,}. "
-                    "Use fewer `methods`, `thresholds` or groups."
+                    "Use fewer `methods`, `thresholds`, seeds or groups."
                 )
+        return shapes
 
     def _add(self, job: Job, number: int) -> None:
-        planned = PlannedJob(self.subjects[-1], number, job.feedback or "", job.variants(), job.keys(), [])
+        subject, repeated = self.subjects[-1], len(self.config.seeds) > 1
+        planned = PlannedJob(subject, number, job.feedback or "", job.variants(), job.keys(), [], repeated)
         for position, key in enumerate(planned.keys):
             if key not in self.saved and not (self.force or job.keep) and (content := self.units.get(key)):
                 self.saved[key] = totals_in(content)
@@ -125,10 +158,10 @@ class Plan:
         for planned in self.open_jobs:
             if planned.subject is not current:
                 current = planned.subject
-                subject, current.loaded = current.loaded or self.dataset.streams[current.key](), None
+                subject, current.loaded = current.loaded or current.load(), None
                 if subject.digest != current.digest:
                     raise CrmError(
                         f"The data of {current.key} changed during the run. Run the same command again."
                     )
-                jobs = list(self.config.kind.jobs(self.config, subject))
+                jobs = list(self.config.kind.jobs(current.config, subject))
             yield planned, Order(jobs[planned.number], planned.wanted)

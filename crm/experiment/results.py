@@ -2,13 +2,16 @@
 
 import json
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
@@ -16,6 +19,7 @@ from crm.core.arrays import Ints, count_by_part
 from crm.core.stream import UNLABELLED, Label
 from crm.errors import CrmError
 from crm.experiment.units import decode, read_whole, unpacked
+from crm.io.arrow import to_arrow, to_numpy
 from crm.methods.base import Variant
 
 FORMAT = 2
@@ -32,21 +36,65 @@ class StreamRecord(BaseModel):
     sha256: str
     details: dict[str, Any] = {}  # whatever else another kind of experiment says of it
     file: str = ""
+    dataset: str = ""  # where the experiment has several
+    seed: int | None = None
+    repeats: list["StreamRecord"] = []  # one for each seed, where the data depends on it
+
+    def within(self, dataset: str, alone: bool) -> "StreamRecord":
+        """As a stream of one among several data sets. An only stream takes the data set's name."""
+        name, panel = (dataset if alone else f"{dataset}/{own}" for own in (self.name, self.panel))
+        return self.model_copy(update={"name": name, "panel": panel, "dataset": dataset})
+
+    @staticmethod
+    def mean_of(repeats: Sequence["StreamRecord"]) -> "StreamRecord":
+        details = {key: _mean([one.details.get(key) for one in repeats]) for key in repeats[0].details}
+        kept = list(repeats) if len(repeats) > 1 else []
+        return repeats[0].model_copy(update={"details": details, "seed": None, "repeats": kept})
 
 
 class Result(BaseModel):
+    """Where the config lists seeds, its numbers are the means of its `repeats`."""
+
     stream: str
     feedback: str  # empty for a kind of experiment that has none
     variant: Variant
     rows: int  # 0 for a result that predicts none
-    errors: int | None  # None for numbers
+    errors: int | float | None  # None for numbers
     models: int | None
     measures: dict[str, float | None] = {}
     file: str
+    seed: int | None = None  # of a repeat
+    repeats: list["Result"] = []
 
     @property
     def error_rate(self) -> float:
         return math.nan if self.errors is None else self.errors / self.rows
+
+    @property
+    def is_random(self) -> bool:
+        """Whether it was computed anew for each of several seeds."""
+        return len({one.file for one in self.repeats}) > 1
+
+    @staticmethod
+    def mean_of(repeats: Sequence["Result"]) -> "Result":
+        models = _mean([one.models for one in repeats])
+        means = {
+            "errors": _mean([one.errors for one in repeats]),
+            "models": models and round(models),
+            "measures": {
+                key: _mean([one.measures.get(key) for one in repeats]) for key in repeats[0].measures
+            },
+        }
+        return repeats[0].model_copy(update=means | {"seed": None, "repeats": list(repeats)})
+
+
+def _mean(values: Sequence[Any]) -> Any:
+    """Equal values stay as they are, and a number that some seed lacks has no mean."""
+    if all(value == values[0] for value in values):
+        return values[0]
+    if all(isinstance(value, int | float) for value in values):
+        return fmean(values)
+    return None if None in values else values[0]
 
 
 class Manifest(BaseModel):
@@ -59,9 +107,15 @@ class Manifest(BaseModel):
     details: dict[str, Any] = {}  # what the source tells the report, such as a table's keys
     data_sha256: str
     versions: dict[str, str]
+    seeds: list[int] = []  # where the config lists them
     streams: list[StreamRecord]
     results: list[Result]
     failures: list[str] = []  # a sentence for each result that is missing
+
+    @property
+    def runs(self) -> list[Result]:
+        """The rows of the summary: each result under each seed."""
+        return [run for result in self.results for run in result.repeats or [result]]
 
 
 @dataclass(frozen=True)
@@ -89,7 +143,29 @@ class Experiment:
         return {stream.name: stream for stream in self.manifest.streams}
 
     def steps(self, record: Result | StreamRecord) -> Any:
-        """An Arrow table with one row per step."""
+        """An Arrow table with one row per step.
+
+        With several seeds, `errors` and the columns of real numbers are means, and the rest the first seed's.
+        """
+        tables = [self._steps(one) for one in {one.file: one for one in record.repeats or [record]}.values()]
+        table = tables[0]
+        for at, column in enumerate(table.schema if len(tables) > 1 else ()):
+            if column.name == "errors" or pa.types.is_floating(column.type):
+                own = [to_numpy(one[column.name].combine_chunks(), "f8") for one in tables]
+                table = table.set_column(at, column.name, to_arrow(np.mean(own, axis=0)))
+        return table
+
+    def of_seed(self, seed: int) -> "Experiment":
+        """The results of one of the manifest's seeds."""
+        streams = [
+            next((one for one in stream.repeats if one.seed == seed), stream)
+            for stream in self.manifest.streams
+        ]
+        results = [run for run in self.manifest.runs if run.seed == seed]
+        own = {"seeds": [seed], "streams": streams, "results": results}
+        return Experiment(self.folder, self.manifest.model_copy(update=own))
+
+    def _steps(self, record: Result | StreamRecord) -> Any:
         stream = self.streams[record.stream] if isinstance(record, Result) else record
         if record.file not in self._tables:
             content = read_whole(self.folder / record.file)
@@ -154,12 +230,16 @@ def refuse_newer(folder: Path) -> None:
             )
 
 
-def experiment_folders(folder: Path) -> list[Path]:
-    """`folder`, or else its subfolders that hold results. None is opened, so a damaged one hides no other."""
+def experiment_folders(folder: Path, summaries: bool = False) -> list[Path]:
+    """`folder`, or else its subfolders that hold results. None is opened, so a damaged one hides no other.
+
+    With `summaries`, a folder also counts if it has only a `summary.csv`, as published results do.
+    """
     if not folder.is_dir():
         raise CrmError(f"There is no folder {folder}. `crm run CONFIG` writes results.")
-    inner = sorted(path.parent for path in folder.glob(f"*/{MANIFEST}"))
-    return [folder] if (folder / MANIFEST).is_file() or not inner else inner
+    marks = (MANIFEST, "summary.csv") if summaries else (MANIFEST,)
+    inner = sorted({path.parent for mark in marks for path in folder.glob(f"*/{mark}")})
+    return [folder] if any((folder / mark).is_file() for mark in marks) or not inner else inner
 
 
 def find_experiments(folder: Path) -> list[Experiment]:

@@ -6,20 +6,22 @@ import platform
 from collections import defaultdict
 from collections.abc import Callable, Generator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, cast
 
 import yaml
 
+from crm.core.plugins import plugin_versions
 from crm.datasets.source import Dataset
 from crm.errors import CrmError
 from crm.experiment.config import resolved, skipped
 from crm.experiment.jobs import Config, Done, totals_in
 from crm.experiment.plan import Plan, PlannedJob
-from crm.experiment.results import MANIFEST, Experiment, Manifest, Result, refuse_newer
+from crm.experiment.results import MANIFEST, Experiment, Manifest, Result, StreamRecord, refuse_newer
 from crm.experiment.summary import summary_csv
+from crm.experiment.units import key_of
 from crm.experiment.workers import in_process, in_workers, on_cluster
 from crm.io.files import exclusive, write_text
 
@@ -40,17 +42,17 @@ class Runner:
 
     def plan(self, config: Config) -> Plan:
         """What a run would do."""
-        return Plan(config, config.data.dataset(self.data_dir, config.seed), self._folder(config), self.force)
+        return Plan(config, self._datasets(config), self._folder(config), self.force)
 
     def run(self, config: Config, dataset: Dataset | None = None) -> Experiment:
         """Compute what is not saved yet. The earlier summary stays whole until the new one is complete."""
-        dataset, folder = dataset or config.data.dataset(self.data_dir, config.seed), self._folder(config)
+        datasets, folder = [dataset] if dataset else self._datasets(config), self._folder(config)
 
         def refuse() -> None:
             raise CrmError(f"Another crm is running into {folder}. Wait for it, or choose another --out.")
 
         with exclusive(folder / ".lock", refuse):
-            plan = Plan(config, dataset, folder, self.force)
+            plan = Plan(config, datasets, folder, self.force)
             for message in (*skipped(config), *plan.warnings()):
                 self.notify(message)
             try:
@@ -60,6 +62,9 @@ class Runner:
                     f"Cannot write to {folder}: {error.strerror or error}. "
                     "Finished results are kept, and the same command goes on from there."
                 ) from error
+
+    def _datasets(self, config: Config) -> list[Dataset]:
+        return [config.data.dataset(self.data_dir, seeds[0]) for seeds in config.kind.seed_groups(config)]
 
     def _folder(self, config: Config) -> Path:
         folder = self.out / config.name
@@ -109,43 +114,61 @@ class Runner:
                 plan.descriptions.put(subject.description_key, subject.description)
             for stream in subject.streams:
                 stream.file = plan.descriptions.file(subject.description_key)
-        named = {
-            key: (job, variant)
-            for job in plan.jobs
-            for key, variant in zip(job.keys, job.variants, strict=True)
-        }
-        results = defaultdict(list)
-        for key, (job, variant) in named.items():
-            for stream, totals in zip(job.subject.streams, plan.saved.get(key, ()), strict=False):
-                where: dict[str, Any] = {
-                    "stream": stream.name,
-                    "feedback": job.feedback,
-                    "file": plan.units.file(key),
-                }
-                results[stream.name].append(Result(variant=variant, **(totals._asdict() | where)))
+        keys = dict.fromkeys(key for job in plan.jobs for key in job.keys)
+        written, libraries = resolved(config), {name: version(name) for name in LIBRARIES}
         manifest = Manifest(
             name=config.name,
             kind=config.kind.name,
-            description=plan.dataset.description,
-            notes=list(plan.dataset.notes),
-            details=dict(plan.dataset.details),
+            description=plan.datasets[0].description,
+            notes=list(plan.datasets[0].notes),
+            details=dict(plan.datasets[0].details),
             command=self.command,
             data_sha256=hashlib.sha256(
                 "".join(subject.digest for subject in plan.subjects).encode()
             ).hexdigest(),
-            versions={"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
-            streams=[stream for subject in plan.subjects for stream in subject.streams],
-            results=[result for own in results.values() for result in own],
-            failures=[failures[key] for key in named if key not in plan.saved],
+            versions={"python": platform.python_version()} | libraries | plugin_versions(written),
+            seeds=list(config.seeds),
+            streams=_streams_of(plan),
+            results=_results_of(plan),
+            failures=[failures[key] for key in keys if key not in plan.saved],
         )
         _drop_stale_drawings(folder, manifest)
-        text = yaml.safe_dump(resolved(config), sort_keys=False, default_flow_style=None, allow_unicode=True)
+        text = yaml.safe_dump(written, sort_keys=False, default_flow_style=None, allow_unicode=True)
         write_text(folder / "resolved-config.yaml", text)
-        write_text(folder / "summary.csv", summary_csv(manifest.results))
+        write_text(folder / "summary.csv", summary_csv(manifest.runs))
         write_text(folder / MANIFEST, manifest.model_dump_json(indent=1))
         plan.units.tidy(plan.saved if self.force else None)
         plan.descriptions.tidy({subject.description_key for subject in plan.subjects})
         return Experiment(folder, manifest)
+
+
+def _streams_of(plan: Plan) -> list[StreamRecord]:
+    found: dict[str, list[StreamRecord]] = defaultdict(list)
+    for subject in plan.subjects:
+        for stream in subject.streams:
+            found[stream.name].append(stream.model_copy(update={"seed": subject.config.seed}))
+    return [StreamRecord.mean_of(repeats) for repeats in found.values()]
+
+
+def _results_of(plan: Plan) -> list[Result]:
+    """By stream. Where the config lists seeds, each is the mean of its repeats."""
+    found: dict[str, dict[str, dict[int, Result]]] = defaultdict(lambda: defaultdict(dict))
+    for job in plan.jobs:
+        for key, variant in zip(job.keys, job.variants, strict=True):
+            what, unseeded = key_of(job.feedback, variant.identity), replace(variant, seed=None)
+            for stream, totals in zip(job.subject.streams, plan.saved.get(key, ()), strict=False):
+                where = {"stream": stream.name, "feedback": job.feedback, "file": plan.units.file(key)}
+                result = Result.model_validate({"variant": unseeded, **totals._asdict(), **where})
+                found[stream.name][what].update(dict.fromkeys(job.seeds(variant), result))
+    by_seed = (seeds for own in found.values() for seeds in own.values())
+    if not plan.config.seeds:
+        return [seeds[plan.config.seed] for seeds in by_seed]
+    return [
+        Result.mean_of(
+            [seeds[seed].model_copy(update={"seed": seed}) for seed in plan.config.seeds if seed in seeds]
+        )
+        for seeds in by_seed
+    ]
 
 
 def _drop_stale_drawings(folder: Path, manifest: Manifest) -> None:
@@ -154,6 +177,6 @@ def _drop_stale_drawings(folder: Path, manifest: Manifest) -> None:
         earlier = Experiment.open(folder).manifest
     except CrmError:
         return
-    if [result.file for result in earlier.results] != [result.file for result in manifest.results]:
+    if [result.file for result in earlier.runs] != [result.file for result in manifest.runs]:
         for path in (folder / "report.html", folder / "verdict.json", *folder.glob("figures/*.p[nd][gf]")):
             path.unlink(missing_ok=True)

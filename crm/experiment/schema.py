@@ -4,8 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from crm.core.options import Options
-from crm.experiment.config import SOURCES, Top
+from crm.datasets.plugin import PluginSource
+from crm.experiment.config import Top
+from crm.experiment.data import SOURCES
 from crm.experiment.kinds import KINDS
+from crm.experiment.sweeps import EACH, takes_one_value
 from crm.learners import LEARNERS
 
 IMPORT_PATH = {"type": "string", "pattern": "[.:]"}
@@ -18,6 +21,11 @@ def config_schema() -> dict[str, Any]:
     def options(kind: type[Options]) -> dict[str, Any]:
         own = kind.model_json_schema()
         definitions.update(own.pop("$defs", {}))
+        for key, one in own["properties"].items():
+            several = {"type": "array", "items": one, "minItems": 1}
+            each = {"type": "object", "properties": {EACH: several}, "required": [EACH]}
+            lists = [several, each] if takes_one_value(kind, key) else [each]
+            own["properties"][key] = {"anyOf": [one, *lists], "description": one.get("description", "")}
         return own
 
     def named(registry: Mapping[str, type[Options]], *others: Any) -> dict[str, Any]:
@@ -33,25 +41,28 @@ def config_schema() -> dict[str, Any]:
             )
         return {"anyOf": [{"type": "array", "items": {"anyOf": choices}, "minItems": 1}, *choices]}
 
-    def source_is(*names: str) -> dict[str, Any]:
-        return {"properties": {"source": {"enum": list(names)}}, "required": ["source"]}
+    def source_is(name: dict[str, Any]) -> dict[str, Any]:
+        return {"type": "object", "properties": {"source": name}, "required": ["source"]}
 
-    sources = {name: options(source) for name, source in SOURCES.items()}
-    for own in sources.values():
-        own["properties"]["source"] = {}
+    def one_or_more(item: dict[str, Any]) -> dict[str, Any]:
+        return {"if": {"type": "array"}, "then": {"items": item, "minItems": 1}, "else": item}
+
+    sources = [({"const": name}, options(source)) for name, source in SOURCES.items()]
+    sources.append((IMPORT_PATH, options(PluginSource)))
+    for _, own in sources:
+        own["properties"] |= {"source": {}, "name": {"type": "string"}}
+    definitions["data"] = source_is({"anyOf": [{"enum": list(SOURCES)}, IMPORT_PATH]}) | {
+        "allOf": [{"if": source_is(name), "then": own} for name, own in sources]
+    }
     plugin = {"type": "object", "propertyNames": IMPORT_PATH, "minProperties": 1, "maxProperties": 1}
     schema["properties"] |= {
-        "data": {
-            "type": "object",
-            **source_is(*sources),
-            "allOf": [{"if": source_is(name), "then": own} for name, own in sources.items()],
-        },
+        "data": one_or_more({"$ref": "#/$defs/data"}),
         "learners": named(LEARNERS, IMPORT_PATH, plugin),
     }
     by_kind = [
         {
-            "if": {"properties": {"data": source_is(*kind.sources)}},
-            "then": {"properties": {"methods": named(kind.methods)}},
+            "if": {"properties": {"data": one_or_more(source_is({"enum": list(kind.sources)}))}},
+            "then": {"properties": {"methods": named(kind.methods, IMPORT_PATH, plugin)}},
         }
         for kind in KINDS
     ]

@@ -18,7 +18,8 @@ def summary_csv(results: Sequence[Result]) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
     further = list(dict.fromkeys(name for result in results for name in result.measures))
-    writer.writerow(COLUMNS + further)
+    seeded = any(result.seed is not None for result in results)
+    writer.writerow(COLUMNS + further + (["seed"] if seeded else []))
     for result in results:
         variant = result.variant
         what = [variant.method, variant.learner, variant.distance, variant.threshold, variant.params]
@@ -28,5 +29,6 @@ def summary_csv(results: Sequence[Result]) -> str:
             else [None] * 3
         )
         measures = [*errors, result.models, *map(result.measures.get, further)]
+        measures += [result.seed] if seeded else []
         writer.writerow([as_text(result.stream), result.feedback, *what, *measures])
     return text.getvalue()

@@ -14,7 +14,7 @@ from pydantic import field_validator, model_validator
 from crm.core.arrays import Floats, Ints
 from crm.core.blocks import Block, Shape
 from crm.core.options import typed
-from crm.core.plugins import blaming, built, code_digest
+from crm.core.plugins import blaming, built, code_digest, needs_seed, with_seed
 from crm.core.state import Arrays
 from crm.core.targets import FORECAST, Classes, Numbers, Target
 from crm.errors import CrmError
@@ -69,6 +69,18 @@ class Plugin(Learner):
         if isinstance(target, Classes) and target.size > 2 and not getattr(model, "_multiclass", True):
             raise CrmError(f"{self.path} tells two classes apart, and the stream has {target.size}.")
         return (_RiverPool if hasattr(model, "learn_one") else _ScikitPool)(self, shape, warm_start)
+
+
+def seeded(learner: Learner, seed: int) -> Learner:
+    """The learner, with this seed if it is a plug-in that takes one and has none among its options."""
+    if not isinstance(learner, Plugin):
+        return learner
+    options = with_seed({learner.path: learner.options}, seed)[learner.path]
+    return learner.model_copy(update={"options": options})
+
+
+def is_random(learner: Learner) -> bool:
+    return isinstance(learner, Plugin) and needs_seed({learner.path: learner.options})
 
 
 def pickled(value: Any) -> NDArray[np.uint8]:

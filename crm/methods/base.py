@@ -30,6 +30,8 @@ class Variant:
     role: Role = "fixed"  # a baseline, a single model, a fixed setting, or one that chooses online
     family: str = ""  # the method's name in a config
     rule: str | None = None  # that selects among a grid's instances
+    code: str | None = None  # a hash of its plug-in, so that saved results end with an edit
+    seed: int | None = None  # while a run is planned: the one that it depends on, if any
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "family", self.family or self.method)
@@ -40,8 +42,9 @@ class Variant:
 
     @property
     def identity(self) -> dict[str, Any]:
-        """The fields from which the others follow."""
-        return {name: value for name, value in vars(self).items() if name not in ("role", "family", "rule")}
+        """The fields from which the others follow. It is the same for every seed."""
+        others = {"role", "family", "rule", "seed"} | (set() if self.code else {"code"})
+        return {name: value for name, value in vars(self).items() if name not in others}
 
 
 class Setting(NamedTuple):
@@ -115,6 +118,10 @@ class Method(Options):
     @abstractmethod
     def assemble(self, setting: Setting, assembly: Assembly) -> list[int]:
         """Add its stages as they are before the first step. Returns the column of each variant."""
+
+    def draws(self, variant: Variant) -> bool:
+        """Whether this result depends on the seed, apart from what its learner does."""
+        return False
 
     def scale(self, asked: Scale) -> Scale:
         """How its features are scaled, where the data asks for this."""

@@ -17,6 +17,7 @@ from crm.core.stream import Feedback, Reveals, Stream
 from crm.core.targets import answer_rows
 from crm.distances.base import Distance, histories_ahead
 from crm.features.encoding import Inputs, encoded
+from crm.learners.plugin import seeded
 from crm.methods.base import Assembly, Method, Setting
 
 # A block has about this many rows × (features + scores), which stay in the processor's cache. A wide one
@@ -44,7 +45,8 @@ class Engine:
         self.shape, self.steps = setting.shape, 0
         self.inputs = Stage(Inputs.fresh(setting.shape, method.scale(setting.scale)))
         self.assembly = Assembly()
-        self.results = method.assemble(setting, self.assembly)
+        learners = [seeded(learner, setting.seed[0]) for learner in setting.learners]
+        self.results = method.assemble(setting._replace(learners=learners), self.assembly)
         self._answer_rows = Specialised(answer_rows, self.shape.target)
         self._work: Any = None
         self._edges: Any = None  # of the last block, whose arrays a live model uses again

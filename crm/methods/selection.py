@@ -2,24 +2,27 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat
+from pydantic import BeforeValidator, Field, NonNegativeFloat, PrivateAttr, ValidationError, WithJsonSchema
 
 from crm.core.arrays import Floats, Ints, counters
 from crm.core.blocks import Block
 from crm.core.buffers import OpenRows, copy_into
 from crm.core.kernels import part
-from crm.core.options import ListOf, SomeOf, one_of
+from crm.core.options import ListOf, SomeOf, check_name
+from crm.core.plugins import is_import_path
 from crm.core.stages import Stage, Work, stepping
 from crm.core.state import Scratch
 from crm.core.targets import Classes
 from crm.learners.base import Learner
 from crm.methods.base import Assembly, Method, Setting, Variant
 from crm.methods.intervals import add_intervals
+from crm.methods.plugin import PluginRule
 
 GridValues = Annotated[SomeOf[NonNegativeFloat], Field(max_length=200)]
 
@@ -117,12 +120,38 @@ class Selector(Stage):
             self.state = self.state._replace(draws=draws, first_draw=number)
 
 
+def _rule(written: Any) -> str | PluginRule:
+    """A name, or an import path with any options."""
+    one = isinstance(written, dict) and len(written) == 1
+    path, options = next(iter(written.items())) if one else (written, None)
+    if not is_import_path(path):
+        return str(check_name("selection rule", RULES, written))
+    try:
+        return PluginRule(path=path, options=options or {})
+    except ValidationError as failure:
+        raise ValueError(failure.errors()[0]["msg"].removeprefix("Value error, ")) from None
+
+
+def _checked(written: Any) -> Any:
+    rule = _rule(written)
+    return rule if isinstance(rule, str) else {rule.path: rule.options} if rule.options else rule.path
+
+
+def _draws(rule: str | PluginRule) -> bool:
+    return rule in DRAWING if isinstance(rule, str) else rule.takes_seed
+
+
+_SCHEMA: dict[str, Any] = {"anyOf": [{"enum": list(RULES)}, {"pattern": "[.:]"}]}
+Rule = Annotated[str | dict[str, Any], BeforeValidator(_checked), WithJsonSchema(_SCHEMA)]
+
+
 class Grid(Method):
     """A method with several instances per learner, and a further result for each rule in `select`."""
 
     takes_learners = True
 
-    select: ListOf[Annotated[str, one_of("selection rule", RULES)]] = []  # noqa: RUF012
+    select: ListOf[Rule] = []  # noqa: RUF012
+    _further_seeds: Sequence[int] = PrivateAttr(default=())
 
     @abstractmethod
     def instances(self, learner: Learner) -> list[Variant]:
@@ -142,20 +171,52 @@ class Grid(Method):
         values = getattr(self, self.varied)
         return self.model_copy(update={self.varied: [values[at] for at in positions], "select": []})
 
+    def repeated(self, further_seeds: Sequence[int]) -> Self:
+        """The same instances, with each rule that draws run again for each of these seeds."""
+        grid = self.model_copy()
+        grid._further_seeds = further_seeds
+        return grid
+
+    @property
+    def rules(self) -> list[tuple[str | PluginRule, int | None]]:
+        """Each rule with its seed, where None is the run's own."""
+        own = [_rule(written) for written in self.select]
+        further = [(rule, seed) for seed in self._further_seeds for rule in own if _draws(rule)]
+        return [*((rule, None) for rule in own), *further]
+
+    def draws(self, variant: Variant) -> bool:
+        return any(_draws(rule) for rule, _ in self.rules if getattr(rule, "name", rule) == variant.rule)
+
     def variants(self, learners: Sequence[Learner]) -> list[Variant]:
         found = []
         for instances in map(self.instances, learners):
             params = instances[0].method_params | {self.varied: getattr(self, self.varied)}
             chosen = replace(instances[0], threshold=None, method_params=params, role="online")
-            found += instances + [replace(chosen, method=f"{self.name}-{r}", rule=r) for r in self.select]
+            found += instances
+            for rule, seed in self.rules:
+                name, code = (rule, None) if isinstance(rule, str) else (rule.name, rule.code)
+                found.append(replace(chosen, method=f"{self.name}-{name}", rule=name, code=code, seed=seed))
         return found
 
     def assemble(self, setting: Setting, assembly: Assembly) -> list[int]:
         size, learners = len(getattr(self, self.varied)), range(len(setting.learners))
-        names = [*range(size), *self.select]
-        columns = [assembly.new_columns(*(f"{at} {name}" for name in names)) for at in learners]
+        places = range(size + len(self.rules))
+        columns = [assembly.new_columns(*(f"{at} {place}" for place in places)) for at in learners]
         self.assemble_instances(setting, assembly, columns)
         add_intervals(setting, assembly, [first + at for first in columns for at in range(size)])
-        for at, first in enumerate(columns if self.select else ()):
-            assembly.stages[f"selector {at}"] = Selector(setting, self.select, size, first, first + size)
+        for at, first in enumerate(columns):
+            for number, stage in enumerate(self._selectors(setting, size, first)):
+                assembly.stages[f"selector {at} {number}" if number else f"selector {at}"] = stage
         return list(assembly.columns.values())
+
+    def _selectors(self, setting: Setting, size: int, first: int) -> Iterator[Stage]:
+        """Neighbouring built-in rules with one seed share a stage."""
+        column = first + size
+        for (built_in, seed), pairs in groupby(self.rules, lambda pair: (isinstance(pair[0], str), pair[1])):
+            rules: list[Any] = [rule for rule, _ in pairs]
+            own = setting if seed is None else setting._replace(seed=(seed, *setting.seed[1:]))
+            if built_in:
+                yield Selector(own, rules, size, first, column)
+            else:
+                yield from (rule.stage(own, size, first, column + at) for at, rule in enumerate(rules))
+            column += len(rules)

@@ -136,7 +136,7 @@ def test_a_damaged_unit_is_computed_again(run, damage):
 
 
 def test_a_full_disk_keeps_what_was_finished(run, monkeypatch):
-    put, room = units.Shelf.put, iter(range(6))
+    put, room = units.Shelf.put, iter(range(3))
 
     def until_full(shelf, key, content):
         if next(room, None) is None:
@@ -148,7 +148,7 @@ def test_a_full_disk_keeps_what_was_finished(run, monkeypatch):
         run(code=1)
     assert "Cannot write to results/t: No space left on device" in run.output
     assert not Path("results/t/summary.csv").exists()
-    assert run() == [("B", ["sgd"], [0.03, 0.3])]
+    assert run() == [(["sgd"], [0.03, 0.3])] * 2
     assert summary() == fresh(run)
 
 
@@ -156,7 +156,7 @@ def test_a_unit_that_fails_is_named_and_the_others_are_kept(run):
     run("--set", "learners=[troubles.Failing, sgd]", code=1)
     assert "10 of 20 results failed" in run.output
     assert (
-        "A delayed macro label-share troubles.Failing threshold 0.3: troubles.Failing failed at" in run.output
+        "t delayed macro label-share troubles.Failing threshold 0.3: troubles.Failing failed at" in run.output
     )
     assert "ArithmeticError: no luck" in run.output
     assert summary() == fresh(run)
@@ -190,10 +190,10 @@ def test_a_second_run_into_the_same_folder_is_refused(run):
 
 def test_results_of_a_newer_format_are_left_alone(run):
     Path("results/t").mkdir(parents=True)
-    Path("results/t/manifest.json").write_text('{"format": 2}')
+    Path("results/t/manifest.json").write_text('{"format": 3}')
     run(code=1)
     assert "Upgrade crm" in run.output
-    assert Path("results/t/manifest.json").read_text() == '{"format": 2}'
+    assert Path("results/t/manifest.json").read_text() == '{"format": 3}'
 
 
 def test_a_summary_that_no_run_wrote_is_not_replaced(run):

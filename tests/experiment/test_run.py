@@ -51,7 +51,7 @@ def test_the_summary_and_the_saved_steps_agree_with_the_data(crm, toy):
     truth, slots = (data.state == "ok").astype(int), data.time.dt.floor("10min")
     stream = experiment.steps(experiment.streams["toy"]).to_pydict()
     assert stream["time"] == list(slots.unique())
-    assert stream["counts"] == pd.crosstab(slots, truth).to_numpy().tolist()
+    assert experiment.counts("toy").tolist() == pd.crosstab(slots, truth).to_numpy().tolist()
     for saved, errors in zip(experiment.manifest.results, table.errors, strict=True):
         steps = experiment.steps(saved).to_pydict()
         predictions = np.concatenate(steps["predictions"])
@@ -151,7 +151,7 @@ def test_an_exact_run_of_hours_is_announced_before_it_starts(crm, monkeypatch, b
     def interrupt(job):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("crm.experiment.jobs.Work.run", interrupt)
+    monkeypatch.setattr("crm.experiment.jobs.Order.run", interrupt)
     Path("t.csv").write_text("a,y\n" + "1,0\n2,1\n" * 150_000)
     Path("t.yaml").write_text(
         "data: {source: table, path: t.csv, label: y}\n"

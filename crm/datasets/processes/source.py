@@ -11,8 +11,10 @@ import numpy as np
 from pydantic import BeforeValidator, Field, ValidationError
 
 from crm.core.options import as_list, check_name
+from crm.core.plugins import is_import_path
 from crm.datasets.processes.base import Process, Realisation
 from crm.datasets.processes.families import PROCESSES
+from crm.datasets.processes.plugin import PluginProcess
 from crm.datasets.source import Dataset, Source
 from crm.errors import suggest
 
@@ -33,7 +35,8 @@ class Simulation:
 
     @property
     def digest(self) -> str:
-        what = (self.name, self.process.model_dump_json(), self.steps, self.seeds, self.seed, self.tail)
+        options = self.process.model_dump_json() + getattr(self.process, "code", "")
+        what = (self.name, options, self.steps, self.seeds, self.seed, self.tail)
         return hashlib.sha256(repr(what).encode()).hexdigest()
 
     @property
@@ -47,14 +50,21 @@ class Simulation:
             yield self.process.sample(random, self.steps)
 
 
-def _options(name: str, given: Any) -> dict[str, Any]:
+def _process(name: str, options: dict[str, Any]) -> Process:
+    if is_import_path(name):
+        return PluginProcess(path=name, options=options)
     kind = PROCESSES[check_name("process", PROCESSES, name)]
+    for key in options.keys() - kind.model_fields.keys():
+        raise ValueError(f"{name}: unknown key {key!r}. {suggest(str(key), kind.model_fields)}")
+    return kind.model_validate(kind().model_dump() | options)
+
+
+def _options(name: str, given: Any) -> dict[str, Any]:
     if not isinstance(given, dict):
         raise ValueError(f"{name}: expected keys and values, and got {given!r}")
-    for key in given.keys() - kind.model_fields.keys():
-        raise ValueError(f"{name}: unknown key {key!r}. {suggest(str(key), kind.model_fields)}")
     try:
-        return kind.model_validate(kind().model_dump() | given).model_dump()
+        process = _process(name, given)
+        return process.options if isinstance(process, PluginProcess) else process.model_dump()
     except ValidationError as failure:
         error = failure.errors()[0]
         place = ".".join([name, *map(str, error["loc"][:1])])
@@ -86,7 +96,7 @@ class ProcessSource(Source):
     tail: float = Field(default=0.25, gt=0, le=1, description="The share of steps that the summary averages.")
 
     def dataset(self, data_dir: Path, seed: int = 0) -> Dataset:
-        processes = (PROCESSES[name].model_validate(options) for name, options in self.processes.items())
+        processes = (_process(name, options) for name, options in self.processes.items())
         return Dataset(
             f"Simulated processes, {self.seeds:,} × {self.steps:,} steps each",
             {p.name: partial(Simulation, p, self.steps, self.seeds, seed, self.tail) for p in processes},

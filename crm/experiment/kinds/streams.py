@@ -18,10 +18,11 @@ from crm.experiment.measures import Scored, measured, scored
 from crm.experiment.results import StreamRecord
 from crm.experiment.units import ragged
 from crm.learners.base import Learner
+from crm.learners.plugin import is_random
 from crm.methods import METHODS
 from crm.methods.base import Cost, Method, Setting, Size, Variant, seed_of
 from crm.methods.engine import Engine, Outcome
-from crm.methods.selection import DRAWING, Grid
+from crm.methods.selection import Grid
 
 
 class Trained(NamedTuple):
@@ -42,18 +43,33 @@ class StreamJob(Job):
     learners: Sequence[Learner]
     seed: int
     keep: int = 0  # if so, it hands back what it trained, whose last so many rows can still get their labels
+    further_seeds: Sequence[int] = ()  # for the rules of a grid, which then share its instances
 
     @property
     def version(self) -> int:  # type: ignore[override]
         return self.method.version
 
+    @property
+    def _repeated(self) -> Method:
+        return self.method.repeated(self.further_seeds) if isinstance(self.method, Grid) else self.method
+
     def variants(self) -> list[Variant]:
-        return self.method.variants(self.learners)
+        return [
+            replace(variant, seed=self.seed) if variant.seed is None and self._draws(variant) else variant
+            for variant in self._repeated.variants(self.learners)
+        ]
+
+    def _learner_of(self, variant: Variant) -> Learner | None:
+        own = (variant.learner, variant.learner_params)
+        return next((one for one in self.learners if (one.name, one.params) == own), None)
+
+    def _draws(self, variant: Variant) -> bool:
+        learner = self._learner_of(variant)
+        return self.method.draws(variant) or (learner is not None and is_random(learner))
 
     def influences(self, variant: Variant) -> Any:
-        own = (variant.learner, variant.learner_params)
-        library = next((one.library for one in self.learners if (one.name, one.params) == own), None)
-        return self.seed if variant.rule in DRAWING else None, library, code_digest(variant.distance)
+        learner = self._learner_of(variant)
+        return variant.seed, learner and learner.library, code_digest(variant.distance)
 
     def cost(self) -> Cost | None:
         sizes = (Size(one.shape, one.steps, len(one.y)) for one in Groups.of(self.subject).members)
@@ -64,23 +80,16 @@ class StreamJob(Job):
         """Learners that lack the same instances share routes. A rule needs all its instances to run again."""
         if not self.method.takes_learners:
             return {at: result for at, result in enumerate(self._run(self.method, [])) if at in wanted}
-        size, places, alike = (
-            len(self.method.variants(self.learners[:1])),
-            defaultdict(list),
-            defaultdict(list),
-        )
-        fixed = size - len(self.method.select) if isinstance(self.method, Grid) else 0
+        whole, places, alike = self._repeated, defaultdict(list), defaultdict(list)
+        size = len(whole.variants(self.learners[:1]))
+        fixed = size - len(whole.rules) if isinstance(whole, Grid) else 0
         for learner, place in (divmod(position, size) for position in wanted):
             places[learner].append(place)
         for learner, own in places.items():
             alike[tuple(own if max(own) < fixed else range(size))].append(learner)
         found: dict[int, Measured] = {}
         for lacking, learners in alike.items():
-            method = (
-                self.method.only(lacking)
-                if isinstance(self.method, Grid) and len(lacking) < size
-                else self.method
-            )
+            method = whole.only(lacking) if isinstance(whole, Grid) and len(lacking) < size else whole
             results = self._run(method, [self.learners[at] for at in learners])
             found.update(
                 zip((at * size + place for at, place in product(learners, lacking)), results, strict=True)
@@ -114,11 +123,12 @@ class StreamJob(Job):
             positions = np.array(
                 [places[label] for label in stream.classes], np.min_scalar_type(-len(places))
             )
+        feedback: Feedback = "immediate" if stream.known_at is None else self.feedback
         engine = Engine(
             method, Setting(stream.shape, learners, seed_of(self.seed, stream.name), stream.scale)
         )
         pieces, kept, start = [], [], 0
-        for outcomes in engine.run(stream, self.feedback, rows, len(whole.y) - self.keep):
+        for outcomes in engine.run(stream, feedback, rows, len(whole.y) - self.keep):
             y = stream.y[start : (start := start + len(outcomes[0].predictions))]
             pieces.append([scored(outcome, y, positions) for outcome in outcomes])
             if self.keep:
@@ -157,8 +167,19 @@ class Streams(ExperimentKind):
             "labels": ragged(edges, whole.y[np.concatenate(groups.rows)]),
         }
 
+    def seed_groups(self, config: Config) -> list[Sequence[int]]:
+        return super().seed_groups(config) if config.data.is_random else [config.seeds or [config.seed]]
+
     def jobs(self, config: Config, subject: Stream | Groups) -> Iterator[Job]:
+        """A grid runs once for all seeds, unless its learner is random. The plan drops repeated results."""
+        seeds = config.seeds or [config.seed]
         for feedback, method in product(config.feedback, config.methods):
             learners = method.usable(config.learners, config.data.predicts)
             keep = config.kept.rows if config.kept and config.kept[:2] == (feedback, method) else 0
-            yield StreamJob(subject, feedback, method, learners, config.seed, keep)
+            if not isinstance(method, Grid) or len(seeds) == 1:
+                yield from (StreamJob(subject, feedback, method, learners, seed, keep) for seed in seeds)
+                continue
+            if steady := [one for one in learners if not is_random(one)]:
+                yield StreamJob(subject, feedback, method, steady, seeds[0], further_seeds=seeds[1:])
+            if random := [one for one in learners if is_random(one)]:
+                yield from (StreamJob(subject, feedback, method, random, seed) for seed in seeds)

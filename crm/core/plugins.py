@@ -69,7 +69,7 @@ def with_seed(value: Any, seed: int) -> Any:
     if not isinstance(value, dict):
         return value
     inner = {key: with_seed(item, seed) for key, item in value.items()}
-    if len(value) == 1 and is_import_path(path := next(iter(value))):
+    if len(value) == 1 and is_import_path(path := next(iter(value))) and isinstance(inner[path], dict | None):
         seeds = {"seed": seed, "random_state": seed % 2**32}
         return {path: {key: seeds[key] for key in _parameters(path) if key in seeds} | (inner[path] or {})}
     return inner
@@ -140,7 +140,7 @@ class Imported(Options):
             json.dumps(self.options)
         except (TypeError, ValueError):
             raise ValueError("write an option that is an object as {import.path: {options}}") from None
-        built(copy.deepcopy(self.options))
+        built(with_seed(copy.deepcopy(list(self.options.values())), 0))
         if clash := self.options.keys() & self.given:
             raise ValueError(f"`{min(clash)}` comes from the data, and cannot be an option")
         try:

@@ -103,13 +103,7 @@ class Results:
 def read_summary(file: Path | io.StringIO) -> pd.DataFrame:
     """Names stay text, even `NA` or `007`, and lose the apostrophe that guards them in a spreadsheet."""
     try:
-        frame = pd.read_csv(
-            file,
-            dtype=dict.fromkeys(NAMES, str),
-            keep_default_na=False,
-            na_values=[""],
-            float_precision="round_trip",
-        )
+        frame = pd.read_csv(file, dtype=dict.fromkeys(NAMES, str), keep_default_na=False, na_values=[""])
     except (ValueError, OSError) as error:
         raise CrmError(f"Cannot read {file}: {error}") from None
     if list(frame.columns[: len(COLUMNS)]) != COLUMNS:

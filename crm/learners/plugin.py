@@ -53,7 +53,8 @@ class Plugin(Learner):
         return code_digest({self.path: self.options})
 
     def fresh(self) -> Any:
-        return built({self.path: copy.deepcopy(self.options)})
+        """Until it is `seeded`, as when a config is checked, its seed is 0."""
+        return built(with_seed({self.path: copy.deepcopy(self.options)}, 0))
 
     def model_bytes(self, shape: Shape) -> int:
         return 100_000 + super().model_bytes(shape)

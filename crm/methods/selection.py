@@ -141,7 +141,9 @@ def _draws(rule: str | PluginRule) -> bool:
     return rule in DRAWING if isinstance(rule, str) else rule.takes_seed
 
 
-_SCHEMA: dict[str, Any] = {"anyOf": [{"enum": list(RULES)}, {"pattern": "[.:]"}]}
+_SCHEMA: dict[str, Any] = {
+    "anyOf": [{"enum": list(RULES)}, {"type": ["string", "object"], "pattern": "[.:]"}]
+}
 Rule = Annotated[str | dict[str, Any], BeforeValidator(_checked), WithJsonSchema(_SCHEMA)]
 
 

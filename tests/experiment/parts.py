@@ -76,7 +76,7 @@ class Leader:
 
 
 class SeededLearner(Constant):
-    def __init__(self, seed=None):
+    def __init__(self, seed):
         self.label = seed % 2
 
     def predict_proba_one(self, x):

@@ -55,8 +55,8 @@ def test_a_method_sees_each_label_when_it_is_due_and_no_sooner(experiment):
     Path("t.csv").write_text("x,y,t,k\n" + re.sub(r"\d\d:", r"2024-01-01T\g<0>", "\n".join(rows)))
     parts.CALLS.clear()
     experiment(
-        "seed: 7\ndata: {source: table, path: t.csv, label: y, time: t, known_at: k, step: 10min, scale: none}\n"
-        "methods: {parts.Spy: {sizes: [1, 2], text: '3'}}"
+        "data: {source: table, path: t.csv, label: y, time: t, known_at: k, step: 10min, scale: none}\n"
+        "seed: 7\nmethods: {parts.Spy: {sizes: [1, 2], text: '3'}}"
     )
     assert parts.CALLS == [
         ("made", {"features": 1, "classes": 2, "seed": 7, "sizes": [1, 2], "text": "3"}),
@@ -91,7 +91,7 @@ def test_a_live_model_goes_on_alike_after_saving_and_needs_leave_to_run_the_code
         for step, row in enumerate(x):
             made.append(model.predict([row.tolist()]))
             if step >= 2:
-                model.learn(made[-3].ids, [int(x[step - 2, 0] + np.sin(step / 5) > 0)])
+                model.learn(made[-3].ticket, [int(x[step - 2, 0] + np.sin(step / 5) > 0)])
             if saving and step % 9 == 0:
                 model.save(tmp_path / "model.crm")
                 model = OnlineModel.load(tmp_path / "model.crm")
@@ -145,7 +145,7 @@ def test_an_edit_to_a_method_computes_its_results_again(experiment):
         ("method", "parts.Forgetful", {}, "after it is saved"),
         ("rule", "parts.Leader", {"shift": 3}, "from 0 to 2, and returned"),
         ("process", "parts.LateLaws", {}, "do not follow its laws"),
-        ("process", "parts.noise", {}, "no method `sample`"),
+        ("process", "parts.Leader", {}, "no method `sample`"),
         ("source", "parts.LateLaws", {}, "must return a pandas DataFrame"),
         ("source", "parts.nothing", {}, "cannot import"),
         ("metod", "parts.Guess", {}, "Did you mean 'method'"),

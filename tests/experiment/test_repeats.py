@@ -25,7 +25,7 @@ def ordered(summary):
         f"data: {TOY}\nlearners: [sgd, parts.SeededLearner]\nmethods: [single, parts.Guess, {MACRO}]",
         "data: {source: parts.noise, label: y}\nmethods: [single, no-change]",
         "data: {source: processes, processes: markov, steps: 50, seeds: 2}\nmethods: [single, no-change]",
-        "data: {source: simulated-tasks, tasks: 6}\nmethods: [mtlab]",
+        "data: {source: simulated-tasks, patterns: iid, tasks: 6}\nmethods: {mtlab: {family: finite}}",
     ],
     ids=["streams", "source", "processes", "tasks"],
 )

@@ -59,6 +59,8 @@ class PluginSource(TableSource):
             except (ValueError, TypeError, NotImplementedError) as error:
                 raise CrmError(f"The frame of {self.source} is no table: {error}.") from None
             try:
-                return replace(TableSource(path=path, **keys).dataset(data_dir), description=self.source)
+                found = TableSource(path=path, **keys).dataset(data_dir)
             except CrmError as error:
                 raise CrmError(str(error).replace(str(path), self.source)) from None
+        details = {**found.details, "keys": found.details["keys"] | {"path": self.source}}
+        return replace(found, description=self.source, details=details)

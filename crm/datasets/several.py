@@ -37,4 +37,7 @@ class Several(Source):
             notes += [f"{name}: {note}" for note in (found.description, *found.notes)]
             if self.knows_delays and not member.knows_delays:
                 notes.append(f"{name} does not say when its labels are known, so none of them is delayed.")
-        return Dataset(", ".join(self.members), streams, notes, origins=origins)
+        shared = {
+            key: value for key, value in found.details.get("keys", {}).items() if key in ("target", "loss")
+        }
+        return Dataset(", ".join(self.members), streams, notes, {"keys": shared}, origins)

@@ -51,15 +51,17 @@ class PlannedJob:
         """Those that the variant's result stands for."""
         return self.subject.config.seeds if variant.seed is None else [variant.seed]
 
-    def title(self, position: int | None = None) -> str:
-        """Names one of its variants, or all."""
-        variant = self.variants[position or 0]
-        parts = [self.subject.key, self.feedback, variant.method, variant.distance]
-        if position is not None:
-            setting = None if variant.threshold is None else f"threshold {variant.threshold:g}"
-            seed = self.subject.config.seed if variant.seed is None else variant.seed
-            parts += [variant.learner, setting, f"seed {seed}" if self.repeated else None]
-        return " ".join(filter(None, parts))
+    def title(self) -> str:
+        first = self.variants[0]
+        return " ".join(filter(None, [self.subject.key, self.feedback, first.method, first.distance]))
+
+    def titles(self, position: int) -> list[str]:
+        """Names one of its variants on each of the subject's streams."""
+        variant = self.variants[position]
+        setting = None if variant.threshold is None else f"threshold {variant.threshold:g}"
+        seed = f"seed {', '.join(map(str, self.seeds(variant)))}" if self.repeated else None
+        parts = [self.feedback, variant.method, variant.distance, variant.learner, setting, seed]
+        return [" ".join(filter(None, [stream.name, *parts])) for stream in self.subject.streams]
 
     @property
     def weight(self) -> int:

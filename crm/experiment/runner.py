@@ -85,8 +85,8 @@ class Runner:
             results = in_workers(plan.orders(), workers) if workers > 1 else in_process(plan.orders())
         return cast(Generator[tuple[PlannedJob, Done], None, None], results)
 
-    def _compute(self, plan: Plan) -> dict[str, str]:
-        """Save each unit as it comes. Returns a sentence for each that failed, by key."""
+    def _compute(self, plan: Plan) -> dict[str, list[str]]:
+        """Save each unit as it comes. Returns a sentence for each result that failed, by key."""
         if plan.saved:
             self.notify(f"{plan.saved_results:,} of {plan.results:,} results are saved already.")
         failures = {}
@@ -100,14 +100,14 @@ class Runner:
                         plan.units.put(job.keys[position], unit)
                         plan.saved[job.keys[position]] = totals_in(unit)
                     else:
-                        failures[job.keys[position]] = f"{job.title(position)}: {unit}"
+                        failures[job.keys[position]] = [f"{title}: {unit}" for title in job.titles(position)]
                 if done.trained:
                     self.deliver(done.trained)
                 weight += job.weight
                 self.progress(plan.saved_results, plan.results, weight / total)
         return failures
 
-    def _publish(self, plan: Plan, failures: dict[str, str]) -> Experiment:
+    def _publish(self, plan: Plan, failures: dict[str, list[str]]) -> Experiment:
         config, folder = plan.config, plan.folder
         for subject in plan.subjects:
             if plan.descriptions.get(subject.description_key) is None:
@@ -130,7 +130,7 @@ class Runner:
             seeds=list(config.seeds),
             streams=_streams_of(plan),
             results=_results_of(plan),
-            failures=[failures[key] for key in keys if key not in plan.saved],
+            failures=[line for key in keys if key not in plan.saved for line in failures[key]],
         )
         _drop_stale_drawings(folder, manifest)
         text = yaml.safe_dump(written, sort_keys=False, default_flow_style=None, allow_unicode=True)

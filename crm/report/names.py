@@ -94,7 +94,7 @@ def _name(variant: Variant, variants: Sequence[Variant]) -> Name:
 def _setting(variant: Variant) -> str:
     if variant.rule:
         return variant.rule
-    if "gamma" in variant.method_params:
+    if variant.distance and "gamma" in variant.method_params:
         return f"γ={_decimal(variant.method_params['gamma'])}"
     return "" if variant.threshold is None else _decimal(variant.threshold)
 
@@ -114,7 +114,8 @@ def _decimal(value: float) -> str:
 
 def _shared(variant: Variant) -> dict[str, Any]:
     """The options that the variant has in common with the rest of its grid."""
-    return {key: value for key, value in variant.method_params.items() if key not in GRID_KEYS}
+    varied = GRID_KEYS if variant.distance or variant.rule else ()  # a plug-in may use the same words
+    return {key: value for key, value in variant.method_params.items() if key not in varied}
 
 
 def _differences(options: dict[str, Any], others: Sequence[dict[str, Any]]) -> str:

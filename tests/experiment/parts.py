@@ -89,6 +89,9 @@ class OldLearner(Constant):
     def __init__(self, **options):
         super().__init__(**options)
 
+    def learn_one(self, x, y):
+        CALLS.append(y)
+
 
 class LateLaws:
     """Its laws are those of the label before."""

@@ -47,9 +47,8 @@ def test_a_list_of_seeds_gives_what_each_gives_alone(experiment, config):
     assert result.errors == np.mean([run.errors for run in result.repeats])
 
 
-def test_seeds_share_the_work_that_is_not_random(experiment, monkeypatch):
-    taught = []
-    monkeypatch.setattr(parts.OldLearner, "learn_one", lambda self, x, y: taught.append(y))
+def test_seeds_share_the_work_that_is_not_random(experiment):
+    (taught := parts.CALLS).clear()
     config = f"data: {TOY}\nlearners: parts.OldLearner\nmethods: [single, {MACRO}]"
     experiment(config, name="one")
     once = len(taught)

@@ -2,16 +2,18 @@
 
 import errno
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from crm.experiment import units
+from crm.errors import CrmError
+from crm.experiment.config import load_config
 from crm.experiment.kinds import streams
+from crm.experiment.runner import Runner
 from crm.io.files import exclusive
 from crm.methods import macro
-from crm.methods.base import Method
 
 CONFIG = """\
 data: {source: table, path: t.csv, label: state, time: time, known_at: known_at, step: 10min, group: site}
@@ -93,10 +95,14 @@ def test_changed_data_is_computed_again(run, table):
     assert summary() == fresh(run)
 
 
-def test_a_new_version_of_the_algorithm_computes_everything_again(run, monkeypatch):
-    first = run()
-    monkeypatch.setattr(Method, "version", Method.version + 1)
-    assert run() == first
+def test_a_new_version_of_a_method_computes_its_results_again(run):
+    class Revised(macro.Macro):
+        version = macro.Macro.version + 1
+
+    run()
+    config = load_config(Path("t.yaml"))
+    revised = replace(config, methods=[config.methods[0], Revised(**config.methods[1].model_dump())])
+    assert [Runner().plan(one).saved_results for one in (config, revised)] == [10, 2]
 
 
 def test_results_that_are_no_longer_named_leave_the_summary_and_force_deletes_them(run):
@@ -135,18 +141,13 @@ def test_a_damaged_unit_is_computed_again(run, damage):
     assert (summary(), [path.read_bytes() for path in paths]) == (before, contents)
 
 
-def test_a_full_disk_keeps_what_was_finished(run, monkeypatch):
-    put, room = units.Shelf.put, iter(range(3))
-
-    def until_full(shelf, key, content):
-        if next(room, None) is None:
+def test_a_full_disk_keeps_what_was_finished(run):
+    def until_full(done, total, share):
+        if done:
             raise OSError(errno.ENOSPC, "No space left on device")
-        put(shelf, key, content)
 
-    with monkeypatch.context() as patch:
-        patch.setattr(units.Shelf, "put", until_full)
-        run(code=1)
-    assert "Cannot write to results/t: No space left on device" in run.output
+    with pytest.raises(CrmError, match="Cannot write to results/t: No space left on device"):
+        Runner(jobs=1, progress=until_full).run(load_config(Path("t.yaml")))
     assert not Path("results/t/summary.csv").exists()
     assert run() == [(["sgd"], [0.03, 0.3])] * 2
     assert summary() == fresh(run)
@@ -156,7 +157,7 @@ def test_a_unit_that_fails_is_named_and_the_others_are_kept(run):
     run("--set", "learners=[troubles.Failing, sgd]", code=1)
     assert "10 of 20 results failed" in run.output
     assert (
-        "t delayed macro label-share troubles.Failing threshold 0.3: troubles.Failing failed at" in run.output
+        "A delayed macro label-share troubles.Failing threshold 0.3: troubles.Failing failed at" in run.output
     )
     assert "ArithmeticError: no luck" in run.output
     assert summary() == fresh(run)

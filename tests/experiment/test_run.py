@@ -10,7 +10,9 @@ import pandas as pd
 import pytest
 from sklearn.metrics import confusion_matrix
 
+from crm.experiment.config import load_config
 from crm.experiment.results import Experiment
+from crm.experiment.runner import Runner
 
 QUICK = ("--jobs", 1, "--set", "learners=sgd")
 
@@ -134,7 +136,7 @@ def test_help_imports_nothing_heavy():
 def test_a_learner_that_cannot_do_werm_is_skipped_with_a_notice_or_else_refused(crm, toy):
     werm = ("--jobs", 1, "--set", "methods=[{werm: {distance: label-share, gamma: [2, 8], select: ftl}}]")
     result = crm("run", toy, *werm, "--set", "learners=[vw, nearest-mean]", "--set", "feedback=delayed")
-    assert "werm skips vw: it cannot minimise a weighted risk." in result.output
+    assert "werm skips vw: it cannot minimise a weighted risk" in result.output
     assert "hours" not in result.output
     assert summary()[["method", "learner"]].to_numpy().tolist() == [
         [method, "nearest-mean"] for method in ("werm", "werm", "werm-ftl")
@@ -147,15 +149,17 @@ def test_a_learner_that_cannot_do_werm_is_skipped_with_a_notice_or_else_refused(
 
 
 @pytest.mark.parametrize(("budget", "warned"), [("null", True), (100, False)])
-def test_an_exact_run_of_hours_is_announced_before_it_starts(crm, monkeypatch, budget, warned):
-    def interrupt(job):
+def test_an_exact_run_of_hours_is_announced_before_it_starts(crm, budget, warned):
+    def interrupt(done, total, share):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("crm.experiment.jobs.Order.run", interrupt)
     Path("t.csv").write_text("a,y\n" + "1,0\n2,1\n" * 150_000)
     Path("t.yaml").write_text(
         "data: {source: table, path: t.csv, label: y}\n"
         f"methods: {{werm: {{distance: label-share, gamma: [2, 8], budget: {budget}}}}}"
     )
-    output = crm("run", "t.yaml", "--jobs", 1).output
+    said = []
+    with pytest.raises(KeyboardInterrupt):
+        Runner(jobs=1, notify=said.append, progress=interrupt).run(load_config(Path("t.yaml")))
+    output = " ".join(said)
     assert ("hours of processor time" in output and "`budget: 1000`" in output) == warned

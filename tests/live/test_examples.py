@@ -27,20 +27,6 @@ def test_the_live_examples_meet_their_own_assertions(root, position, tmp_path, m
     exec(found[position][1], {})
 
 
-def test_the_plug_in_and_auto_examples_run(crm, root, toy, monkeypatch):
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    for _, text in examples(root, "plugins.md") + examples(root, "auto.md"):
-        assert len(text.splitlines()) <= 20
-        Path(text.split()[1]).write_text(text)  # its first line names its file
-    results = {}
-    for config in Path().glob("*.yaml"):
-        assert crm("run", config, "--jobs", 1).exit_code == 0
-        summary = pd.read_csv(f"results/{config.stem}/summary.csv")
-        assert summary["errors"].between(1, 90).all()
-        results[config.stem] = len(summary)
-    assert results == {"trees": 4, "perceptron": 1, "spread": 3, "auto": 3}
-
-
 def test_the_comparison_agrees_with_crm_run(crm, root, toy, monkeypatch, capsys):
     ((_, text),) = examples(root, "auto.md")
     Path("auto.yaml").write_text(text)

@@ -116,7 +116,7 @@ class Evidence:
         if not terms:
             return _Estimate(math.nan, math.nan, math.nan)
         values = [self.metric.of(first) - sum(map(self.metric.of, rest)) for first, *rest in terms]
-        dated = self._stream(terms[0][0].stream).times is not None
+        dated = all(self._stream(term[0].stream).times is not None for term in terms)
         if len(terms) >= MANY_STREAMS:
             between = _Estimate(fmean(values), error_of_mean(np.array(values)), len(terms) - 1)
             along = self._along_the_calendar(terms, between.value) if dated else between

@@ -50,7 +50,14 @@ class Steps:
         return to_numpy(self.experiment.steps(result)[name], "i8")
 
     def losses(self, result: Result) -> Floats:
-        """Each step's errors. For numbers, the sum of its absolute or squared ones."""
+        """Each step's errors. For numbers, the sum of its absolute or squared ones. Seeds are averaged."""
+        if result.is_random:
+            views = (
+                self.experiment.of_seed(run.seed or 0) if self.record.repeats else None
+                for run in result.repeats
+            )
+            steps = (Steps(view, result.stream) if view else self for view in views)
+            return np.asarray(np.mean([*map(Steps.losses, steps, result.repeats)], axis=0))
         if self.record.classes is not None:
             return self.column(result, "errors").astype(float)
         gaps = np.nan_to_num(np.abs(unpacked(self.experiment.steps(result)["predictions"])[1] - self.y))

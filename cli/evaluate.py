@@ -111,7 +111,9 @@ def evaluate(
     from crm.io.files import write_text
     from crm.io.tables import files_at, stem_of
     from crm.live.model import PATIENCE
-    from crm.live.tables import check_target, trained_model, trained_predictions
+    from crm.live.outputs import check_outputs
+    from crm.live.storage import locked
+    from crm.live.tables import trained_model, trained_predictions
     from crm.report.streams.verdict import verdict
 
     keys = {
@@ -127,8 +129,7 @@ def evaluate(
         results, jobs=jobs, command=shlex.join(["crm", "evaluate", str(path), *flags]), deliver=trained.update
     )
     with flags_for_keys(TableSource.model_fields.keys() - {"path"}):
-        for written in filter(None, (save, predictions)):
-            check_target(written, files_at(path))
+        check_outputs(files_at(path), save, predictions)
         config = check_config(
             Document("", {"name": name, "data": {"source": "table", **keys}, **CONTESTANTS}), Path()
         )
@@ -142,13 +143,14 @@ def evaluate(
         )
     groups = Groups.of(*(load() for load in dataset.streams.values()))
     if save:
-        trained_model(source, table, groups, kept, trained).save(save)
+        with locked(save):
+            trained_model(source, table, groups, kept, trained).save(save)
     if predictions:
         write_text(predictions, trained_predictions(source, table, groups.whole, trained))
     plot(experiment.folder)
     out.print(f"`crm run {shlex.quote(str(experiment.folder / 'resolved-config.yaml'))}` repeats this.")
     if save:
-        out.print(f"The trained model is in {save}; `crm predict` scores new rows with it.")
+        out.print(f"The trained model is in {save}; `crm update` scores new rows and learns on.")
     out.print("\nVerdict", style="bold")
     doubts = [note for note in experiment.manifest.notes if note.startswith("Warning")]
     if not config.data.knows_delays:

@@ -18,8 +18,10 @@ from .plot import plot
 from .predict import predict
 from .run import run
 from .starters import demo, init, schema
+from .status import status
 from .table import table
 from .terminal import err
+from .update import update
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -70,6 +72,8 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     demo,
     evaluate,
     predict,
+    update,
+    status,
     init,
     schema,
     fetch_data,

@@ -12,15 +12,16 @@ if TYPE_CHECKING:
     from crm.distances.plugin import History
     from crm.experiment.conformance import check_plugin
     from crm.experiment.frames import load_results
-    from crm.live.model import OnlineModel, Prediction
+    from crm.live.model import OnlineModel, Prediction, Update
 
-__all__ = ["CrmError", "History", "OnlineModel", "Prediction", "check_plugin", "load_results"]
+__all__ = ["CrmError", "History", "OnlineModel", "Prediction", "Update", "check_plugin", "load_results"]
 
 # Imported on first use, so that `crm --help` is quick.
 _LAZY = {
     "History": "crm.distances.plugin",
     "OnlineModel": "crm.live.model",
     "Prediction": "crm.live.model",
+    "Update": "crm.live.model",
     "check_plugin": "crm.experiment.conformance",
     "load_results": "crm.experiment.frames",
 }

@@ -12,6 +12,10 @@ class Damaged(CrmError):
     """A file does not hold what it should. Fetching it again may help."""
 
 
+class NoRows(Damaged):
+    """A table is empty."""
+
+
 def suggest(word: str, valid: Iterable[str], most: int = 20) -> str:
     """A sentence that gives the nearest valid spelling of `word`, or else lists the choices.
 

@@ -1,14 +1,16 @@
-"""`OnlineModel` as a River classifier."""
+"""`OnlineModel` as a River classifier and regressor."""
 
-from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
+from crm.core.stream import Scale
+from crm.core.targets import Loss
 from crm.features.columns import ColumnKind
 from crm.live.growing import GrowingModel
 from crm.live.inputs import is_blank
-from crm.live.model import PATIENCE, OnlineModel
+from crm.live.model import PATIENCE, OnlineModel, Prediction
+from crm.live.questions import Questions, key_of
 
 try:
     from river import base
@@ -18,24 +20,56 @@ except ModuleNotFoundError as error:
         name=error.name,
     ) from error
 
-__all__ = ["Classifier"]
+__all__ = ["Classifier", "Regressor"]
 
 
 class _Asked(NamedTuple):
     x: Mapping[Any, Any]
     key: str
-    probabilities: dict[Any, float]
+    prediction: Prediction
+
+
+class _Steps:
+    """Each row that is asked about is a step. So is a row that gets a label without having been."""
+
+    def __init__(self, model: GrowingModel, patience: int) -> None:
+        self.model, self._patience, self._questions = model, patience, Questions()
+        self._latest: _Asked | None = None  # until a label comes
+
+    def ask(self, x: Mapping[Any, Any]) -> Prediction:
+        key, latest = key_of(x), self._latest
+        if latest is None or latest.key != key or not (latest.x is x or self._questions.rows_move):
+            latest = self._latest = _Asked(x, key, self.model.predict(x))
+            self._questions.add(self.model.steps - 1, x)
+            self._questions.forget_before(self.model.steps - self._patience)
+        return latest.prediction
+
+    def learn(self, x: Mapping[Any, Any], y: Any) -> None:
+        if is_blank(y):
+            return
+        self.model.admit(y)
+        self._questions.forget_before(self.model.first_step)
+        step = self._questions.answer(x, self._latest and self._latest.x)
+        if step is None:
+            self.model.predict(x)
+        self.model.learn(self.model.steps - 1 if step is None else step, y)
+        self._latest = None
 
 
 class Classifier(base.Classifier):
     """Each row that it is asked about is a step, and `learn_one` hands in that step's label.
 
-    River has no tickets, so a label goes to the oldest waiting step with an equal row. Where there is none,
-    the row becomes a step of its own. The arguments are those of `OnlineModel`, but `classes` may be left to
-    the labels that arrive.
+    Args:
+        classes: Every label that can occur. By default, those that have come.
+        method: A method as a config writes it.
+        learner: A learner as a config writes it. `auto` has its own.
+        features: Their names, or a dict from each to "number" or "category". By default, those that come.
+        scale: "running", "robust" or "none": how numbers are standardised.
+        patience: How many later rows a label may take to come.
+        seed: For the rules that draw at random.
 
     >>> model = Classifier()
-    >>> for humidity in (20, 90, 25, 85, 30, 95):
+    >>> for humidity in (20, 90, 25, 85, 30, 95) * 5:
     ...     model.learn_one({"humidity": humidity}, "wet" if humidity > 50 else "dry")
     >>> model.predict_one({"humidity": 22})
     'dry'
@@ -47,7 +81,7 @@ class Classifier(base.Classifier):
         method: str | Mapping[str, Any] = "auto",
         learner: str | Mapping[str, Any] = "sgd",
         features: Sequence[str] | Mapping[str, ColumnKind] | None = None,
-        scale: Literal["running", "none"] = "running",
+        scale: Scale = "running",
         patience: int = PATIENCE,
         seed: int = 0,
     ) -> None:
@@ -60,61 +94,72 @@ class Classifier(base.Classifier):
         self.seed = seed
         make = partial(OnlineModel, method=method, learner=learner, scale=scale, patience=patience, seed=seed)
         self._model = GrowingModel(make, classes, features)
-        self._waiting = _Waiting()
-        self._latest: _Asked | None = None  # until a label comes
+        self._steps = _Steps(self._model, patience)
 
     @property
     def _multiclass(self) -> bool:
         return True
 
     def predict_proba_one(self, x: dict[Any, Any], **kwargs: Any) -> dict[Any, float]:
-        """Asking about the same dict again, with nothing in between, takes no second step."""
-        key = _key(x)
-        if self._latest is None or self._latest.x is not x or self._latest.key != key:
-            self._latest = _Asked(x, key, self._model.predict(x))
-            self._waiting.add(self._model.steps - 1, key)
-            self._waiting.forget_before(self._model.steps - self.patience)
-        return dict(self._latest.probabilities)
+        """Each class's probability for the row `x`. Asking about the same dict again takes no second step."""
+        probabilities = self._steps.ask(x).probabilities[0].tolist()
+        return dict(zip(self._model.classes, probabilities, strict=False))
 
     def learn_one(self, x: dict[Any, Any], y: Any) -> None:
-        if is_blank(y):
-            return
-        self._model.admit(y)
-        self._waiting.forget_before(self._model.first_step)
-        key = _key(x)
-        if key not in self._waiting:
-            self.predict_proba_one(x)
-        just_asked = self._latest is not None and self._latest.x is x
-        self._model.learn(self._waiting.take(key, latest=just_asked), y)
-        self._latest = None
+        """Give the label `y` to the step whose row is `x`, or else to a new one. A blank is ignored."""
+        self._steps.learn(x, y)
 
 
-class _Waiting:
-    """The steps with no label yet, by their rows."""
+class Regressor(base.Regressor):
+    """Each row that it is asked about is a step, and `learn_one` hands in that step's number.
 
-    def __init__(self) -> None:
-        self._keys: OrderedDict[int, str] = OrderedDict()
-        self._steps: dict[str, list[int]] = {}
+    Args:
+        method: A method as a config writes it.
+        learner: A learner as a config writes it. `auto` has its own.
+        loss: "absolute" or "squared": the error to keep small.
+        features: Their names, or a dict from each to "number" or "category". By default, those that come.
+        scale: "running", "robust" or "none": how numbers are standardised.
+        patience: How many later rows a label may take to come.
+        seed: For the rules that draw at random.
 
-    def __contains__(self, key: str) -> bool:
-        return key in self._steps
+    >>> model = Regressor("single", "ridge")
+    >>> for hours in (1, 5, 2, 4, 3) * 60:
+    ...     model.learn_one({"hours": hours}, 2 * hours + 1)
+    >>> round(model.predict_one({"hours": 4}))
+    9
+    """
 
-    def add(self, step: int, key: str) -> None:
-        self._keys[step] = key
-        self._steps.setdefault(key, []).append(step)
+    def __init__(
+        self,
+        method: str | Mapping[str, Any] = "auto",
+        learner: str | Mapping[str, Any] = "sgd",
+        loss: Loss = "absolute",
+        features: Sequence[str] | Mapping[str, ColumnKind] | None = None,
+        scale: Scale = "running",
+        patience: int = PATIENCE,
+        seed: int = 0,
+    ) -> None:
+        self.method = method
+        self.learner = learner
+        self.loss = loss
+        self.features = features
+        self.scale = scale
+        self.patience = patience
+        self.seed = seed
+        make = partial(OnlineModel, method=method, learner=learner, scale=scale, patience=patience, seed=seed)
+        self._model = GrowingModel(partial(make, target="number", loss=loss), None, features, numbers=True)
+        self._steps = _Steps(self._model, patience)
 
-    def take(self, key: str, latest: bool = False) -> int:
-        step = self._steps[key].pop(-1 if latest else 0)
-        del self._keys[step]
-        if not self._steps[key]:
-            del self._steps[key]
-        return step
+    def predict_one(self, x: dict[Any, Any]) -> float:
+        """The forecast for the row `x`. Asking about the same dict again takes no second step."""
+        return float(self._steps.ask(x).labels[0])
 
-    def forget_before(self, step: int) -> None:
-        while self._keys and (oldest := next(iter(self._keys))) < step:
-            self.take(self._keys[oldest])
+    def predict_interval_one(self, x: dict[Any, Any]) -> tuple[float, float]:
+        """The two ends of the 90% interval for the row `x`, from the same step as its forecast."""
+        prediction = self._steps.ask(x)
+        assert prediction.low is not None and prediction.high is not None
+        return float(prediction.low[0]), float(prediction.high[0])
 
-
-def _key(x: Mapping[Any, Any]) -> str:
-    """Text, since NaN does not equal itself."""
-    return repr(sorted((str(name), str(value)) for name, value in x.items()))
+    def learn_one(self, x: dict[Any, Any], y: Any) -> None:
+        """Give the number `y` to the step whose row is `x`, or else to a new one. A blank is ignored."""
+        self._steps.learn(x, y)

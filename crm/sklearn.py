@@ -1,20 +1,25 @@
-"""`OnlineModel` as a scikit-learn classifier."""
+"""`OnlineModel` as a scikit-learn classifier and regressor."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from crm.core.arrays import Floats
-from crm.core.stream import Stream
+from crm.core.stream import Scale, Stream
+from crm.core.targets import HIGH, LOW, Loss
 from crm.errors import CrmError
-from crm.live.model import OnlineModel, Prediction
+from crm.features.columns import LARGEST
+from crm.live.inputs import ColumnMap
+from crm.live.model import PATIENCE, OnlineModel, model_of
+from crm.live.recipe import checked
+from crm.live.state import ModelState
 
-__all__ = ["Classifier"]
+__all__ = ["Classifier", "Regressor"]
 
 _NUMBERS = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
 
@@ -23,26 +28,64 @@ class _BadValue(CrmError, ValueError):
     """scikit-learn's callers expect a `ValueError`."""
 
 
-class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class _Estimator(BaseEstimator):  # type: ignore[misc]
+    model_: OnlineModel
+    _state: ModelState
+
+    def _forget(self) -> None:
+        if self.__sklearn_is_fitted__():
+            del self.model_, self._state
+
+    def _follow(self, x: Floats, y: NDArray[Any], classes: Any = None, loss: Loss = "absolute") -> Self:
+        if self.__sklearn_is_fitted__():
+            state = self._state
+        else:
+            target = "number" if classes is None else "class"
+            recipe = checked(
+                classes, self.method, self.learner, target, loss, self.scale, PATIENCE, "", self.seed
+            )
+            state = ModelState(recipe, ColumnMap(None))
+        state.columns, raw = state.columns.read(x)
+        state.follow(Stream("", raw, y, state.recipe.classes, np.arange(len(y) + 1)))
+        self._state, self.model_ = state, model_of(state)
+        return self
+
+    def _preview(self, rows: ArrayLike) -> tuple[Floats, Floats]:
+        check_is_fitted(self)
+        x = validate_data(self, rows, reset=False, **_NUMBERS)
+        return self._state.preview(self._state.columns.read(x)[1])
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     """Learns rows in time order, each as a step whose label is known before the next.
 
-    `predict` answers for each row as if it alone came next, and changes nothing. The arguments are those of
-    `OnlineModel`.
+    Args:
+        method: A method as a config writes it.
+        learner: A learner as a config writes it. `auto` has its own.
+        scale: "running", "robust" or "none": how numbers are standardised.
+        seed: For the rules that draw at random.
 
-    >>> model = Classifier().fit([[20], [90], [25], [85], [30], [95]], ["dry", "wet"] * 3)
+    >>> model = Classifier().fit([[20], [90], [25], [85], [30], [95]] * 5, ["dry", "wet"] * 15)
     >>> model.predict([[22], [88]]).tolist()
     ['dry', 'wet']
     """
 
     classes_: NDArray[Any]
-    model_: OnlineModel
 
     def __init__(
         self,
         method: str | Mapping[str, Any] = "auto",
         learner: str | Mapping[str, Any] = "sgd",
         *,
-        scale: Literal["running", "none"] = "running",
+        scale: Scale = "running",
         seed: int = 0,
     ) -> None:
         self.method = method
@@ -51,24 +94,24 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.seed = seed
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Start a new stream with these rows."""
-        if self.__sklearn_is_fitted__():
-            del self.model_
+        """Start a new stream with the rows `X`, which may hold NaN, and their labels `y`."""
+        self._forget()
         return self._learn(X, y, None)
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
-        """Go on with these rows. The first call needs `classes`: every label that can occur."""
+        """Go on with the rows `X` and their labels `y`. The first call needs all `classes`."""
         if classes is None and not self.__sklearn_is_fitted__():
             raise _BadValue("The first call of partial_fit needs `classes`.")
         return self._learn(X, y, classes)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        positions = self._preview(X).probabilities.argmax(axis=1)
-        labels: NDArray[Any] = self.classes_[positions]
-        return labels
+        """The likeliest class of each row of `X`, if it alone came next. It changes nothing."""
+        positions = self._preview(X)[0].astype(np.int64)
+        return self.classes_[positions]
 
     def predict_proba(self, X: ArrayLike) -> Floats:
-        return self._preview(X).probabilities
+        """The probability of each of `classes_` for each row of `X`, if it alone came next."""
+        return self._preview(X)[1]
 
     def _learn(self, rows: ArrayLike, labels: ArrayLike, classes: ArrayLike | None) -> Self:
         first = not self.__sklearn_is_fitted__()
@@ -79,26 +122,58 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise _BadValue(f"`classes` must stay {known.tolist()}.")
         if unknown := set(y.tolist()) - set(known.tolist()):
             raise _BadValue(f"The label {min(unknown)!r} is not among the classes {known.tolist()}.")
-        model = (
-            OnlineModel(known, self.method, self.learner, scale=self.scale, seed=self.seed)
-            if first
-            else self.model_
-        )
-        model._columns, raw = model._columns.read(x)
-        model._follow(
-            Stream("", raw, np.searchsorted(known, y), model.classes, np.arange(len(y) + 1)), "immediate"
-        )
-        self.classes_, self.model_ = known, model
+        self._follow(x, np.searchsorted(known, y), known).classes_ = known
         return self
 
-    def _preview(self, rows: ArrayLike) -> Prediction:
-        check_is_fitted(self)
-        return self.model_._preview(validate_data(self, rows, reset=False, **_NUMBERS))
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "model_")
+class Regressor(RegressorMixin, _Estimator):  # type: ignore[misc]
+    """Learns rows in time order, each as a step whose number is known before the next.
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
+    Args:
+        method: A method as a config writes it.
+        learner: A learner as a config writes it. `auto` has its own.
+        loss: "absolute" or "squared": the error to keep small.
+        scale: "running", "robust" or "none": how numbers are standardised.
+        seed: For the rules that draw at random.
+
+    >>> x = np.arange(300.0)[:, None] * 3 % 7
+    >>> Regressor("single", "ridge").fit(x, 2 * x[:, 0] + 1).predict([[1], [5]]).round().tolist()
+    [3.0, 11.0]
+    """
+
+    def __init__(
+        self,
+        method: str | Mapping[str, Any] = "auto",
+        learner: str | Mapping[str, Any] = "sgd",
+        *,
+        loss: Loss = "absolute",
+        scale: Scale = "running",
+        seed: int = 0,
+    ) -> None:
+        self.method = method
+        self.learner = learner
+        self.loss = loss
+        self.scale = scale
+        self.seed = seed
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Start a new stream with the rows `X`, which may hold NaN, and their numbers `y`."""
+        self._forget()
+        return self.partial_fit(X, y)
+
+    def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Go on with the rows `X` and their numbers `y`."""
+        x, labels = validate_data(
+            self, X, y, reset=not self.__sklearn_is_fitted__(), y_numeric=True, **_NUMBERS
+        )
+        if not (abs(labels := labels.astype(np.float64)) <= LARGEST).all():
+            raise _BadValue(f"A label is missing or beyond {LARGEST}.")
+        return self._follow(x, labels, loss=self.loss)
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """The forecast for each row of `X`, if it alone came next. It changes nothing."""
+        return self._preview(X)[0]
+
+    def predict_interval(self, X: ArrayLike) -> Floats:
+        """The two ends of the 90% interval for each row of `X`, if it alone came next."""
+        return self._preview(X)[1][:, [LOW, HIGH]]

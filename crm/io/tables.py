@@ -9,7 +9,7 @@ from urllib.parse import unquote
 import numpy as np
 import pyarrow as pa
 
-from crm.errors import CrmError
+from crm.errors import CrmError, NoRows
 from crm.io.arff import read_arff
 from crm.io.delimited import CsvReader
 from crm.io.json_lines import read_json
@@ -43,7 +43,7 @@ def read_sheet(path: Path, wanted: Collection[str], options: ReadOptions) -> She
     ]
     sheet = sheets[0] if len(sheets) == 1 and not path.is_dir() and path.exists() else _stacked(path, sheets)
     if not sheet.rows:
-        raise CrmError(f"{path} has no rows.")
+        raise NoRows(f"{path} has no rows.")
     return sheet
 
 

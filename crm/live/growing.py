@@ -1,5 +1,6 @@
 """An `OnlineModel` for a stream that does not announce its classes and features."""
 
+import warnings
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
@@ -9,8 +10,8 @@ import numpy as np
 
 from crm.errors import CrmError
 from crm.features.columns import LARGEST, ColumnKind
-from crm.live.inputs import is_blank, is_time, kinds_of, typed_columns
-from crm.live.model import OnlineModel
+from crm.live.inputs import as_number, is_blank, is_time, kinds_of, typed_columns
+from crm.live.model import OnlineModel, Prediction
 
 REMEMBERED = 2048
 
@@ -25,6 +26,11 @@ class GrowingModel:
 
     That replays the last `REMEMBERED` steps. Up to so many, it is therefore the model that knew its shape
     from the start. New features are looked for only that long, whenever the number of steps has doubled.
+
+    Args:
+        make: Gives a model for some classes and `features`.
+        classes, features: As `OnlineModel` takes them, or None to go by those that come.
+        numbers: Whether the labels are numbers, and so have no classes.
     """
 
     def __init__(
@@ -32,34 +38,45 @@ class GrowingModel:
         make: Callable[..., OnlineModel],
         classes: Sequence[Any] | None,
         features: Sequence[str] | Mapping[str, ColumnKind] | None,
+        numbers: bool = False,
     ) -> None:
-        self._make, self._fixed_classes, self._fixed_features = (
-            make,
-            classes is not None,
-            features is not None,
-        )
+        self._make, self._numbers = make, numbers
+        self._fixed_classes, self._fixed_features = classes is not None, features is not None
         self._recent: deque[_Step] = deque(maxlen=REMEMBERED)
         # Stand-ins for what is not known yet let the model check its options and the first rows.
+        self._stand_in = None if numbers else [0]
         self._model = make(
-            [0] if classes is None else classes, features=[""] if features is None else features
+            self._stand_in if classes is None else classes, features=[""] if features is None else features
         )
         self._features: Any = {} if features is None else features
+        self._ignored = False  # whether a feature has come too late
         self.classes = self._model.classes if self._fixed_classes else []
         self.steps = 0
         self.first_step = 0  # the model's: it knows of none before
 
-    def predict(self, x: Mapping[Any, Any]) -> dict[Any, float]:
-        """Take the next step, and give the probability of each class known so far."""
+    def predict(self, x: Mapping[Any, Any]) -> Prediction:
+        """Take the row `x` as the next step."""
         row = self._checked(x)
         if not self._fixed_features and self.steps <= REMEMBERED and self.steps.bit_count() <= 1:
             self._reshape(self.classes, row)
-        probabilities = self._model.predict(_filled(row, self._features)).probabilities[0].tolist()
+        late = not (self._fixed_features or self._ignored) and self.steps > REMEMBERED
+        if late and (new := row.keys() - self._features.keys()):
+            self._ignored = True
+            warnings.warn(
+                f"The model ignores {min(new)!r}, and any other feature that first comes after step "
+                f"{REMEMBERED:,}. List all that can occur in `features`.",
+                stacklevel=4,
+            )
+        prediction = self._model.predict(_filled(row, self._features))
         self._recent.append(_Step(row, []))
         self.steps += 1
-        return dict(zip(self.classes, probabilities, strict=False))
+        return prediction
 
     def admit(self, label: Any) -> None:
-        """Make sure that the label is a class."""
+        """Make sure that the model can learn `label`."""
+        if self._numbers:
+            as_number(label)
+            return
         if label in self.classes:
             return
         if self._fixed_classes:
@@ -69,6 +86,7 @@ class GrowingModel:
         )
 
     def learn(self, step: int, label: Any) -> None:
+        """Hand in the `label` of `step`."""
         self._model.learn(step - self.first_step, [label])
         self._recent[-1].labels.append((step, label))
 
@@ -93,7 +111,10 @@ class GrowingModel:
             features = dict(sorted((features | kinds_of(columns)).items()))
         if len(classes) == len(self.classes) and len(features) == len(self._features):
             return
-        model, first = self._make(classes or [0], features=features or [""]), self.steps - len(self._recent)
+        model, first = (
+            self._make(classes or self._stand_in, features=features or [""]),
+            self.steps - len(self._recent),
+        )
         for row, labels in self._recent:
             model.predict(_filled(row, features))
             for step, label in labels:

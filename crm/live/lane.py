@@ -6,15 +6,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crm.core.arrays import Floats, Ints
+from crm.core.arrays import Floats, Ints, parts_of
 from crm.core.blocks import Block
 from crm.core.buffers import NEVER
 from crm.core.state import Arrays
-from crm.core.stream import Feedback, Reveals, Stream, seconds
+from crm.core.stream import Reveals, Stream, seconds
 from crm.methods.engine import Engine, Outcome
 
 ROW, LABEL, DUE = range(3)
 AT_ONCE = -np.inf
+
+Step = int | str | None  # a table's key: a number of rows or a duration
+
+
+def _due_steps(stream: Stream) -> Ints:
+    return stream.due("immediate" if stream.known_at is None else "delayed")
 
 
 class Lane:
@@ -28,7 +34,10 @@ class Lane:
         self._sizes = (0, 0)
 
     def next_block(self, raw: Any, rows: Sequence[int], times: Any, groups: Any, open_row: int) -> Block:
-        """One step. Without times, it reveals all held labels."""
+        """The rows `raw` as one step, with their numbers, `times` and `groups` in the engine.
+
+        Without times it reveals all held labels. No label can still be handed in for a row before `open_row`.
+        """
         if len(self.held):
             due = ~(self.held[:, DUE] > np.min(times))
             self.batch += [(int(row), label) for row, label, _ in self.held[due].tolist()]
@@ -38,9 +47,7 @@ class Lane:
         if self._sizes != (len(rows), len(batch)):
             self._allocate(len(rows), len(batch))
         _, own_rows, own_raw, _, own_times, own_groups, _, batch_rows, batch_y, _ = self._buffers
-        if (
-            type(raw) is list and type(times) is float
-        ):  # one row, for which slices would cost as much as a step
+        if type(raw) is list and type(times) is float:  # one row, for which slices would cost too much
             own_rows[0], own_raw[0], own_times[0], own_groups[0] = rows[0], raw[0], times, groups
         else:
             own_rows[:], own_raw[:], own_times[:], own_groups[:] = rows, raw, times, groups
@@ -50,30 +57,40 @@ class Lane:
         open_row = min(open_row, batch[0][0]) if batch else open_row
         return tuple.__new__(Block, (self.engine.steps, False, open_row, *self._buffers))
 
-    def hold(self, stream: Stream, numbers: Ints, feedback: Feedback) -> Ints:
-        """Keep the labels that fall due after the stream's last step. Returns their rows in the stream."""
+    def hold(self, rows: Ints, labels: Floats, due: Floats) -> None:
+        """Keep the `labels` of these `rows`, each for the first step from its `due` time on."""
+        self.held = np.vstack([self.held, np.column_stack([rows, labels, due])])
+
+    def hold_later(self, stream: Stream, numbers: Ints, step: Step, first_row: int = 0) -> Ints:
+        """Keep the labels that fall due after the last step of `stream`, and give their rows in it.
+
+        Its rows have these `numbers`, of which those from `first_row` on count. `step` is the table's key.
+        """
         due = np.full(len(numbers), AT_ONCE)
-        if feedback == "delayed" and stream.known_at is not None:
-            due = seconds(stream.known_at)
-        later = np.flatnonzero(stream.labelled & (stream.due(feedback) == stream.steps) & ~np.isnan(due))
-        self.held = np.vstack([self.held, np.column_stack([numbers[later], stream.y[later], due[later]])])
-        return later
+        if stream.starts is not None and not isinstance(step, int):  # the next file may go on with this step
+            due = np.nextafter(seconds(stream.starts), np.inf)[parts_of(stream.edges)]
+        if stream.known_at is not None:
+            due = np.maximum(due, seconds(stream.known_at))
+        later = (
+            stream.labelled & (_due_steps(stream) == stream.steps) & ~np.isnan(due) & (numbers >= first_row)
+        )
+        self.hold(numbers[later], stream.y[later], due[later])
+        return np.flatnonzero(later)
 
-    def follow(
-        self, stream: Stream, numbers: Ints, feedback: Feedback, open_from: int, open_row: int
-    ) -> Outcome:
-        """Take a stream as the next steps, each of its labels when it is due.
+    def follow(self, stream: Stream, numbers: Ints, step: Step, open_from: int, open_row: int) -> Outcome:
+        """Take `stream` as the next steps, and each of its labels when it is due.
 
-        The rows whose `numbers` are `open_from` or more can still get their labels afterwards.
+        The rows whose `numbers` are `open_from` or more can still get their labels afterwards, and until
+        then so can earlier rows from `open_row` on. `step` is the table's key.
         """
         earlier, self.held, self.batch = self._pending(), self.held[:0], []
         steps = np.zeros(len(earlier), np.int64)
         if stream.starts is not None:
             steps = np.searchsorted(seconds(stream.starts), earlier[:, DUE])
-        due, now = stream.due(feedback), steps < stream.steps
+        due, now = _due_steps(stream), steps < stream.steps
         self.held, own = earlier[~now], np.flatnonzero(due < stream.steps)
         rows = np.where((due < stream.steps) | (numbers >= open_from), numbers, NEVER)
-        later = self.hold(stream, numbers, feedback)
+        later = self.hold_later(stream, numbers, step)
         rows[later] = numbers[later]
         reveals = Reveals(
             np.append(steps[now], due[own]),
@@ -84,9 +101,11 @@ class Lane:
         return Outcome.joined([piece[-1] for piece in self.engine.follow(stream, rows, reveals, open_row)])
 
     def arrays(self, path: str) -> Arrays:
+        """Its state, under names that begin with `path`."""
         return {f"{path}/labels": self._pending(), **self.engine.arrays(path)}
 
     def restore(self, arrays: Mapping[str, NDArray[Any]], path: str) -> None:
+        """Take over the state that `arrays` has under `path`."""
         self.held = arrays[f"{path}/labels"].reshape(-1, 3)
         self.engine.restore(arrays, path)
 

@@ -1,25 +1,27 @@
 """`OnlineModel`: predict a step's rows now, and hand in their labels whenever they arrive."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from copy import deepcopy
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from crm.core.arrays import Floats, Ints
-from crm.core.stream import Feedback, Scale, Stream
+from crm.core.arrays import Floats
+from crm.core.stream import Scale
 from crm.core.targets import HIGH, LOW, Loss
-from crm.datasets.table.streams import members_of
 from crm.errors import CrmError, suggest
 from crm.features.columns import ColumnKind
+from crm.live.daily.status import status_of
+from crm.live.daily.update import update
 from crm.live.inputs import ColumnMap, group_names, is_list, seconds_of
-from crm.live.lane import Lane
-from crm.live.recipe import Recipe, checked
-from crm.live.storage import damaged, read_model, write_model
-from crm.live.tickets import Tickets
+from crm.live.recipe import checked
+from crm.live.state import ModelState
+from crm.live.storage import locked
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 PATIENCE = 200_000
 
@@ -42,6 +44,26 @@ class Prediction(_Answer):
 
     low: Floats | None = None
     high: Floats | None = None
+
+
+class Update(NamedTuple):
+    """What `OnlineModel.update` did.
+
+    Attributes:
+        predictions: For the new rows, with the columns of `crm update`'s output and a data frame's index.
+        new_rows: How many those are.
+        learned: The labels that were taken. Each is used once it is due.
+        open: The rows that still wait for a label.
+        expired: Those that this update gave up on.
+        notes: Whatever else there is to say. What needs attention starts with "Warning".
+    """
+
+    predictions: "pd.DataFrame"
+    new_rows: int
+    learned: int
+    open: int
+    expired: int
+    notes: list[str]
 
 
 class OnlineModel:
@@ -84,27 +106,20 @@ class OnlineModel:
         name: str = "",
         seed: int = 0,
     ) -> None:
-        self._start(checked(classes, method, learner, target, loss, scale, patience, name, seed), features)
-
-    def _start(self, recipe: Recipe, features: Any) -> None:
-        self._recipe, self._columns, self._tickets = recipe, ColumnMap(features), Tickets(recipe.patience)
+        recipe = checked(classes, method, learner, target, loss, scale, patience, name, seed)
+        self._state = ModelState(recipe, ColumnMap(features))
         self.classes: list[Any] = recipe.classes or []
-        self._shares = recipe.method.shares_groups
-        self._groups: dict[str, int] = {}  # each one's number, in the order of appearance
-        self._lanes: list[Lane] = []
-        self._group = ""  # of rows that name none
-        self._table: dict[str, Any] | None = None  # how the table that it was trained on is read
-        self._mid_step = False  # stays true if a plug-in or an interrupt cuts a step short
 
     @property
     def features(self) -> dict[str, ColumnKind] | None:
         """The kind of each feature, once that is known."""
-        return None if self._columns.kinds is None else dict(self._columns.kinds)
+        kinds = self._state.columns.kinds
+        return None if kinds is None else dict(kinds)
 
     @property
     def expired(self) -> int:
         """How many tickets have expired with labels missing."""
-        return self._tickets.expired
+        return self._state.tickets.expired
 
     def predict(self, rows: Any, time: Any = None, group: Any = None) -> Prediction:
         """Learn the labels handed in since the last call, and predict the next step.
@@ -119,29 +134,21 @@ class OnlineModel:
         Raises:
             CrmError: The rows do not fit the model, which is then unchanged.
         """
-        if self._mid_step:
-            self._check_whole()
-        columns, raw = self._columns.read(rows, time is not None or not self.classes)
-        size, first = len(raw), self._tickets.rows
-        times = np.nan if time is None else seconds_of(time, size)
-        names = self._default_group() if group is None else group_names(group, size)
-        self._columns, self._mid_step = columns, True
-        groups: Any = (
-            self._number(names) if isinstance(names, str) else [self._number(name) for name in names]
-        )
-        if self._shares or isinstance(groups, int):
-            lane, own = (0, groups) if self._shares else (groups, 0)
-            ticket = self._tickets.issue([lane] * size)
-            predictions, answers = self._step(lane, raw, range(first, first + size), times, own)
-        else:
-            ticket = self._tickets.issue(groups)
-            predictions, answers = np.empty(size), np.empty((size, self._recipe.target.scores))
-            for lane in dict.fromkeys(groups):
-                at = np.flatnonzero(np.equal(groups, lane))
-                own_times = np.broadcast_to(times, size)[at]
-                predictions[at], answers[at] = self._step(lane, raw[at], first + at, own_times, 0)
-        self._mid_step = False
-        return self._prediction(ticket, predictions, answers)
+        state, classes = self._state, self.classes
+        if state.mid_step:
+            state.check_whole()
+        columns, raw = state.columns.read(rows, time is not None or not classes)
+        times = np.nan if time is None else seconds_of(time, len(raw))
+        names = state.default_group() if group is None else group_names(group, len(raw))
+        state.columns = columns
+        ticket, predictions, answers = state.step(raw, times, names)
+        if classes:
+            return tuple.__new__(
+                Prediction, (ticket, [classes[int(at)] for at in predictions.tolist()], answers)
+            )
+        prediction = Prediction(ticket, predictions.tolist(), answers[:, :0])
+        prediction.low, prediction.high = answers[:, LOW], answers[:, HIGH]
+        return prediction
 
     def learn(self, ticket: int, labels: Any) -> int:
         """Hand in labels of a predicted step. They take effect just before the next prediction.
@@ -157,7 +164,8 @@ class OnlineModel:
         Raises:
             CrmError: A label is no class or came before. None of them is then taken.
         """
-        waiting = self._tickets.find(ticket)
+        state = self._state
+        waiting = state.tickets.find(ticket)
         if waiting is None:
             return 0
         size, given = len(waiting.lanes), {}
@@ -171,26 +179,43 @@ class OnlineModel:
                 raise CrmError(f"Ticket {ticket} has {size} rows, and got {len(listed)} labels.")
             pairs = enumerate(listed)
         for row, written in pairs:
-            if (label := self._recipe.label(written)) is not None:
+            if (label := state.recipe.label(written)) is not None:
                 given[int(row)] = label
-        self._tickets.close(ticket, given)
+        state.tickets.close(ticket, given)
         for row, label in given.items():
-            self._lanes[waiting.lanes[row]].batch.append((waiting.first_row + row, label))
+            state.lanes[waiting.lanes[row]].batch.append((waiting.first_row + row, label))
         return len(given)
+
+    def update(self, rows: Any, **keys: Any) -> Update:
+        """Do what `crm update` does: predict a table's new rows, and take the labels that have come.
+
+        Args:
+            rows: A pandas data frame, or a file's path. It may hold new rows, labels for earlier rows, or
+                the whole table again. A model that has seen no rows is trained on them.
+            **keys: The keys of a table, such as `label`, `time`, `known_at`, `id` and `group`. The model
+                keeps those of its first table, or of `crm evaluate --save`.
+
+        Raises:
+            CrmError: The rows cannot be read. The model is then unchanged.
+        """
+        import pandas as pd
+
+        is_path = isinstance(rows, str | PathLike)
+        done = update(self._state, Path(rows) if is_path else rows, keys)
+        index = None if is_path else rows.index[done.columns["row"] - 1]
+        return Update(pd.DataFrame(done.columns, index).infer_objects(), **done.counts, notes=done.notes)
+
+    def status(self) -> dict[str, Any]:
+        """What `crm status --json` prints: the model's training, its record since then, and any warnings."""
+        return status_of(self._state)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write all of the model, open tickets and all groups included.
 
         Args:
-            path: The file. An earlier one is replaced only by a whole one.
+            path: The file. An earlier model there is replaced only by a whole one, and anything else never.
         """
-        self._check_whole()
-        header, arrays = self._recipe.saved()
-        header |= {"features": self._columns.written, "groups": list(self._groups), "group": self._group}
-        arrays |= self._tickets.arrays("tickets")
-        for at, lane in enumerate(self._lanes):
-            arrays |= lane.arrays(f"lane {at}")
-        write_model(Path(path), {"model": header, "table": self._table}, arrays)
+        self._state.save(Path(path))
 
     @staticmethod
     def load(path: str | PathLike[str], group: str | None = None, *, plugins: bool = True) -> "OnlineModel":
@@ -205,92 +230,28 @@ class OnlineModel:
         Raises:
             CrmError: The file is missing, damaged or of a newer format, or has no such group.
         """
-        header, arrays = read_model(Path(path), plugins)
-        with damaged(Path(path)):
-            own = header["model"]
-            model = OnlineModel._made(Recipe.restored(own, arrays, plugins), own["features"])
-            model._table, model._group = header["table"], own["group"]
-            model._tickets.restore(arrays, "tickets")
-            for name in own["groups"]:
-                model._number(name)
-            for at, lane in enumerate(model._lanes):
-                lane.restore(arrays, f"lane {at}")
-        if group is not None and str(group) in model._groups:
-            model._group = str(group)
-        elif group not in (None, "", model._recipe.name):
-            raise CrmError(f"Name one of the groups of {path}. {suggest(str(group), model._groups)}")
-        return model
+        state = ModelState.load(Path(path), plugins)
+        if group is not None and str(group) in state.groups:
+            state.group = str(group)
+        elif group not in (None, "", state.recipe.name):
+            raise CrmError(f"Name one of the groups of {path}. {suggest(str(group), state.groups)}")
+        return model_of(state)
 
     @staticmethod
-    def _made(recipe: Recipe, features: Any) -> "OnlineModel":
-        model = object.__new__(OnlineModel)
-        model._start(recipe, features)
-        return model
+    @contextmanager
+    def editing(path: str | PathLike[str], *, plugins: bool = True) -> Iterator["OnlineModel"]:
+        """Load a model for a `with` block, and save it if that ends without an error.
 
-    def _check_whole(self) -> None:
-        if self._mid_step:
-            raise CrmError("An earlier step failed halfway, so this model cannot go on. Load a saved one.")
-
-    def _default_group(self) -> str:
-        if self._group or "" in self._groups or not self._groups:
-            return self._group
-        if len(self._groups) > 1:
-            raise CrmError(f"Name the rows' `group`. {suggest('', self._groups)}")
-        return next(iter(self._groups))
-
-    def _number(self, group: str) -> int:
-        """A group's number. A new one gets a lane of its own, unless the method shares one."""
-        if group not in self._groups:
-            if not (self._shares and self._lanes):
-                engine = self._recipe.engine(self._columns.kinds or {}, "" if self._shares else group)
-                self._lanes.append(Lane(engine))
-            self._groups[group] = len(self._groups)
-        return self._groups[group]
-
-    def _step(self, lane: int, raw: Any, rows: Any, times: Any, groups: Any) -> tuple[Floats, Floats]:
-        own = self._lanes[lane]
-        return own.engine.answer(own.next_block(raw, rows, times, groups, self._tickets.open_row))
-
-    def _prediction(self, ticket: int, predictions: Floats, answers: Floats) -> Prediction:
-        if classes := self.classes:
-            return tuple.__new__(
-                Prediction, (ticket, [classes[int(at)] for at in predictions.tolist()], answers)
-            )
-        prediction = Prediction(ticket, predictions.tolist(), answers[:, :0])
-        prediction.low, prediction.high = answers[:, LOW], answers[:, HIGH]
-        return prediction
-
-    def _preview(self, rows: Any) -> Prediction:
-        """What `predict` would say of each row, if it alone came next. It changes nothing."""
-        self._check_whole()
-        lane, (_, raw), first = deepcopy(self._lanes[0]), self._columns.read(rows), self._tickets.rows
-        block = lane.next_block(raw, range(first, first + len(raw)), np.nan, 0, 0)
-        return self._prediction(self._tickets.steps, *lane.engine.answer(block, alone=True))
-
-    def _follow(
-        self, stream: Stream, feedback: Feedback, step: int | str | None = None
-    ) -> tuple[Floats, Floats]:
-        """Take a whole stream as the next steps, and give its rows' predictions and `Outcome.answers`.
-
-        Its labels are positions among this model's classes. `step` is the table's, for groups kept apart.
+        Meanwhile, `crm update` and other such blocks on the same file wait. The arguments are `load`'s.
         """
-        self._check_whole()
-        names = stream.group_names or [self._default_group()]
-        self._mid_step, numbers = True, self._tickets.rows + np.arange(len(stream.y))
-        groups = np.array([self._number(name) for name in names])
-        parts: list[tuple[int, Stream, Ints]] = [(groups[0], stream, np.arange(len(numbers)))]
-        if self._shares:
-            own = groups[0 * numbers if stream.groups is None else stream.groups]
-            parts = [(0, replace(stream, groups=own), parts[0][2])]
-        elif stream.group_names:
-            parts = [(self._groups[name], *member) for name, member in members_of(stream, step).items()]
-        predictions, answers = np.empty(len(numbers)), np.empty((len(numbers), self._recipe.target.scores))
-        open_row = min(self._tickets.open_row, self._tickets.rows)
-        self._tickets.skip(stream.steps, len(numbers))
-        for lane, member, rows in parts:
-            outcome = self._lanes[lane].follow(
-                member, numbers[rows], feedback, self._tickets.open_row, open_row
-            )
-            predictions[rows], answers[rows] = outcome.predictions, outcome.answers
-        self._mid_step = False
-        return predictions, answers
+        with locked(Path(path)):
+            model = OnlineModel.load(path, plugins=plugins)
+            yield model
+            model.save(path)
+
+
+def model_of(state: ModelState) -> OnlineModel:
+    """The model that has this `state`."""
+    model = object.__new__(OnlineModel)
+    model._state, model.classes = state, state.recipe.classes or []
+    return model

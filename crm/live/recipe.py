@@ -1,13 +1,11 @@
 """`OnlineModel`'s arguments, checked. Saved as JSON, they rebuild the model."""
 
-import math
 import pickle
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from decimal import Decimal
 from functools import cached_property
-from numbers import Real
 from typing import Any, get_args
 
 import numpy as np
@@ -22,7 +20,7 @@ from crm.experiment.config import as_written, check_method
 from crm.features.columns import LARGEST, ColumnKind, widths
 from crm.learners.base import Learner
 from crm.learners.plugin import Plugin, pickled
-from crm.live.inputs import is_blank, is_list
+from crm.live.inputs import as_number, is_blank, is_list
 from crm.methods.auto.method import Format1Auto
 from crm.methods.base import Method, Setting, seed_of
 from crm.methods.engine import Engine
@@ -51,12 +49,13 @@ class Recipe:
         return {label: float(position) for position, label in enumerate(self.classes or ())}
 
     def engine(self, kinds: Mapping[str, ColumnKind], group: str = "") -> Engine:
+        """A fresh one for features of these `kinds`, and for one `group` if the method keeps them apart."""
         seed = seed_of(self.seed[0], group) if group else self.seed
         shape = Shape(*widths(kinds), self.target)
         return Engine(self.method, Setting(shape, [self.learner], seed, self.scale, endless=True))
 
     def label(self, given: Any) -> float | None:
-        """A user's label as the engine takes it, or None for a blank."""
+        """A label that was `given`, as the engine takes it, or None for a blank."""
         if type(given) in (str, int, bool) and given in self._positions:
             return self._positions[given]
         if type(given) is float and self.classes is None and abs(given) <= LARGEST:
@@ -64,9 +63,7 @@ class Recipe:
         if is_blank(given):
             return None
         if self.classes is None:
-            if not isinstance(given, Real | Decimal) or not math.fabs(given) <= LARGEST:
-                raise CrmError(f"The label {given!r} is not a finite number.")
-            return float(given)
+            return as_number(given)
         if isinstance(given, bool | np.bool_) and isinstance(self.classes[0], str):
             given = str(given).lower()  # as a table's reader spells it
         if is_list(given) or given not in self.classes:
@@ -86,6 +83,7 @@ class Recipe:
 
     @staticmethod
     def restored(header: Mapping[str, Any], arrays: Mapping[str, Any], plugins: bool) -> "Recipe":
+        """From the `header` and `arrays` that `saved` gave. Without `plugins`, any is refused."""
         method, learner, types = header["method"], header["learner"], {t.__name__: t for t in _SPELLED}
         if not plugins and (path := _import_path([method, learner])):
             raise CrmError(f"The model would run the plug-in {path}, and plug-ins are not allowed.")
@@ -117,6 +115,7 @@ def checked(
     name: str,
     seed: int,
 ) -> Recipe:
+    """The recipe for `OnlineModel`'s arguments of the same names."""
     choices = {
         "target": (target, ("class", "number")),
         "loss": (loss, get_args(Loss)),

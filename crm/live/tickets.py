@@ -32,6 +32,7 @@ class Tickets:
         self._review = 0  # the number of rows at which a ticket may next expire
 
     def issue(self, lanes: Sequence[int]) -> int:
+        """The ticket of the next step, whose rows are predicted by these `lanes`."""
         size = len(lanes)
         self.waiting[self.steps] = Waiting(self.rows, lanes, bytearray(b"\1" * size), size)
         self.steps, self.rows = self.steps + 1, self.rows + size
@@ -40,14 +41,14 @@ class Tickets:
         return self.steps - 1
 
     def skip(self, steps: int, rows: int) -> None:
-        """Count steps that got no tickets, such as a file's."""
+        """Count so many `steps` and `rows` that got no tickets, such as a file's."""
         self.steps, self.rows = self.steps + steps, self.rows + rows
         self._expire()
         if not self.waiting:
             self.last_expired = self.steps - 1
 
     def find(self, ticket: int) -> Waiting | None:
-        """The ticket's step, or None if it is too old."""
+        """The step of `ticket`, or None if it is too old."""
         if isinstance(ticket, (int, np.integer)) and 0 <= ticket < self.steps:
             if (waiting := self.waiting.get(ticket)) or ticket <= self.last_expired:
                 return waiting
@@ -55,7 +56,7 @@ class Tickets:
         raise CrmError(f"This model gave out no ticket {ticket!r}.")
 
     def close(self, ticket: int, rows: Iterable[int]) -> None:
-        """Mark some of a step's rows as labelled: all of them, or after an error none."""
+        """Mark some `rows` of a `ticket` as labelled: all of them, or after an error none."""
         waiting = self.waiting[ticket]
         for row in rows:
             if not waiting.missing[row]:
@@ -75,6 +76,7 @@ class Tickets:
             self.last_expired, self.expired = self.waiting.popitem(last=False)[0], self.expired + 1
 
     def arrays(self, path: str) -> Arrays:
+        """Its state, under names that begin with `path`."""
         waiting = self.waiting.values()
         steps = [(ticket, one.first_row, len(one.lanes)) for ticket, one in self.waiting.items()]
         return {
@@ -85,6 +87,7 @@ class Tickets:
         }
 
     def restore(self, arrays: Mapping[str, NDArray[Any]], path: str) -> None:
+        """Take over the state that `arrays` has under `path`."""
         self.steps, self.rows, self.expired, self.last_expired = arrays[f"{path}/counts"].tolist()
         lanes, missing, end = arrays[f"{path}/lanes"].tolist(), arrays[f"{path}/missing"].tobytes(), 0
         for ticket, first_row, size in arrays[f"{path}/open"].tolist():

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from crm.datasets import TableSource
-from crm.datasets.table.rows import read_rows
+from crm.datasets.table.rows import open_sheet, read_rows
 
 
 @pytest.fixture
@@ -15,6 +15,10 @@ def table(tmp_path):
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(text, "utf-8")
         source = TableSource(**{"path": tmp_path / name, "label": "y"} | keys)
-        return read_rows(source) if like is None else read_rows(source, like.kinds, like.habits)
+        if like is None:
+            return read_rows(source)
+        sheet = open_sheet(source, list(like.kinds))
+        sheet.habits.update(like.habits)
+        return read_rows(source, like.kinds, sheet)
 
     return read

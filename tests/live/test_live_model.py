@@ -108,7 +108,7 @@ def test_every_form_of_rows_means_the_same():
     rows = [{"c": "cTrue", "a": 2.0}, {"a": None, "c": " "}]
     forms = [
         rows,
-        [rows[0] | {"other": 1}, {}],
+        [rows[0], {}],
         pd.DataFrame(rows),
         pd.DataFrame({"a": pd.array([2, None], "Int64"), "c": pd.Categorical(["cTrue", None])}),
         [[2, "cTrue"], [np.nan, None]],

@@ -69,19 +69,18 @@ class LoadedTable:
 
 
 def read_rows(
-    source: TableKeys, kinds: Mapping[str, ColumnKind] | None = None, habits: Mapping[str, str] | None = None
+    source: TableKeys, kinds: Mapping[str, ColumnKind] | None = None, sheet: Sheet | None = None
 ) -> LoadedTable:
     """The source's table, with notes on how it was read.
 
     For a saved model, `kinds` gives exactly the features to read, and `label`, `known_at` and `id`
-    may be absent. The `habits` of its training file settle what this one leaves in doubt.
+    may be absent. A `sheet` is read in place of the source's file.
     """
     training = kinds is None
-    sheet = _open(source, list(kinds or source.features or ()))
-    sheet.habits.update(habits or {})
-    time, group = _columns(sheet, _time_names(sheet, source.time)), _columns(sheet, source.group)
-    known = _columns(sheet, _time_names(sheet, source.known_at), training)
-    label, ids = _columns(sheet, source.label, training), _columns(sheet, source.id, training)
+    sheet = sheet or open_sheet(source, list(kinds or source.features or ()))
+    time, group = columns_named(sheet, time_names(sheet, source.time)), columns_named(sheet, source.group)
+    known = columns_named(sheet, time_names(sheet, source.known_at), training)
+    label, ids = columns_named(sheet, source.label, training), columns_named(sheet, source.id, training)
     for name in source.features or ():
         if sheet.find(name) in {*label, *known, *ids} - {*time}:
             raise CrmError(
@@ -111,7 +110,7 @@ def read_rows(
         times=when.times,
         known_at=when.known_at,
         groups=groups,
-        ids=_ids(ids[0]) if ids else None,
+        ids=read_ids(ids[0]) if ids else None,
         positions=np.arange(sheet.rows),
     ).take(when.order)
 
@@ -131,14 +130,20 @@ def read_rows(
     return LoadedTable(rows, features.kinds, names, said, sheet.habits, positive)
 
 
-def _open(source: TableKeys, features: list[str]) -> Sheet:
+def open_sheet(source: TableKeys, features: list[str]) -> Sheet:
+    """The file of `source`, whose header is looked for by its keys and these `features`."""
     times = [*as_list(source.time), *as_list(source.known_at)]
     wanted = [source.label, *times, *(part for name in times for part in name.split(",")), *features]
-    options = ReadOptions(**{key.name: getattr(source, key.name) for key in fields(ReadOptions)})
-    return read_sheet(source.path, [*wanted, *as_list(source.group), *as_list(source.id)], options)
+    wanted += [*as_list(source.group), *as_list(source.id)]
+    return read_sheet(source.path, wanted, read_options(source))
 
 
-def _columns(sheet: Sheet, key: str | list[str] | None, required: bool = True) -> list[Column]:
+def read_options(source: TableKeys) -> ReadOptions:
+    """Those keys of `source` that say how its cells are written."""
+    return ReadOptions(**{key.name: getattr(source, key.name) for key in fields(ReadOptions)})
+
+
+def columns_named(sheet: Sheet, key: str | list[str] | None, required: bool = True) -> list[Column]:
     """The columns that a key names, or none if one is absent and they are not `required`."""
     names = as_list(key)
     if not required and not all(map(sheet.find, names)):
@@ -146,7 +151,7 @@ def _columns(sheet: Sheet, key: str | list[str] | None, required: bool = True) -
     return [sheet[name] for name in names]
 
 
-def _time_names(sheet: Sheet, key: str | list[str] | None) -> list[str]:
+def time_names(sheet: Sheet, key: str | list[str] | None) -> list[str]:
     """`Date,Time` is two columns, unless one has that name."""
     return (
         [name.strip() for name in key.split(",")]
@@ -167,7 +172,8 @@ def _groups(column: Column) -> tuple[Ints, list[str]]:
     return codes, names
 
 
-def _ids(column: Column) -> NDArray[np.object_]:
+def read_ids(column: Column) -> NDArray[np.object_]:
+    """The ids in `column`, as text."""
     codes, texts = column.distinct
     blank = np.array([text.lower() in column.sheet.missing for text in texts])
     column.refuse(blank[codes], "is blank, or stands for no value. Give the row an id, or remove it")

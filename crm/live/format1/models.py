@@ -21,7 +21,13 @@ NAMES = {
 
 
 def converted(content: bytes, table: dict[str, Any] | None, plugins: bool) -> tuple[dict[str, Any], Arrays]:
-    """A file has one model, or one for each group of a table. Those differ only in their state."""
+    """Today's header and arrays. A file has one model, or one for each group of a table.
+
+    Args:
+        content: The file's pickle.
+        table: Its header's keys for reading a table.
+        plugins: Whether the pickle may import any.
+    """
     models = unpickled(content, plugins)
     name, first = next(iter(models.items()))
     method, learner, arrays = _as_written(first._method), _as_written(first._learner), {}

@@ -1,0 +1,93 @@
+"""How good a model's predictions were in training, and how good they have been since."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crm.core.arrays import Floats, Ints
+from crm.core.targets import HIGH, LOW, Classes, Target
+
+LEAST = 1e-4  # a smaller probability of the true class counts as this in the log loss
+REFERENCE = 10_000  # of training's last losses are kept ...
+STRETCHES = (200, 2000)  # ... to be held against so many of the latest
+FEWEST = 30  # losses that say anything
+MARGIN, STANDARD_ERRORS = 1.2, 3.0
+
+
+class Made(NamedTuple):
+    """Predictions that wait to be scored."""
+
+    number: Ints  # of each row
+    prediction: Floats
+    trivial: Floats  # the baseline's
+    answers: Floats
+
+
+class Record(NamedTuple):
+    trained: Floats  # the count of labels, and the sum of each of their `_measures`
+    since: Floats
+    reference: NDArray[np.float32]  # the last losses in training, in the order in which the labels came
+    recent: NDArray[np.float32]
+
+    @staticmethod
+    def empty() -> "Record":
+        return Record(np.zeros(6), np.zeros(6), np.zeros(0, np.float32), np.zeros(0, np.float32))
+
+    def added(self, made: Made, labels: Floats, target: Target, training: bool) -> "Record":
+        """With the predictions that were `made` scored by their `labels`, in `training` or since."""
+        measures = _measures(made, labels, target)
+        sums = np.array([len(labels), *(measure.sum() for measure in measures)])
+        own = measures[1 if isinstance(target, Classes) or target.squared else 0]
+        losses = np.minimum(own, 1e30).astype(np.float32)
+        if training:  # whose start is worse than a trained model should be
+            return self._replace(trained=sums, reference=losses[len(losses) // 4 :][-REFERENCE:])
+        return self._replace(since=self.since + sums, recent=np.append(self.recent, losses)[-STRETCHES[-1] :])
+
+    def decline(self, target: Target) -> str | None:
+        """A sentence if the latest losses are clearly higher than training's.
+
+        That takes a margin over the mean, more than chance would give, and a mean above that of any stretch
+        of as many labels in training, since the errors of dependent data come in runs.
+        """
+        usual = self.reference.astype(float)
+        if min(len(usual), len(self.recent)) < FEWEST:
+            return None
+        for stretch in STRETCHES:
+            latest = self.recent[-stretch:].astype(float)
+            size, sums = min(len(latest), len(usual)), np.append(0, usual.cumsum())
+            worst = (sums[size:] - sums[:-size]).max() / size
+            chance = STANDARD_ERRORS * np.sqrt(latest.var() / len(latest) + usual.var() / len(usual))
+            if latest.mean() > max(MARGIN * usual.mean(), usual.mean() + chance, MARGIN**0.5 * worst):
+                return (
+                    f"The model has got worse: its {_loss_name(target)} on the latest {len(latest):,} labels "
+                    f"is {latest.mean():.3g}, against {usual.mean():.3g} late in training."
+                )
+        return None
+
+
+def figures(sums: Floats, target: Target) -> dict[str, float | None]:
+    """The `sums` of a `Record` as means, named as in `summary.csv`. Without labels each is None."""
+    means = sums[1:] / max(sums[0], 1)
+    if isinstance(target, Classes):
+        found = {"error_rate": means[0], "log_loss": means[1], "baseline_error_rate": means[3]}
+    else:
+        found = {"mae": means[0], "rmse": np.sqrt(means[1]), "interval_coverage": means[2]}
+        found |= {"baseline_mae": means[3], "baseline_rmse": np.sqrt(means[4])}
+    return {"labels": int(sums[0])} | {name: float(mean) if sums[0] else None for name, mean in found.items()}
+
+
+def _measures(made: Made, labels: Floats, target: Target) -> list[Floats]:
+    if isinstance(target, Classes):
+        chances = made.answers[np.arange(len(labels)), labels.astype(np.int64)]
+        wrong, trivial = target.loss(made.prediction, labels), target.loss(made.trivial, labels)
+        return [wrong, -np.log(np.maximum(chances, LEAST)), np.zeros(0), trivial, np.zeros(0)]
+    error, trivial = abs(made.prediction - labels), abs(made.trivial - labels)
+    covered = (made.answers[:, LOW] <= labels) & (labels <= made.answers[:, HIGH])
+    return [error, error**2, covered.astype(float), trivial, trivial**2]
+
+
+def _loss_name(target: Target) -> str:
+    if isinstance(target, Classes):
+        return "log loss"
+    return "mean squared error" if target.squared else "mean absolute error"

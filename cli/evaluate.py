@@ -110,6 +110,7 @@ def evaluate(
     from crm.experiment.runner import Runner
     from crm.io.files import write_text
     from crm.io.tables import files_at, stem_of
+    from crm.live.daily.training import id_notes
     from crm.live.model import PATIENCE
     from crm.live.outputs import check_outputs
     from crm.live.storage import locked
@@ -151,6 +152,8 @@ def evaluate(
     out.print(f"`crm run {shlex.quote(str(experiment.folder / 'resolved-config.yaml'))}` repeats this.")
     if save:
         out.print(f"The trained model is in {save}; `crm update` scores new rows and learns on.")
+        for note in id_notes(table.rows):
+            out.print(note)
     out.print("\nVerdict", style="bold")
     doubts = [note for note in experiment.manifest.notes if note.startswith("Warning")]
     if not config.data.knows_delays:

@@ -32,12 +32,13 @@ def start_journal(
         outcome: The predictions for those rows, and their answers.
     """
     (stream, rows), size = ordered, len(ordered[1].y)
-    numbers, naming, key = np.arange(size), naming_for(source), rows.positions.astype(np.uint64)
-    if rows.ids is not None:
-        by_id = text_hashes(rows.ids)
-        key, naming = (key, naming_for(source, ids=False)) if occurrences(by_id).any() else (by_id, "id")
-    elif naming == "id":
-        naming = naming_for(source, ids=False)
+    numbers, naming, key = (
+        np.arange(size),
+        naming_for(source, not id_notes(rows)),
+        rows.positions.astype("u8"),
+    )
+    if naming == "id" and rows.ids is not None:
+        key = text_hashes(rows.ids)
     if naming == "time":
         key = time_keys(rows, table, source)
         naming = "features" if occurrences(key).any() else naming
@@ -57,8 +58,17 @@ def start_journal(
     note_ends(state.table, stream)
 
 
+def id_notes(rows: Observations) -> list[str]:
+    """A warning if the ids of a table's `rows` cannot tell them apart."""
+    if rows.ids is None or len(set(rows.ids)) == len(rows.ids):
+        return []
+    return [
+        "Warning: ids repeat, so `crm update` will not go by them, and treats the table as one with no id."
+    ]
+
+
 def naming_for(source: TableSource, ids: bool = True) -> Naming:
-    """What tells the rows of `source` apart, so long as none repeat. `ids` is whether those may."""
+    """What tells the rows of `source` apart, so long as none repeat. `ids` is whether those can."""
     if source.id and ids:
         return "id"
     return "time" if source.time else "order"

@@ -20,7 +20,7 @@ from crm.live.daily.arrivals import Arrivals, read_arrivals
 from crm.live.daily.journal import Journal, Progress, Receipt
 from crm.live.daily.ledger import ABSENT, Ledger, Mask, occurrences, positions, stacked, taken
 from crm.live.daily.status import warnings_of
-from crm.live.daily.training import TICK, clock_of, memory_of, naming_for, note_ends, start_journal
+from crm.live.daily.training import TICK, clock_of, id_notes, memory_of, naming_for, note_ends, start_journal
 from crm.live.inputs import ColumnMap
 from crm.live.lane import AT_ONCE
 from crm.live.predictions import Cells, prediction_columns
@@ -95,6 +95,8 @@ def _checked_source(state: ModelState, path: Path, keys: Mapping[str, Any]) -> T
 def _train(state: ModelState, source: TableSource, sheet: Sheet) -> Updated:
     columns = state.columns
     listed = source.model_copy(update={"features": columns.names or source.features})
+    if source.id:
+        sheet[source.id]  # which says so if the column is absent
     table = read_rows(listed, columns.kinds, sheet=sheet)
     stream, rows = whole_stream(table, source)
     labels = as_labels(rows.y, rows.classes, state)
@@ -107,7 +109,9 @@ def _train(state: ModelState, source: TableSource, sheet: Sheet) -> Updated:
     learned = int(state.journal.record.trained[0])
     counts = _counts(len(labels), learned, int(state.journal.ledger.open.sum()), 0)
     groups = table.group_names if source.group else ()
-    return Updated(prediction_columns(rows, groups, stream.classes, *outcome), counts, table.notes)
+    return Updated(
+        prediction_columns(rows, groups, stream.classes, *outcome), counts, table.notes + id_notes(rows)
+    )
 
 
 def _counts(new_rows: int, learned: int, open_rows: int, expired: int) -> dict[str, int]:
@@ -241,9 +245,7 @@ class _Day:
                 )
             if late.any():
                 reached = shown(ends[starts < ends][0])
-                self._say(
-                    late, f"Warning: new rows from before {reached} were predicted late"
-                )
+                self._say(late, f"Warning: new rows from before {reached} were predicted late")
             if not isinstance(self.source.step, int):
                 self._say(
                     split, "New rows that belong to the model's last step, and were scaled apart from it"

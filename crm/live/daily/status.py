@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from crm.core.arrays import Ints
 from crm.features.columns import named
 from crm.live.daily.journal import Journal
 from crm.live.daily.record import figures
@@ -77,7 +78,8 @@ def _silence(journal: Journal, timed: bool) -> str | None:
     times, labelled = ledger.time.astype(np.int64), ~ledger.open
     last_time, last_updates = progress.last_silence
     long = progress.silent_updates >= max(QUIET_UPDATES, 2 * last_updates + 1)
-    if timed and len(gaps := np.diff(np.unique(times))):
+    gaps: Ints = np.diff(np.unique(times)).astype(np.int64)
+    if timed and len(gaps):
         long |= now - progress.heard > max(QUIET_TIME, QUIET_STEPS * float(np.median(gaps)), 2 * last_time)
     if not long:
         return None

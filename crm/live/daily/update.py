@@ -240,7 +240,7 @@ class _Day:
             late[rows.positions], split[rows.positions] = starts < ends, starts == ends
             if state.journal is None and (late | split).sum() >= state.tickets.rows:
                 raise CrmError(
-                    "The model was saved without a memory of its rows, and the file seems to hold them again. "
+                    "The model was saved without a memory of its rows, and the file seems to repeat them. "
                     "Give it only the later rows, or save it anew with `crm evaluate --save`."
                 )
             if late.any():

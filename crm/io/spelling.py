@@ -9,6 +9,7 @@ MONTH = f"({'|'.join(MONTHS)})[a-z]*"
 DATE = re.compile(
     rf"(?i)\d{{4}}[./-]\d\d?[./-]\d|^\d{{4}}-\d\d$|^\d{{8}}[T ]\d\d|^\d\d?[./-]\d\d?[./-]\d{{4}}\b"
     rf"|^\d\d?[./-]\d\d[./-]\d\d\b|^\d\d?/\d\d?/\d\d\b|\b{MONTH}\W+(\d\d?\w*\W.*)?\d{{4}}|\d\W?{MONTH}\W?\d\d"
+    rf"|^\d{{4}}\W?({MONTH}|M\d\d?|Q[1-4])$|^Q[1-4]\W\d{{4}}$"
 )
 NUMERIC_DATE = re.compile(
     r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)"
@@ -25,6 +26,7 @@ _CLOCK = (
     rf"{_HALF}{_ZONE}"
 )
 _ONLY_CLOCK, _LAST_CLOCK = re.compile(_CLOCK), re.compile(rf"(?<=[T _-]){_CLOCK}$")
+_PERIOD = re.compile(rf"(?i)(?P<year>\d{{4}})\W?((?P<name>{MONTH})|M(?P<number>\d\d?)|Q(?P<quarter>[1-4]))")
 _RANGE = re.compile(r"(.+)(?: - | to |–|(?<=[\dZ])/(?=\d{4}-))(.+)")
 _TIGHT_RANGE = re.compile(r"((?:.*[T ])?(\d\d?):(\d\d)(?::\d\d)?)-(\d\d?):(\d\d)(?::\d\d)?")
 
@@ -53,6 +55,21 @@ def _is_whole_date(text: str) -> bool:
     return bool(
         NUMERIC_DATE.search(text) or (DATE.search(text) and len(re.findall(r"\d+|[^\W\d]+", text)) > 2)
     )
+
+
+def first_day(text: str) -> str:
+    """A month or a quarter as its first day. Any other text stays as it is.
+
+    >>> [first_day(text) for text in ("2024 Mar", "2024M03", "2024-Q2", "Q2 2024", "25 Oct 24")]
+    ['2024-03-01', '2024-03-01', '2024-04-01', '2024-04-01', '25 Oct 24']
+    """
+    if not (found := _PERIOD.fullmatch(re.sub(r"(?i)^(Q\d)\W(\d{4})$", r"\2\1", text))):
+        return text
+    if found["name"]:
+        month = MONTHS.index(found["name"][:3].lower()) + 1
+    else:
+        month = int(found["number"] or 3 * int(found["quarter"]) - 2)
+    return f"{found['year']}-{month:02}-01"
 
 
 def parse_clock(text: str) -> TimeOfDay | None:

@@ -19,6 +19,7 @@ from crm.io.spelling import (
     NUMERIC_DATE,
     TimeOfDay,
     are_tight_ranges,
+    first_day,
     parse_clock,
     range_start,
     split_time,
@@ -59,7 +60,9 @@ def read_time_column(column: Column, beside: Sequence[Column] = ()) -> ParsedTim
         times, zoned = _counts(column, texts, unit), np.full(len(texts), unit != "excel")
     else:
         times, zoned = _by_spelling(column, texts, beside)
-    if spelling is None:
+    if spelling is None and ":" in first and parse_clock(first):
+        reason = f"is a time of day with no date. Name the date's column before it, as in Date,{column.name}"
+    elif spelling is None:
         reason = (
             "is not a time such as 2024-03-01 14:30. Mend it, or set `time_format` to a pattern such as "
             "'%d/%m/%Y %H:%M', or for numbers to s, ms, us, ns or excel"
@@ -121,7 +124,7 @@ def _by_spelling(column: Column, texts: list[str], beside: Sequence[Column] = ()
             for d, c in map(split_time, texts)
         ]
     )
-    days = _dates(list(dates), _day_comes_first(column, list(dates), codes[:, 0], beside))
+    days = _dates([*map(first_day, dates)], _day_comes_first(column, list(dates), codes[:, 0], beside))
     return add_clocks(column, codes[:, 1], days[codes[:, 0]], [parse_clock(text or "0") for text in clocks])
 
 

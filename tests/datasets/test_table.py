@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from crm.core.groups import Groups
 from crm.datasets import TableSource
 from crm.errors import CrmError
 
@@ -20,7 +21,8 @@ def load(tmp_path):
     def load(text=TEXT, **keys):
         (tmp_path / "t.csv").write_text(text)
         keys = {"path": tmp_path / "t.csv", "label": "y", "features": "a", "scale": "none"} | keys
-        return {name: stream() for name, stream in TableSource(**keys).dataset(tmp_path).streams.items()}
+        groups = Groups.of(TableSource(**keys).dataset(tmp_path).streams["t"]())
+        return {stream.name: stream for stream in groups.members}
 
     return load
 

@@ -27,7 +27,11 @@ def test_kinds_and_what_is_left_out(read):
     n = np.arange(30)
     columns = {"X": n + 1, "orderId": n * 7, "a": np.where(n < 2, np.nan, n % 4), "on": n % 3 == 0}
     columns |= {"c": ["u", "v", "w"] * 10, "remark": [f"call {i}" for i in n], "void": [""] * 30}
-    columns |= {"day": ["1 May 2024"] * 30, "timestamp": 1_700_000_000 + n // 2, "y": [*"pq" * 14, "", ""]}
+    columns |= {
+        "day": ["1 May 2024"] * 30,
+        "TIMESTAMP_END": 1_700_000_000 + n // 2,
+        "y": [*"pq" * 14, "", ""],
+    }
     rows = read(columns)
     assert rows.kinds == {"a": "number", "on": "number", "c": "category"}
     assert rows.groups["t"].columns["on"][:4].tolist() == [1, 0, 0, 1]
@@ -35,7 +39,7 @@ def test_kinds_and_what_is_left_out(read):
         "Used as numbers: 'a', 'on'.",
         "Used as categories: 'c' (3 values).",
         "Left out: 'X' (row ids), 'orderId' (row ids), 'remark' (ids or free text), 'void' (empty), "
-        "'day' (date-times with no role), 'timestamp' (date-times with no role).",
+        "'day' (date-times with no role), 'TIMESTAMP_END' (date-times with no role).",
         "Filled with the running mean: 'a' (2 missing).",
         "Label 'y', with its rows: 'p' (14), 'q' (14).",
         "Rows with a blank label, which are neither learned nor scored: 2.",
@@ -106,8 +110,8 @@ def test_a_group_without_labels_is_left_out_and_blanks_survive_listed_classes(re
     rows = read("g,a,y\nn,1,True\ns,2,\nn,5,\n", group="g")
     assert "Left out the groups that have no labels: 's'." in rows.notes
     source = TableSource(path=tmp_path / "t.csv", label="y", group="g", classes=["false", "true"])
-    assert list(source.dataset(tmp_path).streams) == ["n"]
-    assert source.dataset(tmp_path).streams["n"]().y.tolist() == [1, -1]
+    (member,) = source.dataset(tmp_path).streams["t"]().members
+    assert (member.name, member.y.tolist()) == ("n", [1, -1])
 
 
 def test_given_kinds_need_no_label_and_keep_positions(read):

@@ -17,6 +17,7 @@ import pytest
 
 from crm.datasets import TableSource
 from crm.errors import CrmError
+from crm.features.columns import code_of
 
 CLEAN = """\
 time,air temp,b,city,y
@@ -54,10 +55,11 @@ def read(tmp_path):
     return read
 
 
-def check(stream):
-    assert stream.x[:, 0].tolist() == [1.5, -0.05644299999999999, pytest.approx(0.7217785), 4.25]
+def check(stream, cities=("New York", "Zürich", "New York", "Oslo")):
+    np.testing.assert_array_equal(stream.x[:, 0], [1.5, -0.05644299999999999, np.nan, 4.25])
     assert stream.x[:, 1].tolist() == [1234.5, 2, 3000, 7]
-    assert (stream.x.shape, stream.x[:, 2:].argmax(axis=1).tolist()) == ((4, 34), [0, 1, 0, 2])
+    assert (stream.x.shape, stream.categories) == ((4, 3), 1)
+    assert stream.x[:, 2].tolist() == [*map(code_of, cities)]
     assert (stream.classes, stream.y.tolist(), stream.edges.tolist()) == (
         ["bad", "ok"],
         [1, 0, -1, 1],
@@ -182,7 +184,7 @@ def test_arff(read):
         "'2024-03-13 00:00:00',?,3000,3,?",
         "'2024-03-14 15:30:00',4.25,7,2,ok",
     )
-    check(read(text, "t.arff"))
+    check(read(text, "t.arff"), cities="1213")
     with pytest.raises(CrmError, match="column 'b', line 11: 'inf' is infinite"):
         read(text.replace("3000", "inf"), "t.arff")
 

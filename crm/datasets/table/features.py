@@ -20,7 +20,7 @@ from crm.io.spelling import DATE
 
 UNNAMED = re.compile(r"column 1|Unnamed: \d+(\.\d+)?|__index_level_\d+__|\.\.\.1")
 ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|index|idx)|row\W?_?(names?|id|number)?|no\.?|#)|.*[a-z]I[dD]")
-TIME_NAME = re.compile(r"(?i)(.*[\W_])?(date|time|datetime|timestamp|epoch|ts)")
+TIME_NAME = re.compile(r"(?i)(.*[\W_])?(date|time|datetime|timestamp|epoch|ts)([\W_](start|end|utc|ms))?")
 CLOCK = re.compile(r"(?i)\d\d?:\d\d(:[\d.]+)?( ?[ap]m)?")
 FEW = 20  # rows, which may count up or all differ by chance
 TIMES = "date-times with no role"

@@ -19,6 +19,7 @@ from crm.io.times import ParsedTimes
 from crm.io.zones import Mask, on_nights_of_change, place_in, second_pass
 
 SET_TIMEZONE = "Set `timezone` (--timezone) to where they are local, such as Europe/Berlin or UTC"
+PERIOD = re.compile(r".*(period|interval|slot|halfhour)(id|no|number)?")  # as `fold` spells them
 CLOCK = re.compile(r"(?i)\d\d?(:\d\d(:\d\d[.,\d]*)?|\.\d\d\.\d\d)( ?[ap]m)?( ?- ?[\d:]+)?")
 
 
@@ -83,7 +84,7 @@ def _placed(timezone: str, written: ParsedTimes, by_group: Ints, groups: Ints, n
     )
     for rows, problem in (
         (unclear, "comes twice in {}, and the rows' order does not show which is meant. The first was taken"),
-        (placed.skipped, "does not exist in {}, and was taken as an hour later. Are the times local"),
+        (placed.skipped, "does not exist in {}, so check `timezone`. It was taken as an hour later"),
     ):
         if rows.any():
             first, count = _shown(written.times[rows][0]), counted(int(rows.sum()), "row")
@@ -170,10 +171,17 @@ def warn_of_coarse_time(
             named = [name for name in others if name not in finer and PART_NAMES[part].fullmatch(fold(name))]
             clocks = [name for name in others if part == "hour" and _holds_clocks(sheet[name])]
             finer += (clocks or [name for name in named if _holds_counts(sheet[name])])[:1]
-    if not finer or len(np.unique(times.astype("M8[h]").view(np.int64) * (groups.max() + 1) + groups)) == len(
-        times
-    ):
+    periods = [name for name in others if PERIOD.fullmatch(fold(name)) and _holds_counts(sheet[name])]
+    if not finer and not (periods and (times == times.astype("M8[D]")).all()):
         return []
+    hours = times.astype("M8[h]").view(np.int64)
+    if len(np.unique(hours * (groups.max() + 1) + groups)) == len(times):
+        return []
+    if not finer:
+        return [
+            f"Warning: the rows of a day are one step, and {periods[0]!r} looks like a part of the day. "
+            "Make a column of date-times, or set `step` to 1 (--step 1) to take the rows one by one."
+        ]
     names = [*(column.name for column in time), *finer]
     return [
         f"Warning: rows share one time, so they are one step, and {finer[0]!r} looks like the rest of their "

@@ -1,4 +1,8 @@
-"""Running work in this process, in local worker processes, or on a Dask cluster."""
+"""Running work in this process, in the standard library's process pool, or on a Dask cluster.
+
+Two things are added to that pool: its workers end with the run, and a job that kills its process fails alone.
+loky does neither, and Pebble waits for ever on a worker that dies while it receives its data.
+"""
 
 import multiprocessing
 import os
@@ -32,9 +36,9 @@ def in_workers(items: Iterable[tuple[T, Order]], workers: int) -> Iterator[tuple
         if not suspects:
             return
         for tag, order in suspects:
-            guilty: list[tuple[T, Order]] = []
-            yield from _until_broken(iter([(tag, order)]), 1, guilty)
-            if guilty:
+            died_alone: list[tuple[T, Order]] = []
+            yield from _until_broken(iter([(tag, order)]), 1, died_alone)
+            if died_alone:
                 yield tag, order.failed(DIED)
 
 

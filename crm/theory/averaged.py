@@ -33,7 +33,8 @@ def theorem_1(problem: Problem, blocks: Sequence[int] | None = None) -> Bound:
         if count == 0:
             return no_bound(problem, "averaged")
         size, longer = divmod(problem.samples, count)
-        return _theorem_1(problem, [(size + 1, longer)] * (longer > 0) + [(size, count - longer)])
+        runs = [(size + 1, longer), (size, count - longer)]
+        return _theorem_1(problem, runs if longer else runs[1:])
 
     return best_block(bound_at, problem.samples // 4, problem.delta)
 

@@ -70,9 +70,9 @@ class Question:
             return Answer(name, "vacuous: too few samples")
         value = f"{gap:.4g}" if self.gap is None else f"{samples:,} samples"
         ahead = f" {bound.horizon:,} steps ahead" if bound.horizon else ""
-        remarks = (
-            ", vacuous" * (gap + (self.measured or 0) >= bound.ceiling) + ", an estimate" * bound.estimated
-        )
+        remarks = ", vacuous" if gap + (self.measured or 0) >= bound.ceiling else ""
+        if bound.estimated:
+            remarks += ", an estimate"
         terms = {**bound.terms, f"{bound.factor - 1:.3g} × error": (bound.factor - 1) * measured}
         parts = " + ".join(f"{term} {size:.3g}" for term, size in terms.items() if size >= 1e-12)
         return Answer(

@@ -13,6 +13,7 @@ import psutil
 import pytest
 
 BIN = Path(sys.executable).parent
+DASK = ("python", "-m", "dask")
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
 
 
@@ -41,6 +42,8 @@ def spawn():
 
     def spawn(*words, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True} | options
+        # A shell's background job, which pytest may be, ignores Ctrl-C and would hand that on.
+        options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
         processes.append(
             subprocess.Popen([BIN / words[0], *words[1:]], env=ENVIRONMENT, start_new_session=True, **options)
         )
@@ -54,13 +57,13 @@ def spawn():
 
 @pytest.fixture
 def expected(crm):
-    """Four streams, of which the third waits at a gate. Returns the summary of an undisturbed run."""
+    """Three jobs, of which the first waits at a gate. Returns the summary of an undisturbed run."""
     rows = [(f"s{stream}", stream, row // (3 + stream) % 2) for stream in range(4) for row in range(40)]
     pd.DataFrame(rows, columns=["g", "a", "y"]).to_csv("t.csv", index=False)
     Path("t.yaml").write_text(
         "data: {source: table, path: t.csv, label: y, group: g, features: a, scale: none}\n"
         f"learners: [sgd, {{troubles.Gated: {{gate: '{Path('gate').resolve()}', at: 2}}}}]\n"
-        "methods: {macro: {distance: label-share, thresholds: [0.1, 0.5], select: ewa}}"
+        "methods: [{macro: {distance: label-share, thresholds: [0.1, 0.5], select: ewa}}, majority, no-change]"
     )
     assert crm("run", "t.yaml", "--jobs", 1, "--out", "undisturbed").exit_code == 0
     Path("gate").touch()
@@ -70,12 +73,12 @@ def expected(crm):
 @pytest.mark.parametrize("how", ["kill -9", "Ctrl-C"])
 def test_an_interrupted_run_leaves_no_worker_and_goes_on_to_the_same_result(crm, spawn, expected, how):
     run = spawn("crm", "run", "t.yaml", "--jobs", "2")
-    until(lambda: waiting() and len(list(Path("results/t/steps").glob("*.parquet"))) == 18)
+    until(lambda: waiting() and len(list(Path("results/t/steps").glob("*.parquet"))) == 2)
     workers = psutil.Process(run.pid).children(recursive=True)
     assert waiting()[0] in [worker.pid for worker in workers]
     if how == "Ctrl-C":
         os.killpg(run.pid, signal.SIGINT)
-        output = run.communicate()[0]
+        output = run.communicate(timeout=60)[0]
         assert (run.returncode, "Traceback" in output) == (130, False)
     else:
         run.kill()
@@ -83,7 +86,7 @@ def test_an_interrupted_run_leaves_no_worker_and_goes_on_to_the_same_result(crm,
     assert not Path("results/t/summary.csv").exists()
 
     Path("gate").unlink()
-    assert "18 of 24 results are saved already" in crm("run", "t.yaml", "--jobs", 1).output
+    assert "8 of 32 results are saved already" in crm("run", "t.yaml", "--jobs", 1).output
     assert Path("results/t/summary.csv").read_text() == expected
 
 
@@ -92,21 +95,24 @@ def test_a_job_that_kills_its_process_does_not_stop_the_others(spawn, expected):
     run = spawn("crm", "run", "t.yaml", "--jobs", "2")
     output = run.communicate()[0]
     assert run.returncode == 1
-    assert "s2 immediate macro label-share sgd threshold 0.1: Its process died" in output
-    assert pd.read_csv("results/t/summary.csv").stream.value_counts().to_dict() == {"s0": 6, "s1": 6, "s3": 6}
+    assert "t immediate macro label-share sgd threshold 0.1: Its process died" in output
+    assert pd.read_csv("results/t/summary.csv").method.value_counts().to_dict() == {
+        "majority": 4,
+        "no-change": 4,
+    }
 
 
 def test_a_cluster_gives_the_same_result_when_a_worker_is_killed(spawn, expected, tmp_path_factory):
     elsewhere = tmp_path_factory.mktemp("cluster")
     options = {"cwd": elsewhere, "stdout": subprocess.DEVNULL}
     local = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
-    spawn("dask", "scheduler", *local, "--port", "0", "--scheduler-file", "scheduler.json", **options)
+    spawn(*DASK, "scheduler", *local, "--port", "0", "--scheduler-file", "scheduler.json", **options)
     found = elsewhere / "scheduler.json"
     address = json.loads(
         until(lambda: found.exists() and found.read_text().endswith("}") and found.read_text())
     )["address"]
     workers = [
-        spawn("dask", "worker", address, *local, "--nthreads", "1", "--no-nanny", **options) for _ in range(2)
+        spawn(*DASK, "worker", address, *local, "--nthreads", "1", "--no-nanny", **options) for _ in range(2)
     ]
 
     run = spawn("crm", "run", "t.yaml", "--scheduler", address)

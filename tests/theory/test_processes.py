@@ -60,7 +60,7 @@ def test_werm_with_the_oracle_is_figure_3_1(name):
     for t in range(1, 150):
         weights = [np.exp(-7 * discrepancy(truth, s, t)) for s in range(t)]
         votes = np.bincount(truth.labels[:t], weights, truth.laws.shape[1])
-        assert votes[predictions[t]] == pytest.approx(votes.max())
+        assert votes[int(predictions[t])] == pytest.approx(votes.max())
 
 
 @pytest.mark.parametrize("subroutine", ["last", "erm"])
@@ -124,10 +124,11 @@ def test_the_lemma_needs_a_metric():
 
 def excess(process, method):
     job = ProcessJob(Simulation(process, 2000, 4, 0, 0.25), method)
-    result = job.compute([0], {})[0]
+    result = job.compute([0])[0]
+    measured = result.totals[0].measures["excess_risk"]
     assert result.columns["excess_risk"].min() >= 0
-    assert result.columns["excess_risk"][1500:].mean() == pytest.approx(result.measures["excess_risk"])
-    return result.measures["excess_risk"]
+    assert result.columns["excess_risk"][1500:].mean() == pytest.approx(measured)
+    return measured
 
 
 def test_the_dichotomy():

@@ -90,7 +90,7 @@ class ChainSource(Source):
         return self
 
     def dataset(self, data_dir: Path, seed: int = 0) -> Dataset:
-        times: list[float | None] = [*self.mixing_times, *[None] * self.theorem_2]
+        times: list[float | None] = [*self.mixing_times, None] if self.theorem_2 else [*self.mixing_times]
         shared = (self.points, self.noise, self.start == "stationary", self.paths, seed)
         loads = [partial(ChainSample, time, size, *shared) for time, size in product(times, self.sizes)]
         return Dataset(

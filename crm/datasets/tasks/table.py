@@ -41,7 +41,7 @@ class TableTasks(TableSource, Split):
 
         rows, name = read_rows(self.model_copy(update={"group": self.task})), stem_of(self.path)
         small = sum(not self.sizes(int((group.y != UNLABELLED).sum())) for group in rows.groups.values())
-        notes = [f"Left out {small:,} of {len(rows.groups):,} tasks: too few labelled rows."] * (small > 0)
+        notes = [f"Left out {small:,} of {len(rows.groups):,} tasks: too few labelled rows."] if small else []
         load = cache(lambda: self._stream(name, rows, seed))
         return Dataset(f"{self.path.name}, a task per {self.task}", {name: load}, [*rows.notes, *notes])
 

@@ -1,5 +1,7 @@
 """`OnlineModel` as a River classifier and regressor."""
 
+import inspect
+import traceback
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,7 +15,7 @@ from crm.live.model import PATIENCE, OnlineModel, Prediction
 from crm.live.questions import Questions, key_of
 
 try:
-    from river import base
+    from river import base, compose
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
         "crm.river needs River. Install it with `pip install river`, or crm with its extra `river`.",
@@ -27,6 +29,14 @@ class _Asked(NamedTuple):
     x: Mapping[Any, Any]
     key: str
     prediction: Prediction
+
+
+def _in_pipeline() -> bool:
+    """River does not tell a model that it is part of a pipeline, so only the call stack can."""
+    return any(
+        frame.f_code is compose.Pipeline.learn_one.__code__
+        for frame, _ in traceback.walk_stack(inspect.currentframe())
+    )
 
 
 class _Steps:
@@ -49,7 +59,7 @@ class _Steps:
             return
         self.model.admit(y)
         self._questions.forget_before(self.model.first_step)
-        step = self._questions.answer(x, self._latest and self._latest.x)
+        step = self._questions.answer(x, self._latest and self._latest.x, _in_pipeline)
         if step is None:
             self.model.predict(x)
         self.model.learn(self.model.steps - 1 if step is None else step, y)

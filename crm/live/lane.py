@@ -88,7 +88,8 @@ class Lane:
         if stream.starts is not None:
             steps = np.searchsorted(seconds(stream.starts), earlier[:, DUE])
         due, now = _due_steps(stream), steps < stream.steps
-        self.held, own = earlier[~now], np.flatnonzero(due < stream.steps)
+        self.held = earlier[~now & (earlier[:, ROW] >= open_from)]  # one may be due in the year 9999
+        own = np.flatnonzero(due < stream.steps)
         rows = np.where((due < stream.steps) | (numbers >= open_from), numbers, NEVER)
         later = self.hold_later(stream, numbers, step)
         rows[later] = numbers[later]

@@ -1,15 +1,13 @@
 """Which step a label belongs to, for a caller that has no tickets and hands the row in again."""
 
-import math
 import warnings
-from collections import OrderedDict, deque
-from collections.abc import Mapping
+from collections import OrderedDict
+from collections.abc import Callable, Mapping
 from itertools import islice
 from typing import Any
 
 Row = Mapping[Any, Any]
 
-CREDIT = 10  # a label whose row has moved only a little adds 1, and any other takes 2
 RIVALS = 64  # of the latest waiting rows are held against the one just asked about
 MISSES = 10  # labels in a row that fit no waiting step, after which the caller is warned
 
@@ -17,16 +15,15 @@ MISSES = 10  # labels in a row that fit no waiting step, after which the caller 
 class Questions:
     """The steps with no label yet, by their rows.
 
-    A transformer that learns, such as a scaler, changes a row between the question and the label. Such a
-    row is still the one just asked about if it lies far nearer to that than to other rows. A few may move
-    further, as a scaler's first rows and its outliers do, so long as most do not.
+    In a pipeline, a transformer that learns changes a row between the question and the label. The label is
+    then that of the step just asked about, if questions and labels take turns and no other step waits, or if
+    the row is far nearer to that step's than to any other that waits.
     """
 
     def __init__(self) -> None:
         self._rows: OrderedDict[int, tuple[str, Row]] = OrderedDict()
         self._steps: dict[str, list[int]] = {}
-        self._labelled: deque[Row] = deque(maxlen=8)
-        self._credit, self._misses = CREDIT, 0
+        self._taking_turns, self._misses = True, 0
         self.rows_move = False  # whether the last label's row had
 
     def add(self, step: int, x: Row) -> None:
@@ -40,20 +37,20 @@ class Questions:
         while self._rows and (oldest := next(iter(self._rows))) < step:
             self._take(oldest)
 
-    def answer(self, x: Row, asked: Row | None) -> int | None:
-        """Stop waiting for the step that the row `x` belongs to, and give it. None if there is none.
+    def answer(self, x: Row, asked: Row | None, in_pipeline: Callable[[], bool]) -> int | None:
+        """Stop waiting for the step that a label's row belongs to, and give it. None if there is none.
 
-        `asked` is the latest question's own dict, unless a label has come since.
+        Args:
+            x: The row.
+            asked: The latest question's own dict, unless a label has come since.
+            in_pipeline: Says whether the row may have been transformed anew.
         """
         steps, step = self._steps.get(key_of(x)), None
-        self.rows_move = False
         if steps:
             step = steps[-1 if asked is x else 0]
-        elif asked is not None and self._rows and self._is_latest_moved(x):
-            step, self.rows_move = next(reversed(self._rows)), True
-        else:
-            self._credit = max(self._credit - 2, 0)
-        self._labelled.append(dict(x))
+        elif asked is not None and self._rows and in_pipeline():
+            step = self._latest_if_moved(x)
+        self.rows_move, self._taking_turns = step is not None and not steps, asked is not None
         if step is not None:
             self._take(step)
             self._misses = min(self._misses, 0)
@@ -61,17 +58,14 @@ class Questions:
             self._miss()
         return step
 
-    def _is_latest_moved(self, x: Row) -> bool:
-        (key, latest), *others = islice(reversed(self._rows.values()), RIVALS)
-        moved = _distance(latest, x)
-        if moved == math.inf:
-            return False
-        usual = [gap for row in self._labelled if (gap := _distance(row, x)) < math.inf]
-        near = bool(usual) and moved < sum(usual) / len(usual) / 2
-        if rivals := [_distance(row, x) for other, row in others if other != key]:
-            return near and moved < min(rivals) / 10
-        self._credit = min(self._credit + 1, CREDIT) if near else max(self._credit - 2, 0)
-        return near or self._credit > 0
+    def _latest_if_moved(self, x: Row) -> int | None:
+        (step, (key, latest)), *others = islice(reversed(self._rows.items()), RIVALS)
+        if rivals := [_distance(row, x) for _, (other, row) in others if other != key]:
+            return step if _distance(latest, x) < min(rivals) / 10 else None
+        if not self._taking_turns:  # perhaps a lone question, which must not stand in the way of later ones
+            self._take(step)
+            return None
+        return step
 
     def _miss(self) -> None:
         self._misses += 1
@@ -97,14 +91,10 @@ def key_of(x: Row) -> str:
 
 
 def _distance(before: Row, after: Row) -> float:
-    """Infinite unless all that differs is numbers, and keys that were added."""
-    total = 0.0
-    for name, value in before.items():
-        if name not in after:
-            return math.inf
-        if str(other := after[name]) != str(value):
-            try:
-                total += abs(other - value)
-            except TypeError:
-                return math.inf
-    return total if isinstance(total, float) and not math.isnan(total) else math.inf
+    """Over the keys that both rows have. A change in anything but a number counts as 1."""
+    pairs = ((before[name], after[name]) for name in before.keys() & after.keys())
+    return sum(
+        abs(a - b) if isinstance(a, float) and isinstance(b, float) else 1
+        for a, b in pairs
+        if str(a) != str(b)
+    )

@@ -141,7 +141,7 @@ def test_a_category_is_the_same_however_a_program_wrote_it(crm, undrawn):
     codes = np.random.default_rng(0).integers(1, 3, 200)
     trained(crm, "c,y\n" + "".join(f"{code}.0,{code == 1}\n" for code in codes), "--categories", "c")
     assert scored(predicted(crm, "c\n1\n2\n2\n1\n")).prediction.tolist() == [True, False, False, True]
-    assert "most values of 'c' in 'new' are new" in predicted(crm, "c\none\ntwo\n").stderr
+    assert "most values of 'c' are new" in predicted(crm, "c\none\ntwo\n").stderr
     model = OnlineModel.load("model.crm")
     prediction = model.predict(pd.DataFrame({"c": [1.0, 2.0]}))
     assert prediction.labels == ["true", "false"]

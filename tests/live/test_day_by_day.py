@@ -98,7 +98,7 @@ def test_wherever_the_days_are_cut(name, method, numbers, tmp_path):
         table, random = bookings(150, seed, numbers, ties=seed == 0), np.random.default_rng(seed)
         expected, cuts = replayed(table, keys, method, numbers), cuts_of(table, random, 8)
         history, parts = as_of(table, keys, cuts[0]), []
-        started(history, method, numbers, patience=100, **{"id": None} | keys).save(tmp_path / "model")
+        started(history, method, numbers, patience=140, **{"id": None} | keys).save(tmp_path / "model")
         for file in files(table, keys, cuts, random):
             with OnlineModel.editing(tmp_path / "model") as model:
                 parts.append(model.update(file).predictions.iloc[:, -1].astype(float))

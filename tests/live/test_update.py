@@ -224,6 +224,11 @@ def test_ids_that_repeat_in_training_give_way_to_times():
         (pd.concat([OLD[["id", "y"]], NEW.assign(a="many")]), {}, "row 201: 'many' is not a number"),
         (NEW.assign(known=NEW["at"] - pd.Timedelta("1h")), {}, "is before that row's 'at'"),
         (OLD[["id", "y"]].assign(known="2024-03-09T10:00Z"), {}, "has a time zone, unlike"),
+        (
+            NEW.assign(at=[*NEW["at"][:-1], pd.Timestamp("2204-03-09")], known=None),
+            {},
+            "leaps to 2204.* row 100",
+        ),
         (NEW, {"id": "site"}, "`id` that it was trained with"),
         (NEW, {"lable": "y"}, "Did you mean 'label'"),
         ([{"a": 1}], {}, "Expected a pandas data frame"),
@@ -262,6 +267,22 @@ def test_open_rows_expire_and_the_file_stays_bounded(saved):
     assert status["since"]["rows"] == 5900
     assert status["expired"] == table.y[:-300].isna().sum()
     assert "has expired: 1" in said(model.update(table[table.y.isna()][:1][["id"]].assign(y="kept")))
+
+
+def test_a_wild_time_or_known_at_does_no_lasting_harm(saved):
+    table, sizes = bookings(4000, ties=False).assign(y=None, known=None), []
+    table.loc[:100, ["y", "known"]] = "kept", "2200-01-01"
+    model = started(table[:100], patience=300, known_at="known")
+    for stop in range(300, 4000, 200):
+        assert model.update(table[:stop]).new_rows == 200
+        model.save(saved)
+        sizes.append(saved.stat().st_size)
+    assert max(sizes[10:]) < 1.1 * max(sizes[:10])
+    assert model.status()["expired"] == 3900 - 300
+
+    model = started(OLD, patience=50)
+    assert "Warning: time leaps to 2204" in said(model.update(NEW[:1].assign(at=pd.Timestamp("2204-03-09"))))
+    assert [model.update(rows).new_rows for rows in (NEW[1:], LATER)] == [99, 100]
 
 
 def test_a_data_frame_keeps_its_index_and_its_text():

@@ -80,7 +80,7 @@ class Journal:
         """Score the predictions that have their labels, as part of `training` or not, and forget old rows.
 
         Returns:
-            How many open rows expired, since their numbers lie before `first_row`.
+            How many rows expired unlearned, since their numbers lie before `first_row`.
         """
         ledger = self.ledger
         entries = positions(ledger.number, self.made.number)
@@ -91,10 +91,12 @@ class Journal:
         )
         self.made = taken(self.made, ledger.open[entries] & (self.made.number >= first_row) & (not training))
         old = ledger.number < first_row
-        if old.any():
-            latest = int(ledger.time[old].max().astype(np.int64))
+        if old.any() and not old.all():  # the median keeps one wrong time from hiding all later rows
+            times = ledger.time.astype(np.int64)
+            latest = int(min(times[old].max(), np.sort(times[~old])[(~old).sum() // 2]))
             self.progress.forgotten = max(latest, self.progress.forgotten or latest)
-        self.ledger, expired = taken(ledger, ~old), 0 if training else int(ledger.open[old].sum())
+        unlearned = ledger.open | (ledger.due.astype(np.int64) > self.now + 1)
+        self.ledger, expired = taken(ledger, ~old), 0 if training else int(unlearned[old].sum())
         self.progress.expired += expired
         return expired
 

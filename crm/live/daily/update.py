@@ -40,6 +40,7 @@ from crm.live.state import ModelState, TableMemory
 
 ROLES = ("id", "time", "step", "known_at", "delay", "group")  # the keys that a journal depends on
 SAME_TABLE = 0.99  # of the remembered rows must be in their places, for a file to be the table once more
+YEAR = np.timedelta64(366, "D")
 FEW = 50  # rows, which may be the same by chance
 
 
@@ -243,6 +244,7 @@ class _Day:
                     "The model was saved without a memory of its rows, and the file seems to repeat them. "
                     "Give it only the later rows, or save it anew with `crm evaluate --save`."
                 )
+            self._check_leaps(starts, rows.positions)
             if late.any():
                 reached = shown(ends[starts < ends][0])
                 self._say(late, f"Warning: new rows from before {reached} were predicted late")
@@ -251,6 +253,19 @@ class _Day:
                     split, "New rows that belong to the model's last step, and were scaled apart from it"
                 )
         return stream, rows
+
+    def _check_leaps(self, starts: Times, places: Ints) -> None:
+        """A mistyped year would make every held label due, and every later row late."""
+        reach = max(YEAR, np.ptp(np.append(self.journal.ledger.time, self.before)))
+        leaps = np.flatnonzero(np.diff(np.maximum(starts, self.before), prepend=self.before) > reach)
+        if not len(leaps) or not self.progress.rows:
+            return
+        leap = f"time leaps to {shown(starts[leaps[-1]])} in {self.file.sheet.place(places[leaps[-1]])}"
+        if leaps[-1]:
+            raise CrmError(
+                f"The {leap}. Mend it, or if it is right, give the rows from there on in a later file."
+            )
+        self.notes.append(f"Warning: {leap}, from {shown(self.before)}.")
 
     def _enter(self, stream: Stream, rows: Observations) -> None:
         """Put the new rows into the ledger, as open ones."""

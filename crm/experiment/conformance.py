@@ -115,7 +115,7 @@ def _check_process(process: PluginProcess) -> None:
     """If the laws are true, a class's count and the chance of the drawn labels are martingales less means."""
     process.sample(np.random.default_rng(0), 2)
     first, *drawn = (process.sample(np.random.default_rng(seed), 1000) for seed in (0, *range(10)))
-    if not all(np.array_equal(a, b) for a, b in zip(first[:3], drawn[0][:3], strict=True)):
+    if not all(map(np.array_equal, first, drawn[0])):  # type: ignore[arg-type]
         raise CrmError(f"{process.path} draws differently in two runs. {UNSEEDED.format('generator')}")
     labels, laws = np.concatenate([one.labels for one in drawn]), np.concatenate([one.laws for one in drawn])
     at = np.arange(len(labels)), labels

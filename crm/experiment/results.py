@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from crm.core.arrays import Ints, count_by_part
+from crm.core.plugins import is_import_path
 from crm.core.stream import UNLABELLED, Label
 from crm.errors import CrmError
 from crm.experiment.units import decode, read_whole, unpacked
@@ -142,6 +143,14 @@ class Experiment:
     def streams(self) -> dict[str, StreamRecord]:
         return {stream.name: stream for stream in self.manifest.streams}
 
+    @cached_property
+    def datasets(self) -> dict[str, list[str]]:
+        """The streams of each data set, if there are several."""
+        found: dict[str, list[str]] = {}
+        for stream in self.manifest.streams:
+            found.setdefault(stream.dataset, []).append(stream.name)
+        return found if len(found) > 1 else {}
+
     def steps(self, record: Result | StreamRecord) -> Any:
         """An Arrow table with one row per step.
 
@@ -211,15 +220,25 @@ class Experiment:
 
 
 def _upgraded(manifest: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 has no `role`, `family` and `rule`, which there follow from a method's name."""
-    for variant in (result["variant"] for result in manifest["results"] if "role" not in result["variant"]):
-        method = variant["method"]
-        family, _, rule = method.partition("-") if method.startswith(("macro", "werm")) else (method, "", "")
-        roles = {"single": "single", "majority": "baseline", "no-change": "baseline", "auto": "online"}
-        variant.update(
-            family=family, rule=rule or None, role="online" if rule else roles.get(method, "fixed")
-        )
+    for result in manifest["results"]:
+        if "role" not in result["variant"]:
+            result["variant"] = with_role(result["variant"])
     return manifest
+
+
+def with_role(variant: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 and the summary have no `role`, `family` and `rule`, which there follow from `method`."""
+    method = variant["method"]
+    family, _, rule = method.partition("-")
+    if family not in ("macro", "werm", "single"):
+        family, rule = method, ""
+    roles = dict.fromkeys(("majority", "mean", "no-change", "seasonal"), "baseline") | {"single": "single"}
+    online = rule or method.startswith("auto") or is_import_path(method)
+    return variant | {
+        "family": family,
+        "rule": rule or None,
+        "role": roles.get(family, "online" if online else "fixed"),
+    }
 
 
 def refuse_newer(folder: Path) -> None:

@@ -45,19 +45,32 @@ def all_measures(experiment: Experiment, result: Result, no_change: Point | None
 
 
 class Ranking(NamedTuple):
-    ranks: dict[str, float]  # the mean over the streams, by name, the best first
+    ranks: dict[str, float]  # the mean over the streams or data sets, by name, the best first
     streams: int
     p: float  # of Friedman's test; NaN for two results, or where all are tied
 
 
-def ranking(points: Sequence[Point], streams: Sequence[str]) -> Ranking | None:
-    """Over the streams that have every result, if those are two or more."""
-    whole = [stream for stream in streams if all(stream in point.results for point in points)]
-    if len(whole) < 2 or len(points) < 2:
+def ranking(
+    points: Sequence[Point], streams: Sequence[str], datasets: Sequence[Sequence[str]] = ()
+) -> Ranking | None:
+    """Over the streams that have every result, or else over the means of such data sets' streams."""
+    units = datasets or [[stream] for stream in streams]
+    whole = [own for own in units if all(len(point.on(own)) == len(own) for point in points)]
+    return ranks_of({point.name: [point.percent(own) for own in whole] for point in points})
+
+
+def ranks_of(losses: dict[str, list[float]]) -> Ranking | None:
+    """Of the results that have a loss on each of two or more streams. Ties share their ranks.
+
+    >>> ranks_of({"a": [2, 5], "b": [1, 5], "c": [0, math.nan]})
+    Ranking(ranks={'b': 1.25, 'a': 1.75}, streams=2, p=nan)
+    """
+    whole = {name: own for name, own in losses.items() if len(own) > 1 and not any(map(math.isnan, own))}
+    if len(whole) < 2:
         return None
     from scipy.stats import friedmanchisquare, rankdata  # slow to import, and one stream needs neither
 
-    ranks = rankdata([[point.metric.of(result) for result in point.on(whole)] for point in points], axis=0)
-    p = friedmanchisquare(*ranks).pvalue if len(points) > 2 and np.ptp(ranks) else math.nan
-    means = zip((point.name for point in points), ranks.mean(axis=1).tolist(), strict=True)
-    return Ranking(dict(sorted(means, key=lambda item: item[1])), len(whole), float(p))
+    ranks = rankdata(list(whole.values()), axis=0)
+    p = friedmanchisquare(*ranks).pvalue if len(whole) > 2 and np.ptp(ranks) else math.nan
+    means = zip(whole, ranks.mean(axis=1).tolist(), strict=True)
+    return Ranking(dict(sorted(means, key=lambda item: item[1])), ranks.shape[1], float(p))

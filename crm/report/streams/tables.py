@@ -4,12 +4,10 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 
-from crm.report.bootstrap import Interval
 from crm.report.formats import Cell, Table
 from crm.report.names import thesis_label
 from crm.report.streams.evidence import Evidence
 from crm.report.streams.metrics import ERROR_RATE, Metric
-from crm.report.streams.overview import headlines, panel_groups
 from crm.report.streams.scores import all_measures, ranking
 from crm.report.streams.series import Comparison, Point
 
@@ -93,26 +91,15 @@ def _mean(values: Iterable[float | None]) -> float:
     return fmean([value for value in values if value is not None and not math.isnan(value)] or [math.nan])
 
 
-def paper_tables(evidence: Evidence) -> Iterator[Table]:
-    """Error rates with their intervals: a row per method, and a column per panel."""
-    for comparison in evidence.comparisons:
-        for columns in panel_groups(comparison):
-            rows: list[list[Cell]] = []
-            for name, _, points in headlines(comparison, columns):
-                pairs = zip(points, columns.values(), strict=True)
-                rows.append([name, *(evidence.rate(p, on) if p else Interval(math.nan) for p, on in pairs)])
-            what = "error rate in percent" if comparison.metric == ERROR_RATE else comparison.metric.name
-            title = f"{what} with its 95% interval, {comparison.feedback} feedback"
-            yield Table(f"{evidence.experiment.manifest.description}: {title}.", ["Result", *columns], rows)
-
-
 def rank_tables(evidence: Evidence) -> Iterator[Table]:
     """Mean ranks of the results that needed no hindsight."""
+    datasets = list(evidence.experiment.datasets.values())
+    units = "data sets" if datasets else "streams"
     for comparison in evidence.comparisons:
-        if found := ranking(list(comparison.points(fixed=False)), comparison.streams):
-            title = f"Mean ranks over {found.streams} streams, {comparison.feedback} feedback; 1 is the best."
+        if found := ranking(list(comparison.points(fixed=False)), comparison.streams, datasets):
+            title = f"Mean ranks over {found.streams} {units}, {comparison.feedback} feedback; 1 is the best."
             if not math.isnan(found.p):
                 p = "p < 0.001" if found.p < 0.001 else f"p = {found.p:.3f}"
-                rough = ", which is only a rough guide for so few streams" if found.streams < 10 else ""
+                rough = ", which is only a rough guide for so few" if found.streams < 10 else ""
                 title += f" Friedman's test of no difference among them gives {p}{rough}."
             yield Table(title, ["Result", "Mean rank"], [[name, rank] for name, rank in found.ranks.items()])

@@ -1,0 +1,1 @@
+"""Tables and figures as a paper wants them, for every kind of experiment."""

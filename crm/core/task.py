@@ -51,6 +51,7 @@ class TaskStream:
     classes: Sequence[Label]
     simulated: bool = False
     left_out: int = 0  # tasks that had too few rows to split
+    environment: Sample | None = None  # where tasks are drawn independently, the mean of their distributions
 
     @property
     def shape(self) -> Dimensions:

@@ -15,17 +15,28 @@ from crm.multitask.finite import Finite
 
 
 class Independent:
-    """Fits each task alone, from the prior."""
+    """Fits each task alone, from the prior.
+
+    Args:
+        family: the distributions to choose from: `Finite`, `Linear` or `Network`.
+        eta: the weight of the mean loss against the KL divergence; by default √rows.
+    """
 
     def __init__(self, family: Family, eta: float | None = None) -> None:
         self.family, self.eta = family, None if eta is None else checked_eta(eta)
 
     def learn(self, x: ArrayLike, y: ArrayLike) -> Predictor:
+        """The predictor for a task with the rows `x` and the classes `y`."""
         return Pooled(self.family, self.eta).learn(x, y)
 
 
 class Pooled:
-    """Fits one predictor to the rows of all tasks so far. It keeps them, except for a finite class."""
+    """Fits one predictor to the rows of all tasks so far. It keeps them, except for a finite class.
+
+    Args:
+        family: the distributions to choose from: `Finite`, `Linear` or `Network`.
+        eta: the weight of each task's mean loss; by default all together weigh √rows.
+    """
 
     def __init__(self, family: Family, eta: float | None = None) -> None:
         self.family, self.eta = family, None if eta is None else checked_eta(eta)
@@ -35,6 +46,7 @@ class Pooled:
         self._mistakes = np.zeros(len(family.prior))  # of each hypothesis of a finite class
 
     def learn(self, x: ArrayLike, y: ArrayLike) -> Predictor:
+        """The predictor after one more task, with the rows `x` and the classes `y`."""
         sample = checked_sample(x, y, None, self.family.shape)
         self.tasks, self.rows = self.tasks + 1, self.rows + len(sample.y)
         weight = math.sqrt(self.rows) if self.eta is None else self.eta * self.tasks

@@ -2,7 +2,7 @@
 
 The proofs need a convex family (Lemma B.1.3), which the Gaussians are not. Each bound compares with the
 best single hypothesis, whose KL to the prior is ln K. `risks` is (tasks, K), and a result has a value
-per task, which holds for that task with probability 1 − δ. Theorem 5.4.1 is false, and is not here.
+per task, which holds for that task with probability 1 − δ.
 """
 
 import math
@@ -30,6 +30,19 @@ def regret_bound(sizes: Ints, eta: float, hypotheses: int, delta: float = DELTA)
     """
     spread = eta * (1 / sizes).cumsum() / 4
     bound: Floats = spread + np.maximum(spread, math.log(2) / eta) + math.log(hypotheses**2 / delta) / eta
+    return bound
+
+
+def lifelong_bound(tasks: int, eta: float, hypotheses: int, delta: float = DELTA) -> Floats:
+    """Theorem 5.4.1 repaired, for independent tasks: 3η/8 + KL / ηn + √(2 ln(1/δ) / n).
+
+    It bounds the excess lifelong risk of MTLAB's average. The tasks' starting points are exponential weights
+    on the tasks' mean losses, with a regret of ηn/8 + KL/η (Theorem 2.6.3). Each is independent of its own
+    task, so Azuma's inequality gives the last term, which the thesis lacks. A task's predictor is within η/4
+    of its starting point in total variation.
+    """
+    n = np.arange(1, tasks + 1)
+    bound: Floats = 3 * eta / 8 + math.log(hypotheses) / (eta * n) + np.sqrt(2 * math.log(1 / delta) / n)
     return bound
 
 

@@ -65,21 +65,21 @@ class Predictor:
         return predictors[0].family.mix(np.vstack([p.states for p in predictors]), weights / weights.sum())
 
     def probabilities(self, x: ArrayLike) -> Floats:
-        """(rows, classes): how likely it is to give each class."""
+        """(rows, classes): how likely it is to give each class to each of the rows `x`."""
         return self.family.shares(self.states, self.weights, checked_rows(x, self.family.shape))
 
     def draw(self, x: ArrayLike, seed: int | np.random.Generator | None = None) -> Ints:
-        """Its random prediction for each row."""
+        """Its random prediction for each of the rows `x`, which `seed` makes repeatable."""
         below = self.probabilities(x).cumsum(axis=1)[:, :-1]
         classes: Ints = (below <= np.random.default_rng(seed).random((len(below), 1))).sum(axis=1)
         return classes
 
     def predict(self, x: ArrayLike) -> Ints:
-        """The deterministic mean predictor (section 5.5). For a finite class, the weighted vote."""
+        """The classes of the rows `x` by the mean parameters (section 5.5), or a finite class's vote."""
         return self.family.decide(self.states, self.weights, checked_rows(x, self.family.shape))
 
     def risk(self, x: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> float:
-        """The expected error rate of `draw` on these rows."""
+        """The expected error rate of `draw` on the rows `x` with the classes `y` and any `weights`."""
         sample = checked_sample(x, y, weights, self.family.shape)
         right = self.family.shares(self.states, self.weights, sample.x)[np.arange(len(sample.y)), sample.y]
         return float(sample.weights @ (1 - right))

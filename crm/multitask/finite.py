@@ -13,9 +13,13 @@ from crm.multitask.family import Family, Predictor, checked_count, with_intercep
 
 
 class Finite(Family):
-    """`hypotheses` maps rows to the class that each hypothesis gives each, as (hypotheses, rows).
+    """All distributions over a finite class.
 
-    The prior is uniform unless its probabilities are given.
+    Args:
+        hypotheses: maps rows to the class that each hypothesis gives each, as (hypotheses, rows).
+        features: the length of a row.
+        classes: how many there are.
+        prior: a probability for each hypothesis; by default uniform.
     """
 
     exact = True
@@ -39,7 +43,7 @@ class Finite(Family):
 
     @classmethod
     def circle(cls, size: int) -> "Finite":
-        """Half-planes through the origin, evenly turned. The first gives class 1 where x₁ > 0."""
+        """`size` half-planes through the origin, evenly turned. The first gives class 1 where x₁ > 0."""
         turns = 2 * np.pi * np.arange(size) / size
         weights = np.zeros((size, 2, 3))
         weights[:, 1, 0], weights[:, 1, 1] = np.cos(turns), np.sin(turns)
@@ -47,7 +51,14 @@ class Finite(Family):
 
     @classmethod
     def random(cls, size: int, features: int, classes: int = 2, seed: int = 0) -> "Finite":
-        """A constant rule for each class, and then linear rules with standard normal weights."""
+        """A constant rule for each class, and then linear rules with standard normal weights.
+
+        Args:
+            size: the number of rules.
+            features: the length of a row.
+            classes: how many there are.
+            seed: of the weights.
+        """
         weights = np.random.default_rng(seed).standard_normal((max(size, classes), classes, features + 1))
         weights[:classes] = 0
         weights[:classes, :, -1] = np.eye(classes)

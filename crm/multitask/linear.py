@@ -19,6 +19,10 @@ class Linear(Family):
     """Two classes. A row's loss is Φ̄(y⟨μ, x⟩ / ‖x‖), with y = ±1 and Φ̄ the normal upper tail.
 
     With `intercept`, each row gains a last feature of 1. `seed` draws the witnesses.
+
+    Args:
+        features: the length of a row.
+        seed: of the hypotheses over which the distances between tasks take their supremum.
     """
 
     def __init__(self, features: int, intercept: bool = True, seed: int = 0) -> None:

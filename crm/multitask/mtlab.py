@@ -14,6 +14,9 @@ from crm.multitask.family import Family, Predictor, checked_eta, is_number
 def default_eta(sizes: ArrayLike) -> float:
     """√(m̄ / n), for n tasks whose sizes have the harmonic mean m̄ (Corollary 5.2.2).
 
+    Args:
+        sizes: the number of rows of each task.
+
     >>> round(default_eta([10] * 1000), 9)
     0.1
     """
@@ -26,7 +29,10 @@ def default_eta(sizes: ArrayLike) -> float:
 class Mtlab:
     """Takes a proximal step per row (5.2), straight across the boundaries between tasks.
 
-    `lifelong` keeps every task's predictor for `average`. Except for a finite class, that is a state per row.
+    Args:
+        family: the distributions to choose from: `Finite`, `Linear` or `Network`.
+        eta: the weight of a task's mean loss against the KL divergence; see `default_eta`.
+        lifelong: whether to keep what `average` needs. Except for a finite class, that is a state per row.
     """
 
     def __init__(self, family: Family, eta: float, lifelong: bool = True) -> None:
@@ -37,7 +43,12 @@ class Mtlab:
         self._kept: list[Predictor] = []
 
     def learn(self, x: ArrayLike, y: ArrayLike) -> Predictor:
-        """The next task's predictor: the uniform mixture of the iterates on its sample."""
+        """The next task's predictor: the uniform mixture of the iterates on its sample.
+
+        Args:
+            x: the task's rows, as (rows, features).
+            y: their classes, counted from 0.
+        """
         sample = checked_sample(x, y, None, self.family.shape)
         iterates = self.family.iterates(self.state, sample, self.eta)
         predictor = self.family.mix(iterates, sample.weights)
@@ -60,6 +71,13 @@ class MtlabMs:
 
     A task joins the sequence whose first task is nearest, the oldest in a tie. If none is within
     `threshold`, it starts a sequence from the prior. Only the sequence that it joins learns from it.
+
+    Args:
+        family: the distributions to choose from: `Finite`, `Linear` or `Network`.
+        eta: as for `Mtlab`.
+        threshold: the largest distance to a sequence's first task, from 0 to 1.
+        distance: `labelled` (5.16) or `unlabelled` (5.21).
+        lifelong: whether to keep what `average` needs. Except for a finite class, that is a state per row.
     """
 
     def __init__(
@@ -78,9 +96,13 @@ class MtlabMs:
         self._firsts: list[Profile] = []  # of each sequence
 
     def learn(self, x: ArrayLike, y: ArrayLike, probe: Probe) -> Predictor:
-        """The next task's predictor. `probe` chooses its sequence, and is never trained on.
+        """The next task's predictor.
 
-        It is further rows of the task: `(x, y)` or `(x, y, weights)` if the distance is labelled, else `x`.
+        Args:
+            x: the task's rows, as (rows, features).
+            y: their classes, counted from 0.
+            probe: further rows, which choose the sequence and are never trained on. They are `(x, y)` or
+                `(x, y, weights)` if the distance is labelled, and else `x`.
         """
         checked_sample(x, y, None, self.family.shape)  # before a sequence can start
         profile = self._distance.profile(probe)

@@ -25,6 +25,12 @@ class Network(Family):
 
     Training needs a differentiable loss in [0, 1], and uses one minus the softmax of the true class.
     The prior's first layer has random means, drawn from `seed`, or no unit would differ from another.
+
+    Args:
+        features: the length of a row.
+        classes: how many there are.
+        hidden: the number of hidden units.
+        seed: of the prior's means and of all draws.
     """
 
     def __init__(self, features: int, classes: int = 2, hidden: int = 16, seed: int = 0) -> None:

@@ -24,6 +24,24 @@ def test_theorem_5_4_1_fails_with_probability_0_4():
     assert (1 / 4 + 2 * log(2) + log(2 / 0.05)) / rows**0.5 == pytest.approx(0.053, abs=5e-4)
 
 
+@pytest.mark.parametrize(("tasks", "rows", "eta"), [(1, 10_000, 100), (300, 5, 0.13), (300, 1, 1)])
+def test_the_repaired_theorem_5_4_1_holds_on_those_tasks(tasks, rows, eta):
+    random, bound = np.random.default_rng(0), bounds.lifelong_bound(tasks, eta, 2)[-1]
+    assert bound == pytest.approx(3 * eta / 8 + log(2) / (eta * tasks) + (2 * log(20) / tasks) ** 0.5)
+    for _ in range(5):
+        learner = Mtlab(CONSTANTS, eta)
+        for label in random.random(tasks) < 0.1:
+            learner.learn(np.zeros((rows, 1)), np.full(rows, label))
+        assert learner.average().risk(*BOTH, [0.9, 0.1]) - 0.1 <= bound
+
+
+@pytest.mark.parametrize("pattern", ["identical", "iid", "clustered"])
+def test_the_environment_is_the_mean_task(pattern):
+    stream = SimulatedTasks(tasks=3000, rows=1, probe=0, unlabelled=0, shift=1).stream(pattern, 0)
+    mean = np.mean([task.test.weights for task in stream.tasks], axis=0)
+    assert abs(mean - stream.environment.weights).sum() < 0.03
+
+
 def test_theorem_5_6_3_fails_with_2_epsilon_and_holds_with_4():
     """The last task and all before it lie on opposite sides of the first, each within ε of it."""
     shares, sizes, random = [0.65, *[0.45] * 198, 0.85], np.full(200, 1000), np.random.default_rng(0)
@@ -76,5 +94,7 @@ def test_every_bound_that_is_saved_holds_at_every_task(pattern):
         own = measure(stream, variant, 0).columns
         assert (own["average_risk"] - own["best_risk"] <= own["excess_bound"]).all()
         assert (own["regret"] <= own.get("regret_bound", np.inf)).all()
+        assert ("lifelong_bound" in own) == (not distance and pattern not in ("drifting", "alternating"))
+        assert np.all(own.get("lifelong_excess", 0) <= own.get("lifelong_bound", 0))
         if pattern == "identical" and distance in (None, "discrepancy"):
             assert own["excess_bound"][-1] < 0.25

@@ -49,7 +49,7 @@ def test_the_shipped_config_runs_resumes_and_plots(crm, root):
     assert "saved already" in crm("run", "results/mtlab/resolved-config.yaml", "--jobs", 1).output
     assert crm("plot", "results/mtlab").exit_code == 0
     drawn = {path.stem for path in Path("results/mtlab/figures").glob("*.png")}
-    assert drawn == {"task-risk", "task-regret", "task-bounds"}
+    assert drawn == {"task-risk", "task-regret", "task-lifelong", "task-bounds"}
     assert "has the lowest true risk" in Path("results/mtlab/report.html").read_text()
     assert len(load_config(root / "configs/mtlab-airline.yaml").methods) > 3
 

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from statistics import NormalDist
 from typing import Annotated, Self
 
 import numpy as np
@@ -30,6 +31,14 @@ PATTERNS: dict[str, Callable[[int, np.random.Generator], Floats]] = {
     "alternating": lambda n, random: np.arange(n) % 2 / 2,
     "clustered": lambda n, random: _clustered(3 * random.random(n)),
 }
+
+# Of the patterns whose tasks are independent: evenly spread shares from 0 to 1 -> the directions there.
+QUANTILES: dict[str, Callable[[Floats], Floats]] = {
+    "identical": np.zeros_like,
+    "iid": np.vectorize(NormalDist(0, 1 / 12).inv_cdf),
+    "clustered": lambda shares: _clustered(3 * shares),
+}
+SHARES = 3 << 14
 
 
 def _clustered(draws: Floats) -> Floats:
@@ -64,16 +73,24 @@ class SimulatedTasks(Source):
         turns, *parts = np.random.default_rng([seed, zlib.crc32(pattern.encode())]).spawn(4)
         angles = np.tile(2 * np.pi * (np.arange(POINTS) + 0.5) / POINTS, 2)  # none on a task's boundary
         x, y = np.column_stack([np.cos(angles), np.sin(angles)]), np.arange(2).repeat(POINTS)
-        tasks = []
-        for number, turn in enumerate(PATTERNS[pattern](self.tasks, turns), 1):
-            away = angles - 2 * np.pi * round(turn * POINTS) / POINTS
+
+        def distribution(point: int) -> Floats:
+            away = angles - 2 * np.pi * point / POINTS
             weights = np.exp(self.shift * np.cos(2 * away))
             weights *= np.where((np.cos(away) > 0) == y, 1 - self.noise, self.noise)
-            weights /= weights.sum()
+            return np.asarray(weights / weights.sum())
+
+        tasks, environment = [], None
+        if pattern in QUANTILES:
+            directions = QUANTILES[pattern]((np.arange(SHARES) + 0.5) / SHARES)
+            points, counts = np.unique(np.round(directions * POINTS), return_counts=True)
+            environment = Sample(x, y, counts / SHARES @ np.array([*map(distribution, points)]))
+        for number, turn in enumerate(PATTERNS[pattern](self.tasks, turns), 1):
+            weights = distribution(round(turn * POINTS))
             train, probe, unlabelled = (
                 np.searchsorted(weights.cumsum()[:-1], random.random(size), "right")
                 for random, size in zip(parts, (self.rows, self.probe, self.unlabelled), strict=True)
             )
             samples = Sample.of(x[train], y[train]), Sample.of(x[probe], y[probe])
             tasks.append(Task(str(number), *samples, x[unlabelled], Sample(x, y, weights)))
-        return TaskStream(pattern, tasks, [0, 1], simulated=True)
+        return TaskStream(pattern, tasks, [0, 1], simulated=True, environment=environment)

@@ -17,7 +17,8 @@ def measure(stream: TaskStream, variant: Variant, seed: int) -> Measured:
     family = _family(stream, variant, seed)
     known = stream.simulated and isinstance(family, Finite)  # every hypothesis's true risk
     learner = _learner(stream, variant, family, lifelong=known)
-    risk, of_mean, of_average = np.zeros((3, len(stream.tasks)))
+    environment = stream.environment if known and isinstance(learner, Mtlab) else None
+    risk, of_mean, of_average, lifelong = np.zeros((4, len(stream.tasks)))
     sequences = np.zeros(len(stream.tasks), np.int64)
     for at, task in enumerate(stream.tasks):
         if isinstance(learner, MtlabMs):
@@ -29,6 +30,8 @@ def measure(stream: TaskStream, variant: Variant, seed: int) -> Measured:
         of_mean[at] = task.test.weights @ (predictor.predict(task.test.x) != task.test.y)
         if known and isinstance(learner, Mtlab | MtlabMs):
             of_average[at] = learner.average().risk(*task.test)
+            if environment:
+                lifelong[at] = learner.average().risk(*environment)
 
     columns = {"risk": risk, "deterministic_risk": of_mean}
     measures = {name: float(values.mean()) for name, values in columns.items()}
@@ -38,6 +41,9 @@ def measure(stream: TaskStream, variant: Variant, seed: int) -> Measured:
         measures["regret"] = float(columns["regret"][-1])
         if isinstance(learner, Mtlab | MtlabMs):
             columns |= {"average_risk": of_average, **_bounds(stream, variant, learner.eta, risks, sequences)}
+            if environment:
+                columns["lifelong_excess"] = lifelong - family.risks(environment).min()
+                columns["lifelong_bound"] = bounds.lifelong_bound(len(risk), learner.eta, risks.shape[1])
     several = isinstance(learner, MtlabMs)
     models = len(risk) if isinstance(learner, Independent) else int(sequences.max()) + 1
     return Measured(

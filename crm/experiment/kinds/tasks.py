@@ -20,7 +20,7 @@ from crm.methods.base import Cost, Variant
 class TaskJob(Job):
     """One result on one stream of tasks."""
 
-    version = 1
+    version = 2
 
     subject: TaskStream
     variant: Variant

@@ -37,13 +37,13 @@ def task_figures(experiment: Experiment) -> Iterator[Drawing]:
     styles = _styles(lines)
     recent = simulated(experiment)  # real tasks vary so much that only the mean of all tells methods apart
     over = "the latest twentieth of the stream" if recent else "all tasks so far"
-    label = risk_name(experiment) + " so far" * (not recent)
+    label = risk_name(experiment) if recent else f"{risk_name(experiment)} so far"
     for page, start in enumerate(range(0, len(streams) if lines else 0, PANELS), 1):
         panels = {
             stream: {name: curves(experiment, own[stream]) for name, own in lines.items() if stream in own}
             for stream in streams[start : start + PANELS]
         }
-        suffix = f"-{page}" * (page > 1)
+        suffix = f"-{page}" if page > 1 else ""
         yield Drawing(
             f"task-risk{suffix}",
             _grid(experiment, panels, partial(_risk, styles, recent), label),
@@ -55,6 +55,14 @@ def task_figures(experiment: Experiment) -> Iterator[Drawing]:
                 _grid(experiment, panels, partial(_regret, styles), "Regret"),
                 "Regret against the best single hypothesis, which one that changes between tasks can beat. "
                 "The bound is for mtlab, at δ = 0.05.",
+            )
+        lifelong = {s: p for s, p in panels.items() if any("lifelong_bound" in own for own in p.values())}
+        if lifelong:
+            yield Drawing(
+                f"task-lifelong{suffix}",
+                _grid(experiment, lifelong, partial(_lifelong, styles), "Excess lifelong risk"),
+                "The risk of mtlab's average on a new task less the best, where tasks are independent. "
+                "The bound is Theorem 5.4.1 repaired, at δ = 0.05.",
             )
         theorems = {
             name: THEOREMS[next(iter(own.values())).variant.distance]
@@ -93,7 +101,7 @@ def _grid(
     for at, (stream, panel) in enumerate(panels.items()):
         axes = figure.add_subplot(rows, columns, at + 1, title=legible(stream, 30))
         draw(axes, panel)
-        _frame(axes, "Tasks", label * (at % columns == 0))
+        _frame(axes, "Tasks", "" if at % columns else label)
         entries |= {name: line for line, name in zip(*axes.get_legend_handles_labels(), strict=True)}
     if spare:
         corner = figure.add_subplot(rows, columns, rows * columns)
@@ -133,6 +141,15 @@ def _regret(styles: dict[str, Any], axes: Axes, panel: Panel) -> None:
             axes.plot(own["task"], own["regret_bound"], label=f"Theorem 5.2.1 for {name}", **style)
 
 
+def _lifelong(styles: dict[str, Any], axes: Axes, panel: Panel) -> None:
+    for name, own in panel.items():
+        if "lifelong_bound" in own:
+            axes.plot(own["task"], own["lifelong_excess"], label=name, **styles[name])
+            style = styles[name] | {"linestyle": "--", "linewidth": 1.4}
+            axes.plot(own["task"], own["lifelong_bound"], label=f"Bound for {name}", **style)
+    axes.set_ylim(0, 1)
+
+
 def _bound(own: Curves) -> Floats:
     return own["best_risk"] + own["excess_bound"] if "excess_bound" in own else np.zeros(0)
 
@@ -154,8 +171,8 @@ def _bounds(experiment: Experiment, panels: dict[str, Panel], theorems: dict[str
             axes.set_ylim(0, 1)
             if not row:
                 axes.text(0.5, 1.06, legible(stream, 16), ha="center", transform=axes.transAxes)
-            beside = f"{name}\nTheorem {theorem}\nTrue risk" * (not column)
-            _frame(axes, "Tasks" * (row == len(theorems) - 1), beside)
+            beside = "" if column else f"{name}\nTheorem {theorem}\nTrue risk"
+            _frame(axes, "Tasks" if row == len(theorems) - 1 else "", beside)
             axes.yaxis.label.set_fontsize(7)
     figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3, markerscale=4)
     set_title(figure, experiment.manifest.description)

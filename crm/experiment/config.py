@@ -16,10 +16,9 @@ from crm.errors import CrmError
 from crm.experiment.checking import Checker
 from crm.experiment.data import check_data, data_as_written
 from crm.experiment.document import Document
-from crm.experiment.jobs import Config
-from crm.learners import LEARNERS
+from crm.experiment.jobs import Config, ExperimentKind
+from crm.experiment.kinds.streams import Streams
 from crm.learners.base import Learner
-from crm.methods import METHODS
 from crm.methods.base import Method
 
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
@@ -65,7 +64,7 @@ def check_config(document: Document, folder: Path) -> Config:
         raise checker.failure()
     feedback: list[Feedback] = []
     if kind.takes_learners:
-        learners, methods = _contestants(checker, kind.methods, values, data.predicts if data else None)
+        learners, methods = _contestants(checker, kind, values, data.predicts if data else None)
         if top and data:
             feedback = top.feedback or ["delayed" if data.knows_delays else "immediate"]
             if "delayed" in feedback and not data.knows_delays:
@@ -87,7 +86,7 @@ def check_config(document: Document, folder: Path) -> Config:
 def check_method(method: Any, learner: Any, target: Target) -> tuple[Method, Learner]:
     """One method and one learner, each written as in a config."""
     checker = Checker(Document(""))
-    learners, methods = _contestants(checker, METHODS, {"methods": [method], "learners": [learner]}, target)
+    learners, methods = _contestants(checker, Streams(), {"methods": [method], "learners": [learner]}, target)
     if checker.faults:
         raise CrmError(str(checker.failure()).replace("s[0]", ""))
     if len(methods) > 1 or len(learners) > 1:
@@ -96,9 +95,10 @@ def check_method(method: Any, learner: Any, target: Target) -> tuple[Method, Lea
 
 
 def _contestants(
-    checker: Checker, registry: Mapping[str, Any], values: dict[str, Any], target: Target | None
+    checker: Checker, kind: ExperimentKind, values: dict[str, Any], target: Target | None
 ) -> tuple[list[Learner], list[Any]]:
-    learners = checker.named("learner", LEARNERS, values.get("learners", "sgd"))
+    learners = checker.named("learner", kind.learners, values.get("learners", kind.default_learner(target)))
+    registry: Mapping[str, Any] = kind.methods
     methods = checker.named("method", registry, values["methods"]) if "methods" in values else []
     for method in methods if target else ():
         if reason := method.objection(target):

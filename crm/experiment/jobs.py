@@ -7,10 +7,12 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 from crm.core.options import Options, as_list
 from crm.core.stream import Feedback
+from crm.core.targets import Target
 from crm.datasets.source import Source
 from crm.errors import CrmError
 from crm.experiment.results import StreamRecord
 from crm.experiment.units import encode, key_of, note
+from crm.learners import LEARNERS
 from crm.learners.base import Learner
 from crm.methods.base import Cost, Variant
 
@@ -137,6 +139,10 @@ class ExperimentKind(ABC):
     sources: ClassVar[Mapping[str, type[Source]]]
     methods: ClassVar[Mapping[str, type[Options]]]  # each has a `name`
     takes_learners: ClassVar[bool] = False  # and feedback; its methods are then `Method`s
+    learners: ClassVar[Mapping[str, type[Learner]]] = LEARNERS
+
+    def default_learner(self, target: Target | None) -> str:
+        return "sgd"
 
     def seed_groups(self, config: Config) -> list[Sequence[int]]:
         """The seeds that share their data. `jobs` gets each group as the config's `seeds`.

@@ -9,7 +9,6 @@ from crm.experiment.config import Top
 from crm.experiment.data import SOURCES
 from crm.experiment.kinds import KINDS
 from crm.experiment.sweeps import EACH, takes_one_value
-from crm.learners import LEARNERS
 
 IMPORT_PATH = {"type": "string", "pattern": "[.:]"}
 
@@ -57,7 +56,9 @@ def config_schema() -> dict[str, Any]:
     plugin = {"type": "object", "propertyNames": IMPORT_PATH, "minProperties": 1, "maxProperties": 1}
     schema["properties"] |= {
         "data": one_or_more({"$ref": "#/$defs/data"}),
-        "learners": named(LEARNERS, IMPORT_PATH, plugin),
+        "learners": named(
+            {name: one for kind in KINDS for name, one in kind.learners.items()}, IMPORT_PATH, plugin
+        ),
     }
     by_kind = [
         {

@@ -65,7 +65,7 @@ class Macro(Grid, DistanceOptions):
         return learner.objection(target)
 
     @property
-    def _subroutine_options(self) -> dict[str, float]:
+    def subroutine_options(self) -> dict[str, float]:
         return {
             key: getattr(self, key) or default for key, default in _OPTIONS.get(self.subroutine, {}).items()
         }
@@ -77,7 +77,7 @@ class Macro(Grid, DistanceOptions):
             self.distance_params
             | self.model_dump(include={"warm_start", "max_models"}, exclude_none=True)
             | subroutine
-            | self._subroutine_options
+            | self.subroutine_options
         )
 
     def instances(self, learner: Learner) -> list[Variant]:
@@ -101,7 +101,7 @@ class Macro(Grid, DistanceOptions):
         if self.subroutine == "last":
             return learner.pool(shape, self.warm_start)
         kind: Any = SUBROUTINES[self.subroutine]
-        return cast(Pool, kind(learner, shape, self.warm_start, self._subroutine_options))
+        return cast(Pool, kind(learner, shape, self.warm_start, self.subroutine_options))
 
     def assemble_instances(self, setting: Setting, assembly: Assembly, columns: Sequence[int]) -> None:
         shape, anchor = setting.shape, 8 * (self.history or 1) * setting.shape.features

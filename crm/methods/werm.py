@@ -1,24 +1,45 @@
 """`werm`: weighted empirical risk minimisation (thesis section 3.8.1, Figure 3.1)."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Annotated, Any, Literal, Self, cast
 
 import numpy as np
 from pydantic import Field, model_validator
 
+from crm.core.arrays import Floats
+from crm.core.blocks import Block
 from crm.core.buffers import OpenRows
 from crm.core.options import one_of
 from crm.core.targets import Target
 from crm.distances import DistanceOptions
+from crm.distances.base import Distance
 from crm.learners.base import Learner
-from crm.learners.compiled import CompiledLearner
+from crm.learners.compiled import CompiledLearner, Sample
 from crm.methods.base import Assembly, Cost, Setting, Size, Variant
 from crm.methods.selection import Grid, GridValues
 from crm.methods.weighting import Cells, Weigher, Weighting
 
 CELLS_PER_BUDGET = 4  # recent histories, and again old ones, that are remembered for each term of a budget
+
+
+class _Narrowing(Weigher):
+    """WERM's stage, with smoothing functions that may depend on the step (Corollary 3.8.5)."""
+
+    def __init__(
+        self,
+        state: Weighting,
+        distance: Distance,
+        smoothings_at: Callable[[int], list[tuple[float, float]]],
+        minimise: Callable[[Floats, Floats, Sample], None],
+    ) -> None:
+        super().__init__(state, distance, smoothings_at(0), minimise)
+        self._smoothings_at = smoothings_at
+
+    def pause(self, block: Block, step: int) -> None:
+        self._smoothings = self._smoothings_at(block.first_step + step)
+        super().pause(block, step)
 
 
 class Werm(Grid, DistanceOptions):
@@ -34,6 +55,7 @@ class Werm(Grid, DistanceOptions):
     thresholds: GridValues | None = None
     budget: int | None = Field(default=None, ge=1, le=10**9)
     penalty: float = Field(default=1e-3, ge=1e-9)
+    narrowing: float | None = Field(default=None, gt=0, le=1)
 
     @model_validator(mode="after")
     def _one_grid(self) -> Self:
@@ -48,6 +70,12 @@ class Werm(Grid, DistanceOptions):
     def varied(self) -> str:
         return "gamma" if self.gamma else "thresholds"
 
+    def smoothings(self, steps: int) -> list[tuple[float, float]]:
+        """Each instance's γ and radius after so many steps. `narrowing` stretches distances by that power."""
+        stretch = max(1, steps) ** (self.narrowing or 0)
+        values = getattr(self, self.varied)
+        return [(value * stretch, math.inf) if self.gamma else (0.0, value / stretch) for value in values]
+
     def objection(self, target: Target) -> str | None:
         return self.distance_objection(target)
 
@@ -57,7 +85,7 @@ class Werm(Grid, DistanceOptions):
         return learner.objection(target)
 
     def instances(self, learner: Learner) -> list[Variant]:
-        own = self.model_dump(include={"smoothing", "budget", "penalty"}, exclude_none=True)
+        own = self.model_dump(include={"smoothing", "budget", "penalty", "narrowing"}, exclude_none=True)
 
         def variant(threshold: float | None, **more: Any) -> Variant:
             params = self.distance_params | own | more
@@ -82,7 +110,6 @@ class Werm(Grid, DistanceOptions):
 
     def assemble_instances(self, setting: Setting, assembly: Assembly, columns: Sequence[int]) -> None:
         shape, values = setting.shape, getattr(self, self.varied)
-        smoothings = [(value, math.inf) if self.gamma else (0.0, value) for value in values]
         distance, budget = self.distance_for(shape), self.budget or 0
         for at, learner in enumerate(cast(Sequence[CompiledLearner], setting.learners)):
             outputs, width, memory = learner.sizes(shape)
@@ -100,4 +127,4 @@ class Werm(Grid, DistanceOptions):
                 in_python=distance.in_python,
             )
             minimise = partial(learner.minimise, shape.target, penalty=self.penalty)
-            assembly.stages[f"learner {at}"] = Weigher(state, distance, smoothings, minimise)
+            assembly.stages[f"learner {at}"] = _Narrowing(state, distance, self.smoothings, minimise)

@@ -14,7 +14,7 @@ from crm.theory.blocks import independent_blocks, sub_samples
 from crm.theory.chains import MarkovChain
 from crm.theory.checks import NotApplicable
 from crm.theory.complexity import FiniteClass, LinearClass, VCClass, discrepancy, empirical_rademacher
-from crm.theory.long_term import corollary_2, corollary_3, theorem_4, theorem_5
+from crm.theory.long_term import corollary_2, corollary_3, lemma_10, lemma_11, theorem_4, theorem_5
 from crm.theory.mixing import Algebraic, Geometric, Mixing
 from crm.theory.path_dependent import theorem_3
 from crm.theory.problem import Bound, Problem
@@ -37,6 +37,8 @@ __all__ = [
     "discrepancy",
     "empirical_rademacher",
     "independent_blocks",
+    "lemma_10",
+    "lemma_11",
     "samples_needed",
     "sub_samples",
     "theorem_1",

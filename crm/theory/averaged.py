@@ -19,8 +19,11 @@ Runs = list[tuple[int, int]]  # the blocks in their order, as (size, how many), 
 def theorem_1(problem: Problem, blocks: Sequence[int] | None = None) -> Bound:
     """2 max R(half) + max Δʲ + M max(‖aʲ‖₂ / |Iⱼ|) √(log(2/δ') / 2), over the odd and the even blocks.
 
-    δ' is δ less β(aᵢ) for each block but the first and the last. By default the blocks' sizes differ by at
-    most 1, and their number is the best.
+    δ' is δ less β(aᵢ) for each block but the first and the last.
+
+    Args:
+        problem: the sample's size, its mixing rate and the class.
+        blocks: their sizes, which sum to T. By default they differ by at most 1, and their number is best.
     """
     if blocks is not None:
         check_blocks(blocks)
@@ -89,6 +92,10 @@ def corollary_1(problem: Problem, block: int | None = None) -> Bound:
     """4R_m + (2/T) Σ d̄(t, T + s) + M √(log(2/δ') / 2m) for 2m blocks of a points, with δ' = δ − 2(m − 1)β(a).
 
     Each point that is left over adds M/T.
+
+    Args:
+        problem: the sample's size, its mixing rate and the class.
+        block: the length a; by default the best.
     """
     beta, most = problem.mixing.rate("beta"), problem.loss_bound
 

@@ -19,6 +19,9 @@ def check_blocks(sizes: Sequence[int]) -> None:
 def independent_blocks(sizes: Sequence[int]) -> tuple[list[range], list[range]]:
     """The odd blocks and the even ones.
 
+    Args:
+        sizes: of the blocks in their order; an even number of them.
+
     >>> independent_blocks([2, 1, 2, 3])
     ([range(0, 2), range(3, 5)], [range(2, 3), range(5, 8)])
     """
@@ -29,6 +32,10 @@ def independent_blocks(sizes: Sequence[int]) -> tuple[list[range], list[range]]:
 
 def sub_samples(samples: int, spacing: int) -> Ints:
     """A row for each sub-sample: every a-th point, as in Lemma 9's proof. The oldest are left over.
+
+    Args:
+        samples: T, the number of points.
+        spacing: a, which is also the number of sub-samples.
 
     >>> sub_samples(7, 3).tolist()
     [[1, 4], [2, 5], [3, 6]]

@@ -27,6 +27,11 @@ class MarkovChain:
 
     Its past and future meet in one state, so whole futures are as far apart as their first points.
 
+    Args:
+        transitions: a row of probabilities for each state.
+        start: a probability for each state.
+        estimated: whether it was fitted to data, so that its bounds are no guarantees.
+
     >>> chain = MarkovChain([[0.9, 0.1], [0.3, 0.7]])
     >>> round(chain.beta(2), 6), round(chain.phi(2), 6)
     (0.135, 0.27)

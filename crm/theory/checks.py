@@ -19,6 +19,11 @@ def positive(what: str, value: float) -> None:
         raise CrmError(f"The {what} must be a number above 0, and is {value}.")
 
 
+def probability(what: str, value: float) -> None:
+    if not 0 < value <= 1:
+        raise CrmError(f"The {what} must be above 0 and at most 1, and is {value}.")
+
+
 def whole(what: str, value: int, most: float = math.inf) -> None:
     if not isinstance(value, Integral) or not 1 <= value <= most:
         limit = "of at least 1" if most == math.inf else f"from 1 to {most:,}"

@@ -37,6 +37,8 @@ class Hypotheses(ABC):
 
 @dataclass(frozen=True)
 class FiniteClass(Hypotheses):
+    """Any `size` hypotheses."""
+
     size: int
 
     def __post_init__(self) -> None:
@@ -58,7 +60,7 @@ class FiniteClass(Hypotheses):
 
 @dataclass(frozen=True)
 class VCClass(Hypotheses):
-    """Binary classifiers under the 0-1 loss; in Corollary 3, a loss whose level sets have this dimension."""
+    """Binary classifiers under the 0-1 loss, or an unbounded loss whose level sets have this `dimension`."""
 
     dimension: int
 
@@ -86,7 +88,7 @@ class VCClass(Hypotheses):
 
 @dataclass(frozen=True)
 class LinearClass(Hypotheses):
-    """x ↦ w·x with ‖w‖ ≤ `norm` and ‖x‖ ≤ `radius`, in any dimension, under a Lipschitz loss."""
+    """x ↦ w·x with ‖w‖ ≤ `norm` and ‖x‖ ≤ `radius`, in any dimension, under a `lipschitz`-Lipschitz loss."""
 
     norm: float
     radius: float = 1.0
@@ -120,9 +122,13 @@ class LinearClass(Hypotheses):
 def empirical_rademacher(
     losses: ArrayLike, counts: ArrayLike | None = None, draws: int = 1000, seed: int | np.random.Generator = 0
 ) -> float:
-    """(1/m) E sup_h Σ sign_i × loss(h, z_i) by Monte Carlo, for `losses` (hypotheses, points).
+    """(1/m) E sup_h Σ sign_i × loss(h, z_i) by Monte Carlo.
 
-    Each row of `counts` is a sample that holds each point so many times. The result is their mean.
+    Args:
+        losses: of each hypothesis on each point, as (hypotheses, points).
+        counts: a row for each sample, with how often it holds each point. The result is their mean.
+        draws: of signs.
+        seed: of those draws.
     """
     values = table("losses", losses)
     whole("number of draws", draws)
@@ -139,7 +145,13 @@ def empirical_rademacher(
 
 
 def discrepancy(losses: ArrayLike, first: ArrayLike, second: ArrayLike) -> Floats:
-    """Equation 6: sup_h |L₁(h) − L₂(h)|, for `losses` (hypotheses, points) and laws on the last axis."""
+    """Equation 6: sup_h |L₁(h) − L₂(h)|.
+
+    Args:
+        losses: of each hypothesis on each point, as (hypotheses, points).
+        first: a probability for each point, or a row of them for each of several laws.
+        second: the same for the other law.
+    """
     values, change = table("losses", losses), np.subtract(first, second)
     if change.shape[-1:] != values.shape[1:]:
         raise CrmError("The laws need a probability for each column of the losses.")

@@ -50,7 +50,12 @@ def _bound(
 
 
 def theorem_4(problem: Problem, block: int | None = None) -> Bound:
-    """2R_m + M √(log(a/δ') / 2m), with δ' = δ − Tβ(a)."""
+    """2R_m + M √(log(a/δ') / 2m), with δ' = δ − Tβ(a).
+
+    Args:
+        problem: the sample's size, its mixing rate and the class.
+        block: the spacing a; by default the best.
+    """
 
     def terms(a: int, m: int, left: float) -> dict[str, float]:
         return {
@@ -71,9 +76,15 @@ def corollary_2(
 ) -> Bound:
     """(2/a) Σⱼ R(sub-sample j) + 3M √(log(2a/δ') / 2m), with δ' = δ − 2Tβ(a).
 
-    `losses` is (hypotheses, T), or (hypotheses, states) beside a `path` of states. R is the empirical
-    complexity by Monte Carlo, with a margin from McDiarmid's inequality. The sample chooses among `blocks`,
-    so they share δ. By default there is one, the best for the class's worst case.
+    R is the empirical complexity by Monte Carlo, with a margin from McDiarmid's inequality.
+
+    Args:
+        problem: the sample's size, its mixing rate and the class.
+        losses: of each hypothesis on each point, as (hypotheses, T); with `path`, as (hypotheses, states).
+        path: the state of each of the T points.
+        blocks: spacings that the sample chooses among, which share δ. By default one, chosen beforehand.
+        draws: of signs, for each sub-sample.
+        seed: of those draws.
     """
     values, most = table("losses", losses), problem.loss_bound
     states = np.arange(values.shape[1]) if path is None else np.asarray(path)
@@ -133,26 +144,77 @@ def theorem_5(
 ) -> Bound:
     """K/(K − 1) × measured error + 704 K M r* + (26K + 11) M log(a/δ') / m, with δ' = δ − Tβ(a).
 
-    The best K depends on the `measured` error, so the `trade_offs` share δ.
+    Args:
+        problem: the sample's size, its mixing rate and the class.
+        measured: the measured error, on which the best K depends.
+        trade_offs: the values of K to choose among, each above 1. They share δ.
+        block: the spacing a; by default the best.
     """
     return min(fast_rates(problem, trade_offs, block), key=lambda bound: bound.gap(measured))
 
 
-def corollary_3(problem: Problem, second_moment: float, block: int | None = None) -> Bound:
-    """√L₂ ε (½ + √(1 + ½ log(1/ε))) for an unbounded loss whose second moment under Π is at most L₂.
+def _unbounded(
+    problem: Problem, moment: float, order: float, factor: Callable[[float], float], block: int | None
+) -> Bound:
+    """The α-th root of `moment` × ε × `factor(ε)`, for the relative deviation ε of each sub-sample.
 
-    ε = 2√((2 log S_Q + log(a/δ')) / m) must be at most 1. S_Q is counted on 2m points and as at least 4,
-    for the ghost sample and the constant of the relative deviation bound behind it.
+    On independent points, with γ = min(α, 2), ε = √(2^(1 + 2/γ) (2 log S_Q + log(a/δ')) / m^(2 − 2/γ)), which
+    must be at most 1. S_Q is counted on 2m points and as at least 4, for the ghost sample and the constant.
     """
-    positive("second moment", second_moment)
     problem.hypotheses.log_level_sets(1)  # refuses a class that has no such bound, whatever the sizes
-    root = math.sqrt(second_moment)
+    root, power = moment ** (1 / order), 2 / min(order, 2)
 
     def terms(a: int, m: int, left: float) -> dict[str, float]:
         complexity = 2 * max(problem.hypotheses.log_level_sets(2 * m), math.log(4))
-        epsilon = 2 * math.sqrt((complexity + math.log(a / left)) / m)
-        if epsilon > 1:
-            return {"deviation": math.inf}
-        return {"deviation": root * epsilon * (0.5 + math.sqrt(1 - math.log(epsilon) / 2))}
+        epsilon = math.sqrt(2 ** (1 + power) * (complexity + math.log(a / left)) / m ** (2 - power))
+        return {"deviation": root * epsilon * factor(epsilon) if epsilon <= 1 else math.inf}
 
     return _bound(replace(problem, loss_bound=root), block, terms, factor=1.0)
+
+
+def corollary_3(problem: Problem, second_moment: float, block: int | None = None) -> Bound:
+    """√L₂ ε (½ + √(1 + ½ log(1/ε))) for an unbounded loss, with ε = 2√((2 log S_Q + log(a/δ')) / m).
+
+    Args:
+        problem: the sample's size, its mixing rate and the class.
+        second_moment: L₂, a bound on the mean of the loss's square under Π.
+        block: the spacing a; by default the best.
+    """
+    positive("second moment", second_moment)
+    return _unbounded(problem, second_moment, 2, lambda eps: 0.5 + math.sqrt(1 - math.log(eps) / 2), block)
+
+
+def lemma_10(problem: Problem, moment: float, order: float, block: int | None = None) -> Bound:
+    """L_α^(1/α) ε Γ(α, ε) as τ → 0, for a loss with so heavy a tail that it may have no second moment.
+
+    Args:
+        problem: the sample's size, its mixing rate and the class.
+        moment: L_α, a bound on the mean of the loss's α-th power under Π.
+        order: α, above 1 and at most 2.
+        block: the spacing a; by default the best.
+    """
+    positive("moment", moment)
+    if not 1 < order <= 2:
+        raise CrmError(f"Lemma 10 needs a moment of an order above 1 and at most 2, and not {order}.")
+    share = (order - 1) / order
+
+    def gamma(epsilon: float) -> float:
+        return float(share + (1 - share**share * math.log(epsilon)) ** share / (order * share ** (order - 1)))
+
+    return _unbounded(problem, moment, order, gamma, block)
+
+
+def lemma_11(problem: Problem, moment: float, order: float, block: int | None = None) -> Bound:
+    """L_α^(1/α) ε Λ(α) as τ → 0, for a loss with a higher moment. It has no log(1/ε).
+
+    Args:
+        problem: the sample's size, its mixing rate and the class.
+        moment: L_α, a bound on the mean of the loss's α-th power under Π.
+        order: α, above 2.
+        block: the spacing a; by default the best.
+    """
+    positive("moment", moment)
+    if not 2 < order < math.inf:
+        raise CrmError(f"Lemma 11 needs a moment of an order above 2, and not {order}.")
+    constant = 2 ** (-2 / order) * (order / (order - 2)) ** (1 - 1 / order)
+    return _unbounded(problem, moment, order, lambda epsilon: constant, block)

@@ -29,14 +29,14 @@ class _Decay:
 
 
 class Algebraic(_Decay):
-    """C a^−d, and at most 1."""
+    """The rate `constant` × lag^−`exponent`, and at most 1."""
 
     def __call__(self, lag: int) -> float:
         return min(1.0, self.constant * math.pow(lag, -self.exponent))
 
 
 class Geometric(_Decay):
-    """C e^−da, and at most 1."""
+    """The rate `constant` × exp(−`exponent` × lag), and at most 1."""
 
     def __call__(self, lag: int) -> float:
         return min(1.0, self.constant * math.exp(-self.exponent * lag))
@@ -56,7 +56,14 @@ class Mixing:
     def at_rate(
         cls, rate: Rate, coefficient: Coefficient = "beta", stationary: bool = True, estimated: bool = False
     ) -> "Mixing":
-        """One coefficient, and those that follow: β ≤ φ, and β bounds equation 12 if it is stationary."""
+        """One coefficient, and those that follow: β ≤ φ, and β bounds equation 12 if it is stationary.
+
+        Args:
+            rate: gives an upper bound on the coefficient at a lag, as `Geometric` and `Algebraic` do.
+            coefficient: which one it is: `beta`, `phi` or `limit`.
+            stationary: whether every point has the same law.
+            estimated: whether the rate comes from data.
+        """
         if coefficient not in get_args(Coefficient):
             raise CrmError(f"Unknown coefficient {coefficient!r}. {suggest(coefficient, _MEANINGS)}")
         return cls(

@@ -13,7 +13,10 @@ def theorem_3(problem: Problem, horizon: int | None = None) -> Bound:
 
     d_t = (j_t + 1)/T + φ(j_t + 2) + φ(s) at the best j_t, and E[Δ] ≤ 2Mφ(s) + the mean of d̄. Only every
     s-th loss forms a martingale with its forecast, so R^seq is that of (T − s)/s points, not of T − s.
-    Without a horizon, it is the one whose bound is least.
+
+    Args:
+        problem: the sample's size, its mixing rate and the class.
+        horizon: s; by default the one whose bound is least.
     """
     phi, samples, most = problem.mixing.rate("phi"), problem.samples, problem.loss_bound
     problem.hypotheses.sequential(1)  # refuses a class that has no such bound, whatever the sizes

@@ -22,9 +22,15 @@ Status = Literal["holds", "vacuous", "delta too small"]
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """T points of a process, and a class with losses in [0, `loss_bound`]. A bound fails with chance `delta`.
+    """What a theorem is asked about.
 
-    `discrepancy` bounds d̄(t, T + s) for t = 1, 2, …, and its last value stands for all later times.
+    Args:
+        samples: T, the number of points of the process.
+        mixing: how fast the process forgets its past.
+        hypotheses: a `FiniteClass`, `VCClass` or `LinearClass`.
+        delta: the chance that a bound fails.
+        loss_bound: M, for losses from 0 to M.
+        discrepancy: bounds d̄(t, T + s) for t = 1, 2, …, and its last value stands for all later times.
     """
 
     samples: int

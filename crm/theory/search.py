@@ -40,6 +40,11 @@ def samples_needed(bound_at: Callable[[int], Bound], gap: float, measured: float
     """A number of samples whose bound is within `gap` while one fewer's is not, or None up to 10¹².
 
     Whole blocks make a bound fall unevenly, so a slightly smaller number may do too.
+
+    Args:
+        bound_at: gives the bound for a number of samples.
+        gap: how far the true error may be above the measured one.
+        measured: the measured error, for a bound that depends on it.
     """
     positive("gap", gap)
     low, high = 0, 1

@@ -184,7 +184,7 @@ def test_arff(read):
         "'2024-03-13 00:00:00',?,3000,3,?",
         "'2024-03-14 15:30:00',4.25,7,2,ok",
     )
-    check(read(text, "t.arff"), cities="1213")
+    check(read(text, "t.arff"), cities="3132")
     with pytest.raises(CrmError, match="column 'b', line 11: 'inf' is infinite"):
         read(text.replace("3000", "inf"), "t.arff")
 

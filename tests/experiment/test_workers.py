@@ -63,7 +63,8 @@ def expected(crm):
     Path("t.yaml").write_text(
         "data: {source: table, path: t.csv, label: y, group: g, features: a, scale: none}\n"
         f"learners: [sgd, {{troubles.Gated: {{gate: '{Path('gate').resolve()}', at: 2}}}}]\n"
-        "methods: [{macro: {distance: label-share, thresholds: [0.1, 0.5], select: ewa}}, majority, no-change]"
+        "methods: [{macro: {distance: label-share, thresholds: [0.1, 0.5], select: ewa}},"
+        " majority, no-change]"
     )
     assert crm("run", "t.yaml", "--jobs", 1, "--out", "undisturbed").exit_code == 0
     Path("gate").touch()
@@ -95,7 +96,7 @@ def test_a_job_that_kills_its_process_does_not_stop_the_others(spawn, expected):
     run = spawn("crm", "run", "t.yaml", "--jobs", "2")
     output = run.communicate()[0]
     assert run.returncode == 1
-    assert "t immediate macro label-share sgd threshold 0.1: Its process died" in output
+    assert "s2 immediate macro label-share sgd threshold 0.1: Its process died" in output
     assert pd.read_csv("results/t/summary.csv").method.value_counts().to_dict() == {
         "majority": 4,
         "no-change": 4,

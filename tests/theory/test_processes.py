@@ -7,14 +7,18 @@ import pytest
 from generated import outcomes
 
 from crm.datasets.processes.base import Realisation
-from crm.datasets.processes.families import PROCESSES, ChangePoints, HiddenRegimes, Markov
+from crm.datasets.processes.families import PROCESSES, THESIS, ChangePoints, HiddenRegimes, Markov
 from crm.datasets.processes.source import Simulation
 from crm.experiment.kinds.process_methods import ProcessMacro, ProcessWerm
-from crm.experiment.kinds.processes import LEARNERS, ProcessJob, as_stream, covering_numbers
+from crm.experiment.kinds.processes import ProcessJob, as_stream, covering_numbers
+from crm.learners.constant import Constant
 from crm.methods.base import Setting
 from crm.methods.baselines import Single
 from crm.methods.engine import histories_of, outcomes_of
 from crm.theory.covering import covering_number
+
+LEARNERS = [Constant()]
+NAMES = [kind.name for kind in THESIS]
 
 
 def sample(process, steps, seed=0):
@@ -26,7 +30,7 @@ def run(method, truth):
     return outcomes_of(method.knowing(truth), Setting(stream.shape, LEARNERS), stream, "immediate")[0]
 
 
-@pytest.mark.parametrize("name", PROCESSES)
+@pytest.mark.parametrize("name", NAMES)
 def test_the_laws_are_the_conditional_ones(name):
     """After each past of three labels, the next label is as frequent as its law says."""
     paths = [sample(PROCESSES[name](), 4, seed) for seed in range(1500)]
@@ -101,7 +105,7 @@ def test_results_do_not_depend_on_the_blocks(distance):
     assert max(single_steps.model) > 0
 
 
-@pytest.mark.parametrize("name", PROCESSES)
+@pytest.mark.parametrize("name", NAMES)
 def test_the_pool_lies_between_the_covering_numbers(name):
     for seed, threshold in product(range(3), (0.03, 0.15, 0.4)):
         truth = sample(PROCESSES[name](), 300, seed)
@@ -123,7 +127,7 @@ def test_the_lemma_needs_a_metric():
 
 
 def excess(process, method):
-    job = ProcessJob(Simulation(process, 2000, 4, 0, 0.25), method)
+    job = ProcessJob(Simulation(process, 2000, 4, 0, 0.25), method, LEARNERS)
     result = job.compute([0])[0]
     measured = result.totals[0].measures["excess_risk"]
     assert result.columns["excess_risk"].min() >= 0

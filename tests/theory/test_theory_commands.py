@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from crm.theory.conditional import theorem_3_8_4, theorem_3_8_8
+
 
 def summary(name):
     with Path("results", name, "summary.csv").open(newline="") as file:
@@ -65,6 +67,53 @@ def test_bounds_cover_and_ignoring_the_dependence_does_not(crm, root):
     assert figures == {"bounds-by-samples", "bounds-by-mixing-time"}
 
 
+def test_the_thesis_bounds_stand_beside_the_risk(crm, root):
+    small = ["data.steps=400", "data.seeds=2", "data.processes=[iid, markov, hidden-regimes]"]
+    assert "Promised" in run(crm, root / "configs/processes-bounds.yaml", *small).output
+    rows = {(row["stream"], row["method"]): row for row in summary("processes-bounds")[::-1]}
+    assert float(rows["iid", "werm"]["bound"]) == pytest.approx(theorem_3_8_4(3, 1, 399, 0, 0.05 / 399))
+    assert float(rows["iid", "macro"]["bound"]) == pytest.approx(theorem_3_8_8(3, 1, 399, 0.02, 0.05 / 798))
+    assert rows["hidden-regimes", "werm"]["bound"] == rows["iid", "single"]["bound"] == ""
+    assert (
+        0 < float(rows["markov", "macro"]["guaranteed_rows"]) < float(rows["markov", "macro"]["fewest_rows"])
+    )
+    assert crm("plot", "results").exit_code == 0
+    assert Path("results/processes-bounds/figures/excess-risk-bounds.png").exists()
+
+
+def test_linear_forecasts_have_no_discrepancy_unless_the_start_is_fixed(crm, root):
+    small = [root / "configs/autoregression-bounds.yaml", "data.sizes=100000", "data.paths=3"]
+    assert run(crm, *small, "data.coefficients=0.3").exit_code == 0
+    rows = summary("autoregression-bounds")
+    assert {(row["discrepancy"], row["coverage"]) for row in rows} == {("0.0", "1.0")}
+    assert 0 < float(rows[1]["gap"]) < 0.05 < float(rows[1]["bound"]) < 1
+    assert crm("plot", "results").exit_code == 0
+    run(crm, *small, "data.coefficients=0.3", "data.start=fixed")
+    assert float(summary("autoregression-bounds")[0]["discrepancy"]) == pytest.approx(1)
+
+
+class Zero:
+    def __init__(self, **given):
+        pass
+
+    def learn(self, x, y):
+        pass
+
+    def predict(self, x):
+        return np.zeros(len(x))
+
+
+def test_learners_and_plug_ins_run_on_models_with_features(crm, root):
+    flat = "data.processes=[{drifting-linear: {coefficients: [[0, 3], [0, 3]]}}]"
+    methods = f"methods=[single, {__name__}.Zero]"
+    result = run(crm, root / "configs/processes-linear.yaml", flat, methods, "data.steps=500", "data.seeds=1")
+    assert result.exit_code == 0, result.output
+    risks = {row["learner"]: float(row["excess_risk"]) for row in summary("processes-linear")}
+    assert risks[""] == pytest.approx(9)
+    assert risks["ridge"] < 0.03
+    assert risks["sgd"] < 0.1
+
+
 @pytest.mark.parametrize(
     ("assignment", "message"),
     [
@@ -72,6 +121,9 @@ def test_bounds_cover_and_ignoring_the_dependence_does_not(crm, root):
         ("data.processes=[{iid: {lw: 1}}]", "Did you mean 'law'?"),
         ("data.processes=[{iid: {law: [0.5, 0.6]}}]", "iid.law: probabilities must sum to 1"),
         ("data.processes=[iid, iid]", "listed twice"),
+        ("data.processes=[iid, autoregressive]", "autoregressive has numbers, not classes"),
+        ("data.processes=autoregressive", "last-labels is for classes"),
+        ("feedback=delayed", "delayed feedback needs"),
         ("data.steps=1000000", "100000"),
         ("methods=[{macro: {distance: oracel, thresholds: 1}}]", "Did you mean 'oracle'?"),
         ("methods=[{macro: {distance: oracle, thresholds: 1, subroutine: averaged}}]", "convex"),

@@ -1,9 +1,10 @@
 """The contract of a simulated process, and the parts that several share."""
 
 from abc import abstractmethod
-from typing import Annotated, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import AfterValidator, Field
 
 from crm.core.arrays import Floats, Ints
@@ -14,17 +15,26 @@ MAX_CLASSES = 50
 
 
 class Realisation(NamedTuple):
-    labels: Ints
-    laws: Floats  # (steps, classes): D_t, the law of each label given all that was observed before its step
-    features: Floats | None = None  # whatever else is observed
+    """A label's law is given the past and its own features: a chance per class, or a mean and a variance."""
+
+    labels: NDArray[Any]
+    laws: Floats
+    features: Floats | None = None
     segments: Ints | None = None  # at each step, the number of change points so far
+    parameters: Floats | None = None  # what the oracle compares between steps, if not their laws
 
 
 class Process(Options):
     name: ClassVar[str]
+    numbers: ClassVar[bool] = False  # whether its labels are numbers
+    predetermined: ClassVar[bool] = False  # whether its laws are the same on every realisation
 
     @abstractmethod
     def sample(self, random: np.random.Generator, steps: int) -> Realisation: ...
+
+    def possible_laws(self, steps: int) -> int | None:
+        """How many laws there can be after so many steps, if that is known and they can be listed."""
+        return 1 if self.predetermined else None
 
 
 def _sums_to_one(law: list[float]) -> list[float]:

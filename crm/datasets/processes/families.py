@@ -1,17 +1,20 @@
 """The processes of the thesis's sections 3.7 and 3.8.4."""
 
+import math
 from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from crm.datasets.processes.base import MAX_CLASSES, Law, Laws, Process, Realisation, Transitions, draw, walk
+from crm.datasets.processes.regression import REGRESSIONS
 
 
 class Iid(Process):
     """Independent labels with one law."""
 
     name = "iid"
+    predetermined = True
     law: Law = Field(default=[0.3, 0.4, 0.3])
 
     def sample(self, random: np.random.Generator, steps: int) -> Realisation:
@@ -33,6 +36,9 @@ class Polya(Process):
         urns = drawn.cumsum(axis=0) - drawn + self.balls
         return Realisation(labels, urns / urns.sum(axis=1, keepdims=True))
 
+    def possible_laws(self, steps: int) -> int:
+        return math.comb(steps + len(self.balls) - 1, steps)
+
 
 class CompleteDependence(Process):
     """One draw, repeated for ever."""
@@ -44,11 +50,15 @@ class CompleteDependence(Process):
         labels = np.repeat(draw(random, np.array([self.law])), steps)
         return Realisation(labels, np.vstack([self.law, np.eye(len(self.law))[labels[1:]]]))
 
+    def possible_laws(self, steps: int) -> int:
+        return len(self.law)
+
 
 class Periodic(Process):
     """A pattern of labels, over and over."""
 
     name = "periodic"
+    predetermined = True
     pattern: list[Annotated[int, Field(ge=0, lt=MAX_CLASSES)]] = Field(
         default=[0, 0, 1, 2, 1], min_length=1, max_length=10_000
     )
@@ -71,6 +81,9 @@ class Markov(Process):
         start = np.full(len(transitions), 1 / len(transitions))
         labels = walk(random, start, transitions, steps)
         return Realisation(labels, np.vstack([start, transitions[labels[:-1]]]))
+
+    def possible_laws(self, steps: int) -> int:
+        return len(self.transitions)
 
 
 class HiddenRegimes(Process):
@@ -115,6 +128,7 @@ class ChangePoints(Process):
     """Independent labels, with each law for an equal part of the stream (section 3.8.3)."""
 
     name = "change-points"
+    predetermined = True
     laws: Laws = Field(default=[[0.7, 0.2, 0.1], [0.1, 0.7, 0.2], [0.2, 0.1, 0.7]])
 
     def sample(self, random: np.random.Generator, steps: int) -> Realisation:
@@ -127,6 +141,7 @@ class Drift(Process):
     """Independent labels, whose law moves at an even pace from each of these to the next."""
 
     name = "drift"
+    predetermined = True
     laws: Laws = Field(default=[[0.9, 0.1], [0.25, 0.75]])
 
     def sample(self, random: np.random.Generator, steps: int) -> Realisation:
@@ -135,17 +150,5 @@ class Drift(Process):
         return Realisation(draw(random, laws), laws)
 
 
-PROCESSES: dict[str, type[Process]] = {
-    kind.name: kind
-    for kind in (
-        Iid,
-        Polya,
-        CompleteDependence,
-        Periodic,
-        Markov,
-        HiddenRegimes,
-        Rotation,
-        ChangePoints,
-        Drift,
-    )
-}
+THESIS = (Iid, Polya, CompleteDependence, Periodic, Markov, HiddenRegimes, Rotation, ChangePoints, Drift)
+PROCESSES: dict[str, type[Process]] = {kind.name: kind for kind in (*THESIS, *REGRESSIONS)}

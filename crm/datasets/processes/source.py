@@ -5,15 +5,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
-from crm.core.options import as_list, check_name
+from crm.core.options import as_list, check_name, one_of
 from crm.core.plugins import is_import_path
+from crm.core.targets import Numbers, Target
 from crm.datasets.processes.base import Process, Realisation
-from crm.datasets.processes.families import PROCESSES
+from crm.datasets.processes.families import PROCESSES, THESIS
 from crm.datasets.processes.plugin import PluginProcess
 from crm.datasets.source import Dataset, Source
 from crm.errors import suggest
@@ -28,6 +29,8 @@ class Simulation:
     seeds: int
     seed: int
     tail: float
+    numbers: bool = False  # whether labels are predicted as numbers, under the squared loss
+    delta: float | None = None  # of the bounds, if they are wanted
 
     @property
     def name(self) -> str:
@@ -37,7 +40,7 @@ class Simulation:
     def digest(self) -> str:
         options = self.process.model_dump_json() + getattr(self.process, "code", "")
         what = (self.name, options, self.steps, self.seeds, self.seed, self.tail)
-        return hashlib.sha256(repr(what).encode()).hexdigest()
+        return hashlib.sha256(repr((*what, self.numbers, self.delta)).encode()).hexdigest()
 
     @property
     def end(self) -> slice:
@@ -89,16 +92,40 @@ class ProcessSource(Source):
     """Simulated labels whose conditional law is known at every step."""
 
     processes: Annotated[dict[str, dict[str, Any]], BeforeValidator(_named, json_schema_input_type=Any)] = (
-        Field(default=list(PROCESSES), validate_default=True)
+        Field(default=[kind.name for kind in THESIS], validate_default=True)
     )
     steps: int = Field(default=2000, ge=2, le=100_000)
     seeds: int = Field(default=10, ge=1, le=1000)
     tail: float = Field(default=0.25, gt=0, le=1, description="The share of steps that the summary averages.")
+    target: Annotated[Literal["class", "number"], one_of("target", ("class", "number"))] | None = Field(
+        default=None, description="With number, classes too are predicted as numbers, under the squared loss."
+    )
+    delta: float | None = Field(
+        default=None, ge=1e-12, lt=1, description="Compute the thesis's bounds, which fail with this chance."
+    )
+
+    @property
+    def _of_numbers(self) -> list[str]:
+        return [name for name in self.processes if name in PROCESSES and PROCESSES[name].numbers]
+
+    @model_validator(mode="after")
+    def _one_target(self) -> Self:
+        numbers = self._of_numbers
+        if numbers and (self.target == "class" or (not self.target and len(numbers) < len(self.processes))):
+            raise ValueError(
+                f"{numbers[0]} has numbers, not classes. Give it a config of its own, or set `target: number`"
+            )
+        return self
+
+    @property
+    def predicts(self) -> Target:
+        return Numbers(squared=True) if self.target == "number" or self._of_numbers else super().predicts
 
     def dataset(self, data_dir: Path, seed: int = 0) -> Dataset:
         processes = (_process(name, options) for name, options in self.processes.items())
+        shared = (self.steps, self.seeds, seed, self.tail, isinstance(self.predicts, Numbers), self.delta)
         return Dataset(
             f"Simulated processes, {self.seeds:,} × {self.steps:,} steps each",
-            {p.name: partial(Simulation, p, self.steps, self.seeds, seed, self.tail) for p in processes},
+            {p.name: partial(Simulation, p, *shared) for p in processes},
             [f"Excess risk is the mean over the last {100 * self.tail:g}% of the steps and over the seeds."],
         )

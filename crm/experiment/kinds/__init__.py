@@ -2,8 +2,9 @@
 
 from crm.experiment.jobs import ExperimentKind
 from crm.experiment.kinds.bounds import Bounds
+from crm.experiment.kinds.forecast_bounds import ForecastBounds
 from crm.experiment.kinds.processes import Processes
 from crm.experiment.kinds.streams import Streams
 from crm.experiment.kinds.tasks import Tasks
 
-KINDS: list[ExperimentKind] = [Streams(), Processes(), Bounds(), Tasks()]
+KINDS: list[ExperimentKind] = [Streams(), Processes(), Bounds(), ForecastBounds(), Tasks()]

@@ -11,10 +11,12 @@ from pydantic import Field
 from crm import theory
 from crm.core.arrays import Floats, Ints
 from crm.core.options import Options, SomeOf
+from crm.methods.base import Variant
 from crm.theory import Bound, Mixing, Problem
 from crm.theory.long_term import TRADE_OFFS, fast_rates
 
 Length = Annotated[int, Field(ge=1, le=10**7)]
+Moment = Callable[[float], float]  # from α to the largest mean of a loss's α-th power under Π
 OnPath = Callable[[Ints, np.random.Generator], Sequence[Bound]]  # bounds that are claimed to hold all at once
 
 
@@ -23,6 +25,10 @@ class Theorem(Options):
     prefix: ClassVar[str] = ""  # of its columns in the summary
 
     delta: float = Field(default=0.05, ge=1e-12, lt=1)
+
+    @property
+    def variant(self) -> Variant:
+        return Variant(self.name, method_params=self.model_dump(exclude_none=True))
 
     @abstractmethod
     def prepare(self, problem: Problem, losses: Floats, law: Floats) -> OnPath:
@@ -33,17 +39,17 @@ class _Fixed(Theorem):
     """One whose bounds are the same on every path."""
 
     @abstractmethod
-    def bounds(self, problem: Problem, second_moment: float) -> list[Bound]: ...
+    def bounds(self, problem: Problem, moment: Moment) -> list[Bound]: ...
 
     def prepare(self, problem: Problem, losses: Floats, law: Floats) -> OnPath:
-        bounds = self.bounds(problem, float((losses**2 @ law).max()))
+        bounds = self.bounds(problem, lambda order: float((losses**order @ law).max()))
         return lambda path, random: bounds
 
 
 class Theorem1(_Fixed):
     name = "theorem-1"
 
-    def bounds(self, problem: Problem, second_moment: float) -> list[Bound]:
+    def bounds(self, problem: Problem, moment: Moment) -> list[Bound]:
         return [theory.theorem_1(problem)]
 
 
@@ -51,7 +57,7 @@ class Corollary1(_Fixed):
     name = "corollary-1"
     block: Length | None = None
 
-    def bounds(self, problem: Problem, second_moment: float) -> list[Bound]:
+    def bounds(self, problem: Problem, moment: Moment) -> list[Bound]:
         return [theory.corollary_1(problem, self.block)]
 
 
@@ -59,7 +65,7 @@ class Theorem3(_Fixed):
     name = "theorem-3"
     horizon: Length | None = None
 
-    def bounds(self, problem: Problem, second_moment: float) -> list[Bound]:
+    def bounds(self, problem: Problem, moment: Moment) -> list[Bound]:
         return [theory.theorem_3(problem, self.horizon)]
 
 
@@ -67,7 +73,7 @@ class Theorem4(_Fixed):
     name = "theorem-4"
     block: Length | None = None
 
-    def bounds(self, problem: Problem, second_moment: float) -> list[Bound]:
+    def bounds(self, problem: Problem, moment: Moment) -> list[Bound]:
         return [theory.theorem_4(problem, self.block)]
 
 
@@ -89,16 +95,37 @@ class Theorem5(_Fixed):
         default=list(TRADE_OFFS)
     )
 
-    def bounds(self, problem: Problem, second_moment: float) -> list[Bound]:
+    def bounds(self, problem: Problem, moment: Moment) -> list[Bound]:
         return fast_rates(problem, self.trade_offs, self.block)
 
 
-class Corollary3(_Fixed):
-    name = "corollary-3"
+class Unbounded(_Fixed):
+    """One that needs a moment of the loss, and no bound on it."""
+
     block: Length | None = None
 
-    def bounds(self, problem: Problem, second_moment: float) -> list[Bound]:
-        return [theory.corollary_3(problem, second_moment, self.block)]
+
+class Lemma10(Unbounded):
+    name = "lemma-10"
+    order: float = Field(default=1.5, gt=1, le=2)
+
+    def bounds(self, problem: Problem, moment: Moment) -> list[Bound]:
+        return [theory.lemma_10(problem, moment(self.order), self.order, self.block)]
+
+
+class Lemma11(Unbounded):
+    name = "lemma-11"
+    order: float = Field(default=3, gt=2, le=50)
+
+    def bounds(self, problem: Problem, moment: Moment) -> list[Bound]:
+        return [theory.lemma_11(problem, moment(self.order), self.order, self.block)]
+
+
+class Corollary3(Unbounded):
+    name = "corollary-3"
+
+    def bounds(self, problem: Problem, moment: Moment) -> list[Bound]:
+        return [theory.corollary_3(problem, moment(2), self.block)]
 
 
 class AsIfIid(_Fixed):
@@ -107,11 +134,11 @@ class AsIfIid(_Fixed):
     name = "as-if-iid"
     prefix = "iid_"
 
-    def bounds(self, problem: Problem, second_moment: float) -> list[Bound]:
+    def bounds(self, problem: Problem, moment: Moment) -> list[Bound]:
         return [theory.theorem_4(replace(problem, mixing=Mixing.independent()), block=1)]
 
 
-THEOREMS: dict[str, type[Theorem]] = {
-    kind.name: kind
-    for kind in (Theorem1, Corollary1, Theorem3, Theorem4, Corollary2, Theorem5, Corollary3, AsIfIid)
+UNBOUNDED: dict[str, type[Theorem]] = {kind.name: kind for kind in (Lemma10, Corollary3, Lemma11)}
+THEOREMS: dict[str, type[Theorem]] = UNBOUNDED | {
+    kind.name: kind for kind in (Theorem1, Corollary1, Theorem3, Theorem4, Corollary2, Theorem5, AsIfIid)
 }

@@ -53,23 +53,33 @@ class _Trial:
         )
 
     def result(self) -> Measured:
-        columns = {name: np.array([row[name] for row in self._rows], float) for name in self._rows[0]}
-        first, prefix = self._least[0], self._theorem.prefix
-        exists = math.isfinite(first.gap())
-        terms = {name: float(np.mean([bound.terms[name] for bound in self._least])) for name in first.terms}
-        measures = {
-            "samples": self._subject.samples,
-            "mixing_time": self._subject.mixing_time,
-            f"{prefix}bound": float(columns["bound"].mean()) if exists else None,
-            f"{prefix}coverage": float(columns["held"].mean()) if exists else None,
-            "gap": float(columns["gap"].mean()),
-            "gap_quantile": float(np.quantile(columns["gap"], 1 - self._theorem.delta)),
-            "erm_excess": float(columns["erm_excess"].mean()),
-            "block": first.block if exists else None,
-            "horizon": first.horizon,
-        }
-        notes = {"status": first.status, "target": first.target, "terms": terms if exists else {}}
-        return Measured(columns, [Totals(measures=measures)], notes)
+        sizes = {"samples": self._subject.samples, "mixing_time": self._subject.mixing_time}
+        return summarised(self._theorem, self._rows, self._least, sizes)
+
+
+def summarised(
+    theorem: Theorem,
+    rows: Sequence[Mapping[str, float]],
+    bounds: Sequence[Bound],
+    first_measures: Mapping[str, float | None],
+) -> Measured:
+    """A theorem's result, from each path's `bound`, `held`, `gap` and `erm_excess`."""
+    columns = {name: np.array([row[name] for row in rows], float) for name in rows[0]}
+    first, prefix = bounds[0], theorem.prefix
+    exists = math.isfinite(first.gap())
+    terms = {name: float(np.mean([bound.terms[name] for bound in bounds])) for name in first.terms}
+    measures = {
+        **first_measures,
+        f"{prefix}bound": float(columns["bound"].mean()) if exists else None,
+        f"{prefix}coverage": float(columns["held"].mean()) if exists else None,
+        "gap": float(columns["gap"].mean()),
+        "gap_quantile": float(np.quantile(columns["gap"], 1 - theorem.delta)),
+        "erm_excess": float(columns["erm_excess"].mean()),
+        "block": first.block if exists else None,
+        "horizon": first.horizon,
+    }
+    notes = {"status": first.status, "target": first.target, "terms": terms if exists else {}}
+    return Measured(columns, [Totals(measures=measures)], notes)
 
 
 @dataclass(frozen=True)
@@ -83,7 +93,7 @@ class BoundJob(Job):
     feedback: None = None
 
     def variants(self) -> list[Variant]:
-        return [Variant(one.name, method_params=one.model_dump(exclude_none=True)) for one in self.theorems]
+        return [theorem.variant for theorem in self.theorems]
 
     def cost(self) -> Cost:
         seconds = self.subject.paths * (3e-8 * self.subject.samples + 1e-3)

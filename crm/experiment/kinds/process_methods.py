@@ -3,25 +3,36 @@
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import PrivateAttr, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
 from crm.core.blocks import Shape
-from crm.core.options import one_of
+from crm.core.options import check_name
+from crm.core.plugins import imported, is_import_path
+from crm.core.targets import Numbers, Target
 from crm.datasets.processes.base import Realisation
 from crm.distances import DistanceOptions
 from crm.distances.base import Distance
 from crm.distances.simulated import DetectedChanges, Known, LastLabels
+from crm.methods import METHODS as STREAM_METHODS
 from crm.methods.base import Method
-from crm.methods.baselines import NoChange, Single
 from crm.methods.macro import Macro
 from crm.methods.werm import Werm
 
 ORACLES = ("oracle", "change-points")
 METRICS = (*ORACLES, "detected-changes", "last-labels")
+NAMES = (*METRICS, "label-share", "label-mean", "window")
+SCHEMA: dict[str, Any] = {"anyOf": [{"enum": list(NAMES)}, {"pattern": "[.:]"}]}
+
+
+def _known(name: Any) -> Any:
+    if not is_import_path(name):
+        return check_name("distance", NAMES, name)
+    imported(name)
+    return name
 
 
 class ProcessDistance(DistanceOptions):
-    distance: Annotated[str, one_of("distance", (*METRICS, "label-share", "window"))]
+    distance: Annotated[str, BeforeValidator(_known), Field(json_schema_extra=SCHEMA)]
     _truth: Realisation | None = PrivateAttr(default=None)
 
     @model_validator(mode="before")
@@ -34,6 +45,11 @@ class ProcessDistance(DistanceOptions):
     def distance_params(self) -> dict[str, Any]:
         return {} if self.distance in ORACLES else super().distance_params
 
+    def distance_objection(self, target: Target) -> str | None:
+        if isinstance(target, Numbers) and self.distance in ("detected-changes", "last-labels"):
+            return f"the distance {self.distance} is for classes; use oracle or label-mean"
+        return super().distance_objection(target)
+
     def knowing(self, truth: Realisation) -> Self:
         """The same method, whose oracles read this realisation's laws."""
         method = self.model_copy()
@@ -41,12 +57,12 @@ class ProcessDistance(DistanceOptions):
         return method
 
     def distance_for(self, shape: Shape) -> Distance:
-        _, laws, _, segments = self._truth or Realisation(
+        _, laws, _, segments, parameters = self._truth or Realisation(
             np.zeros(0, np.int64), np.zeros((0, shape.target.scores))
         )
         match self.distance:
             case "oracle":
-                return Known(shape, laws)
+                return Known(shape, laws if parameters is None else parameters)
             case "change-points":
                 return Known(shape, np.zeros((len(laws), 1)) if segments is None else segments[:, None])
             case "detected-changes":
@@ -57,15 +73,11 @@ class ProcessDistance(DistanceOptions):
 
 
 class ProcessMacro(ProcessDistance, Macro):
-    @model_validator(mode="after")
-    def _exact(self) -> Self:
-        if self.subroutine == "averaged":
-            raise ValueError("`subroutine: averaged` needs a convex loss, and here it is the 0-1 loss")
-        return self
+    pass
 
 
 class ProcessWerm(ProcessDistance, Werm):
     pass
 
 
-METHODS: dict[str, type[Method]] = {kind.name: kind for kind in (Single, NoChange, ProcessMacro, ProcessWerm)}
+METHODS: dict[str, type[Method]] = STREAM_METHODS | {kind.name: kind for kind in (ProcessMacro, ProcessWerm)}

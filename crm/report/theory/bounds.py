@@ -98,8 +98,8 @@ def _figures(experiment: Experiment, results: Lines) -> Iterator[Drawing]:
         for at, (panel, streams) in enumerate(shown):
             axes = figure.add_subplot(rows, columns, at + 1, title=panel[0].upper() + panel[1:])
             _draw(axes, results, streams, [experiment.streams[stream].steps for stream in streams], floor)
-            axes.set(xlabel="Samples T", ylabel="True less measured error" * (at % columns == 0))
-        name = "bounds-by-samples" + f"-{page}" * (page > 1)
+            axes.set(xlabel="Samples T", ylabel="" if at % columns else "True less measured error")
+        name = f"bounds-by-samples-{page}" if page > 1 else "bounds-by-samples"
         yield Drawing(name, _finish(figure, experiment), "Each bound and the true gap against T.")
 
     size = max(stream.steps for stream in experiment.manifest.streams)

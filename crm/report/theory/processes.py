@@ -15,18 +15,24 @@ from crm.report.formats import Table
 from crm.report.names import Lines, by_name
 from crm.report.page import Section, write_page
 from crm.report.style import COLOURS, Drawing, plain_log, set_title
-from crm.report.theory.tables import ERM, measure, risk_tables
+from crm.report.theory.tables import measure, risk_tables
 
 BINS = 30  # of equal width on the page
-TIMED = ("change-points", "drift")  # their law follows the clock, so their axis is linear
+TIMED = (
+    "change-points",
+    "drift",
+    "drifting-logistic",
+    "drifting-linear",
+)  # their law follows the clock, so their axis is linear
+GREYS = ("0.25", "0.65", "0.45")  # for single models
 STAYS = 0.05  # an excess risk above this has not vanished
 MEANING = (
     "Excess risk is the conditional risk of the hypothesis that a method chose, less that of the best one "
     "for the step. It is computed from the simulated process's law, not from the labels that were drawn."
 )
 CAPTIONS = {
-    "oracle": "With the exact discrepancy (3.16), which only a simulation can supply.",
-    "practical": "With other distances. Of these, only change-points reads the true law.",
+    "oracle": "With a distance that reads the true law, which only a simulation can supply.",
+    "practical": "The other methods. Of these, only change-points reads the true law.",
 }
 
 
@@ -41,12 +47,18 @@ def report_processes(experiment: Experiment) -> list[Path]:
     return [*files, write_page(experiment, list(_verdict(results)), sections)]
 
 
+def _singles(results: Lines) -> Lines:
+    """The results of one model on all rows, which is ERM."""
+    return {name: own for name, own in results.items() if next(iter(own.values())).variant.role == "single"}
+
+
 def _verdict(results: Lines) -> Iterator[str]:
-    erm = {stream: measure(result, "excess_risk") for stream, result in results.get(ERM, {}).items()}
-    for side, above in (("at most", False), ("above", True)):
-        if streams := [stream for stream, risk in erm.items() if (risk > STAYS) == above]:
-            yield f"ERM's excess risk ends {side} {STAYS} on these simulated processes: {', '.join(streams)}."
-    if not erm:
+    for name, own in _singles(results).items():
+        risks = {stream: measure(result, "excess_risk") for stream, result in own.items()}
+        for side, above in (("at most", False), ("above", True)):
+            if streams := ", ".join(stream for stream, risk in risks.items() if (risk > STAYS) == above):
+                yield f"{name}'s excess risk ends {side} {STAYS} on these simulated processes: {streams}."
+    if not _singles(results):
         yield "These processes are simulated. Add `single` to the methods to compare with ERM."
 
 
@@ -66,7 +78,10 @@ def _pool_table(results: Lines) -> Table:
 
 def _figures(experiment: Experiment, results: Lines) -> Iterator[Drawing]:
     """A figure for each kind of distance, with ERM in all. A rule stands for a practical distance's grid."""
-    variants = {name: next(iter(own.values())).variant for name, own in results.items() if name != ERM}
+    baseline = _singles(results)
+    variants = {
+        name: next(iter(own.values())).variant for name, own in results.items() if name not in baseline
+    }
     chosen = {(v.family, v.distance) for v in variants.values() if v.rule}
     groups = {
         "oracle": [name for name, v in variants.items() if v.distance == "oracle"],
@@ -76,41 +91,53 @@ def _figures(experiment: Experiment, results: Lines) -> Iterator[Drawing]:
             if v.distance != "oracle" and (v.rule or (v.family, v.distance) not in chosen)
         ],
     }
-    baseline = {name: own for name, own in results.items() if name == ERM}
     if baseline and not variants:
         yield Drawing("excess-risk", _figure(experiment, baseline), "ERM alone.")
     for group, names in groups.items():
         for page, start in enumerate(range(0, len(names), len(COLOURS)), 1):
             lines = baseline | {name: results[name] for name in names[start : start + len(COLOURS)]}
-            name = f"excess-risk-{group}" + f"-{page}" * (page > 1)
+            name = f"excess-risk-{group}-{page}" if page > 1 else f"excess-risk-{group}"
             yield Drawing(name, _figure(experiment, lines), CAPTIONS[group])
+    bounded = [name for name, own in results.items() if any("bound" in r.measures for r in own.values())]
+    if lines := {name: results[name] for name in bounded[: len(COLOURS)]}:
+        caption = (
+            "Dots are the thesis's bound at single steps, as a mean over the seeds. At 1 it says nothing."
+        )
+        yield Drawing("excess-risk-bounds", _figure(experiment, lines, bounds=True), caption)
 
 
-def _figure(experiment: Experiment, lines: Lines) -> Figure:
+def _figure(experiment: Experiment, lines: Lines, bounds: bool = False) -> Figure:
     streams = experiment.manifest.streams
     columns = min(3, len(streams))
     rows = math.ceil(len(streams) / columns)
     figure = Figure(figsize=(7, 1.1 + 1.5 * rows), layout="constrained")
-    handles = {}
+    handles, singles = {}, _singles(lines)
     for at, stream in enumerate(streams):
         axes = figure.add_subplot(rows, columns, at + 1, title=stream.name)
         spaced: Any = np.linspace if stream.name in TIMED else np.geomspace
         edges = np.unique(spaced(1, stream.steps + 1, BINS + 1).round().astype(int)) - 1
-        for position, (name, own) in enumerate(lines.items(), -(ERM in lines)):
+        for position, (name, own) in enumerate(lines.items()):
             if stream.name in own:
-                excess = to_numpy(experiment.steps(own[stream.name])["excess_risk"], "f8")
-                (handles[f"{name} (ERM)" if name == ERM else name],) = axes.plot(
+                steps, single = experiment.steps(own[stream.name]), name in singles
+                excess = to_numpy(steps["excess_risk"], "f8")
+                colour = GREYS[position % len(GREYS)] if single else COLOURS[position - len(singles)]
+                if bounds and "bound" in steps.column_names:
+                    values = to_numpy(steps["bound"], "f8")
+                    axes.plot(np.arange(1, stream.steps + 1), values, ".", color=colour, markersize=3)
+                (handles[f"{name} (ERM)" if single else name],) = axes.plot(
                     (edges[:-1] + 1 + edges[1:]) / 2,
                     np.add.reduceat(excess, edges[:-1]) / np.diff(edges),
-                    color="0.25" if name == ERM else COLOURS[position],
-                    linewidth=2.2 if name == ERM else 1.1,
+                    color=colour,
+                    linewidth=2.2 if single else 1.1,
                     linestyle="--" if own[stream.name].variant.family == "macro" else "-",
                 )
         if stream.name not in TIMED:
             plain_log(axes, "x")
         axes.grid(axis="y")
-        axes.set(xlabel="Step n" * (at >= len(streams) - columns), ylabel="Excess risk" * (at % columns == 0))
+        axes.set(xlabel="Step n" if at >= len(streams) - columns else "")
+        axes.set(ylabel="" if at % columns else "Excess risk")
     figure.align_ylabels()
-    figure.legend(handles.values(), handles.keys(), loc="outside lower center", ncols=3)
+    fitting = max(1, 125 // max(map(len, handles), default=1))  # columns of the legend
+    figure.legend(handles.values(), handles.keys(), loc="outside lower center", ncols=min(3, fitting))
     set_title(figure, experiment.manifest.description)
     return figure

@@ -7,11 +7,10 @@ from collections.abc import Iterable, Iterator
 import rich.table
 
 from crm.experiment.results import Experiment, Result
-from crm.report.formats import Table
+from crm.report.formats import Cell, Table
 from crm.report.names import by_name
 from crm.report.tables import for_terminal, side_by_side
 
-ERM = "single"  # the name of the result that is plain ERM
 COLUMNS = 3  # of processes in one table
 
 
@@ -28,7 +27,21 @@ def risk_tables(experiment: Experiment) -> Iterator[Table]:
         for stream in experiment.streams
     }
     title = "Excess risk; single is ERM, and oracle and change-points read the true law"
-    return side_by_side(title, columns, COLUMNS)
+    yield from side_by_side(title, columns, COLUMNS)
+    rows: list[list[Cell]] = [
+        [stream, name, measure(result, "excess_risk"), _bound_cell(result), *_counts(result)]
+        for stream in experiment.streams
+        for name, own in results.items()
+        if (result := own.get(stream)) and "fewest_rows" in result.measures
+    ]
+    if rows:
+        title = "The thesis's bounds at the last step (with any coverage below 100%), and the rows behind it"
+        yield Table(title, ["Process", "Method", "Excess", "Bound", "Rows", "Promised"], rows)
+
+
+def _counts(result: Result) -> list[str]:
+    counts = (measure(result, name) for name in ("fewest_rows", "guaranteed_rows"))
+    return ["" if math.isnan(count) else f"{count:,.0f}" for count in counts]
 
 
 def panels(experiment: Experiment) -> dict[str, list[str]]:
@@ -48,7 +61,7 @@ def _bound_cell(result: Result | None) -> str:
     bound, coverage = measure(result, "bound", "iid_bound"), measure(result, "coverage", "iid_coverage")
     if not bound < 1:
         return "" if result is None else "none" if math.isnan(bound) else "vacuous"
-    return f"{bound:.3f}" + f" ({100 * coverage:.3g}%)" * (coverage < 1)
+    return f"{bound:.3f} ({100 * coverage:.3g}%)" if coverage < 1 else f"{bound:.3f}"
 
 
 def bound_tables(experiment: Experiment) -> Iterator[Table]:

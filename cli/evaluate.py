@@ -1,15 +1,13 @@
 """`crm evaluate`."""
 
 import re
-import shlex
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
-from .plot import plot
-from .run import run_and_print
+from .run import print_results, run_with_progress
 from .table_flags import (
     FORMAT,
     Decimal,
@@ -19,27 +17,13 @@ from .table_flags import (
     TimeFormat,
     Timezone,
     flags_for_keys,
-    flags_of,
     key_flag,
 )
-from .terminal import Jobs, Out, out
+from .terminal import Jobs, Out, err, out
 
-GRID = {
-    "distance": "label-share",
-    "thresholds": [0.003, 0.01, 0.03, 0.1, 0.3],
-    "select": "ftl",
-    "max_models": 256,
-}
-CONTESTANTS = {
-    "learners": ["sgd", "adagrad"],
-    "methods": [
-        "single",
-        "majority",
-        "no-change",
-        *({"macro": GRID | {"history": q}} for q in (1, 5)),
-        "auto",
-    ],
-}
+if TYPE_CHECKING:
+    from crm.experiment.results import Experiment
+
 LISTS = ("features", "classes", "categories", "missing")
 
 
@@ -55,6 +39,8 @@ def evaluate(
     target: Annotated[str | None, key_flag("class (the default) or number.", "KIND")] = None,
     loss: Annotated[str | None, key_flag("For numbers: absolute (the default) or squared.", "LOSS")] = None,
     positive: Annotated[str | None, key_flag("The class of interest; by default the rarer.", "CLASS")] = None,
+    miss_cost: Annotated[float | None, key_flag("The cost of missing a row of that class.", "COST")] = None,
+    false_alarm_cost: Annotated[float | None, key_flag("The cost of flagging any other row.", "COST")] = None,
     id: Annotated[str | None, key_flag("The column that names a row; never a feature.", "COLUMN")] = None,
     features: Annotated[
         list[str] | None, key_flag("The columns to use; by default all useful ones.", "A,B")
@@ -73,7 +59,7 @@ def evaluate(
         str | None, key_flag("Or how long after its row a label is known: 2h.", "DURATION")
     ] = None,
     group: Annotated[str | None, key_flag("The column whose values are separate streams.", "COLUMN")] = None,
-    scale: Annotated[str | None, key_flag("running (the default), robust or none.", "HOW")] = None,
+    scale: Annotated[str | None, key_flag("robust (the default), running or none.", "HOW")] = None,
     classes: Annotated[list[str] | None, key_flag("All labels that can occur.", "A,B")] = None,
     categories: Annotated[list[str] | None, key_flag("Columns to take as categories.", "A,B", FORMAT)] = None,
     missing: Annotated[
@@ -87,26 +73,31 @@ def evaluate(
     sheet: Sheet = None,
     max_classes: Annotated[int | None, key_flag("The most different labels to accept.", "N")] = None,
     max_features: Annotated[int | None, key_flag("The most features to accept.", "N")] = None,
-    save: Annotated[
-        Path | None, typer.Option(metavar="MODEL", help="Write the trained auto model here.")
-    ] = None,
+    save: Annotated[Path | None, typer.Option(metavar="MODEL", help="Write the trained model here.")] = None,
     predictions: Annotated[
-        Path | None, typer.Option(metavar="CSV", help="Write auto's predictions here, as they were made.")
+        Path | None, typer.Option(metavar="CSV", help="Write its predictions here, as they were made.")
     ] = None,
+    method: Annotated[
+        str,
+        typer.Option(metavar="NAME", help="Whose model and predictions those are; the verdict names one."),
+    ] = "auto",
     name: Annotated[
         str | None, typer.Option(help="The results' folder.", show_default="the file's name")
     ] = None,
     results: Out = Path("results"),
     jobs: Jobs = None,
 ) -> None:
-    """Say whether conditioning on history helps on your table: baselines, a MACRO grid and auto."""
+    """Say what to deploy on your table, how good it is, and whether history helps."""
     from crm.core.groups import Groups
     from crm.datasets.table.rows import read_rows
     from crm.datasets.table.source import TableSource
     from crm.datasets.table.streams import as_dataset
+    from crm.experiment import folders
     from crm.experiment.config import check_config
     from crm.experiment.document import Document
+    from crm.experiment.interest import interest_of
     from crm.experiment.jobs import Kept
+    from crm.experiment.ladder import ladder_methods
     from crm.experiment.runner import Runner
     from crm.io.files import write_text
     from crm.io.tables import files_at, stem_of
@@ -115,52 +106,72 @@ def evaluate(
     from crm.live.outputs import check_outputs
     from crm.live.storage import locked
     from crm.live.tables import trained_model, trained_predictions
-    from crm.report.streams.verdict import verdict
+    from crm.report.kinds import write_report
+    from crm.report.streams.advice import evaluate_command
 
-    keys = {
-        key: value
-        for key, value in context.params.items()
-        if key in TableSource.model_fields and value not in (None, (), [])
-    }
-    flags = [word for key, value in keys.items() if key != "path" for word in flags_of(key, value)]
+    given = {key: value for key, value in context.params.items() if value not in (None, (), [])}
+    keys = {key: given[key] for key in TableSource.model_fields if key in given and key != "path"}
+    where = {"name": name, "out": None if results == Path("results") else results}
+    command = evaluate_command(str(path), keys | {key: value for key, value in where.items() if value})
     keys |= {key: _listed(keys[key]) for key in LISTS if key in keys}
-    name = name or re.sub(r"[^\w\-. ]", "_", stem_of(path)).strip(". ")[:60] or "table"
+    methods, chosen = ladder_methods("number" if target == "number" else "class", method)
+    document = {
+        "name": name or re.sub(r"[^\w\-. ]", "_", stem_of(path)).strip(". ")[:60] or "table",
+        "data": {"source": "table", "path": path, "scale": "robust", **keys},
+        "methods": methods,
+    }
     trained: dict[str, Any] = {}
-    runner = Runner(
-        results, jobs=jobs, command=shlex.join(["crm", "evaluate", str(path), *flags]), deliver=trained.update
-    )
+    runner = Runner(results, jobs=jobs, command=command, deliver=trained.update, has_lock=True)
     with flags_for_keys(TableSource.model_fields.keys() - {"path"}):
         check_outputs(files_at(path), save, predictions)
-        config = check_config(
-            Document("", {"name": name, "data": {"source": "table", **keys}, **CONTESTANTS}), Path()
-        )
-        source, kept = cast(TableSource, config.data), Kept(config.feedback[0], config.methods[-1], PATIENCE)
-        table = read_rows(source)
+        config = check_config(Document("", document), Path())
+        source = cast(TableSource, config.data)
+        kept, table = Kept(config.feedback[0], config.methods[chosen], PATIENCE), read_rows(source)
         if source.group and not source.classes:  # a group may yet meet another group's class
             source = source.model_copy(update={"classes": table.rows.classes})
-        dataset = as_dataset(table, source)
-        experiment = run_and_print(
-            runner, replace(config, data=source, kept=kept if save or predictions else None), dataset
-        )
-    groups = Groups.of(*(load() for load in dataset.streams.values()))
-    if save:
-        with locked(save):
-            trained_model(source, table, groups, kept, trained).save(save)
-    if predictions:
-        write_text(predictions, trained_predictions(source, table, groups.whole, trained))
-    plot(experiment.folder)
-    out.print(f"`crm run {shlex.quote(str(experiment.folder / 'resolved-config.yaml'))}` repeats this.")
+        config = replace(config, data=source, kept=kept if save or predictions else None)
+        dataset, folder = as_dataset(table, source), runner.folder(config)
+        groups = Groups.of(*(load() for load in dataset.streams.values()))
+        interest_of(source, groups.whole)  # a fault of the flags must move no earlier results
+    with folders.locked(folder):
+        if aside := folders.set_aside(folder, folders.data_digest([groups])):
+            err.print(f"{folder} held results of other data or flags. Those are now in {aside}.")
+        experiment = run_with_progress(runner, config, dataset)
+        if experiment.manifest.failures:
+            print_results(experiment)
+        if save:
+            with locked(save):
+                trained_model(source, table, groups, kept, trained).save(save)
+        if predictions:
+            write_text(predictions, trained_predictions(source, table, groups.whole, trained))
+        write_report(experiment)
+        recommended = _print_verdict(experiment)
     if save:
         out.print(f"The trained model is in {save}; `crm update` scores new rows and learns on.")
+        if method != recommended:
+            out.print(f"It is {method}. For the one that is recommended, add --method {recommended}.")
         for note in id_notes(table.rows):
             out.print(note)
-    out.print("\nVerdict", style="bold")
-    doubts = [note for note in experiment.manifest.notes if note.startswith("Warning")]
-    if not config.data.knows_delays:
-        doubts.append(
-            "Each label counted as known one step later. If yours take longer, give --known-at or --delay."
-        )
-    out.print(*verdict(experiment), *doubts, sep="\n", soft_wrap=False)
+
+
+def _print_verdict(experiment: "Experiment") -> str:
+    """Returns the method that it recommends."""
+    from crm.report.streams.advice import first_screen, text_picture
+    from crm.report.streams.ladder import Ladder, entries_of
+    from crm.report.streams.sections import methods_table
+    from crm.report.streams.series import comparisons
+    from crm.report.tables import for_terminal
+
+    ladder = cast(Ladder, Ladder.of(experiment, entries_of(experiment, comparisons(experiment)[0])))
+    deploy, *findings, command = first_screen(ladder)
+    out.print(f"Verdict on {experiment.manifest.description}")
+    out.print(deploy, style="bold", soft_wrap=False)
+    out.print(*findings, sep="\n", soft_wrap=False)
+    out.print(command, "", *text_picture(ladder, "#" if out.options.ascii_only else "█"), "", sep="\n")
+    out.print(for_terminal(methods_table(ladder, brief=True)))
+    out.print(*experiment.manifest.notes, "", sep="\n")
+    out.print(f"The report is {experiment.folder / 'report.html'}, beside summary.csv and verdict.json.")
+    return ladder.recommended.method
 
 
 def _listed(values: list[str]) -> list[str]:

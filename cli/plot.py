@@ -16,13 +16,16 @@ def plot(
     ],
 ) -> None:
     """Draw the figures of saved results as PNG and PDF, and write report.html."""
+    from crm.experiment.folders import locked
     from crm.experiment.results import Experiment, experiment_folders
     from crm.report.kinds import write_report
 
     faults = []
     for inner in experiment_folders(folder):
         try:
-            paths = write_report(Experiment.open(inner))
+            Experiment.open(inner)  # a folder that holds no results gets no lock file
+            with locked(inner):
+                paths = write_report(Experiment.open(inner))
         except CrmError as error:
             faults.append(str(error))
         else:

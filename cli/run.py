@@ -47,16 +47,20 @@ def run(
     if dry_run:
         _list_work(runner.plan(checked))
     else:
-        run_and_print(runner, checked)
+        print_results(run_with_progress(runner, checked))
 
 
-def run_and_print(runner: "Runner", config: "Config", dataset: "Dataset | None" = None) -> "Experiment":
-    from crm.report.kinds import overview
-
+def run_with_progress(runner: "Runner", config: "Config", dataset: "Dataset | None" = None) -> "Experiment":
     from .progress import showing_progress
 
     with showing_progress() as progress:
-        experiment = replace(runner, progress=progress, notify=err.print).run(config, dataset)
+        return replace(runner, progress=progress, notify=err.print).run(config, dataset)
+
+
+def print_results(experiment: "Experiment") -> None:
+    """Raises a `CrmError` if some failed."""
+    from crm.report.kinds import overview
+
     manifest = experiment.manifest
     out.print(manifest.description, *manifest.notes, sep="\n", end="\n\n")
     for table in overview(experiment):
@@ -68,7 +72,6 @@ def run_and_print(runner: "Runner", config: "Config", dataset: "Dataset | None" 
         )
         head = f"{len(failures):,} of {len(failures) + len(manifest.runs):,} results failed:"
         raise CrmError("\n".join([head, *failures[:FAILURES_SHOWN], *more]))
-    return experiment
 
 
 def _list_work(plan: "Plan") -> None:

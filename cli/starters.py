@@ -10,7 +10,7 @@ import typer
 from crm.io.files import write_text
 
 from .plot import plot
-from .run import run_and_print
+from .run import print_results, run_with_progress
 from .terminal import DataDir, Jobs, Out, out
 
 SCHEMA = "config.schema.json"
@@ -26,7 +26,8 @@ def demo(results: Out = Path("results"), data_dir: DataDir = Path("data"), jobs:
     from crm.experiment.runner import Runner
 
     runner = Runner(results, data_dir, jobs, command="crm demo")
-    plot(run_and_print(runner, load_config(_shipped() / "nyc.yaml")).folder)
+    print_results(experiment := run_with_progress(runner, load_config(_shipped() / "nyc.yaml")))
+    plot(experiment.folder)
 
 
 def init(folder: Annotated[Path, typer.Argument(help="Where to write them.")] = Path("configs")) -> None:

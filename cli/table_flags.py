@@ -35,13 +35,6 @@ HeaderFlag = Annotated[
 ]
 
 
-def flags_of(key: str, value: Any) -> list[str]:
-    """The words that give a key this value on the command line."""
-    if isinstance(value, bool):
-        return [flag(key if value else f"no_{key}")]
-    return [f"{flag(key)}={item}" for item in (value if isinstance(value, list | tuple) else [value])]
-
-
 def flag(key: str) -> str:
     return "--" + key.replace("_", "-")
 
@@ -59,5 +52,5 @@ def flags_for_keys(keys: Iterable[str]) -> Iterator[None]:
 
 def _as_flag(key: str, value: str | None) -> str:
     if value in ("true", "false"):
-        return flags_of(key, value == "true")[0]
+        return flag(key if value == "true" else f"no_{key}")
     return f"{flag(key)} {value}" if value else flag(key)

@@ -177,15 +177,16 @@ class Experiment:
     def _steps(self, record: Result | StreamRecord) -> Any:
         stream = self.streams[record.stream] if isinstance(record, Result) else record
         if record.file not in self._tables:
-            content = read_whole(self.folder / record.file)
-            if content is None:
-                raise CrmError(
-                    f"{self.folder / record.file} is missing or damaged. Run the experiment again."
-                )
+            content = self.content(record.file)
             if stream.file not in self._shared_files:
                 return decode(content)
             self._tables[record.file] = decode(content)
         return self._tables[record.file].slice(stream.first_step, stream.steps)
+
+    def content(self, file: str) -> bytes:
+        if (content := read_whole(self.folder / file)) is None:
+            raise CrmError(f"{self.folder / file} is missing or damaged. Run the experiment again.")
+        return content
 
     def labels(self, stream: str) -> tuple[Ints, NDArray[Any]]:
         """The edges of a stream's steps, and its rows' labels. Format 1 did not keep them."""

@@ -1,11 +1,10 @@
 """Config → plan → work → saved results."""
 
-import hashlib
 import os
 import platform
 from collections import defaultdict
 from collections.abc import Callable, Generator
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -17,13 +16,14 @@ from crm.core.plugins import plugin_versions
 from crm.datasets.source import Dataset
 from crm.errors import CrmError
 from crm.experiment.config import resolved, skipped
+from crm.experiment.folders import data_digest, locked
 from crm.experiment.jobs import Config, Done, totals_in
 from crm.experiment.plan import Plan, PlannedJob
 from crm.experiment.results import MANIFEST, Experiment, Manifest, Result, StreamRecord, refuse_newer
 from crm.experiment.summary import summary_csv
 from crm.experiment.units import key_of
 from crm.experiment.workers import in_process, in_workers, on_cluster
-from crm.io.files import exclusive, write_text
+from crm.io.files import write_text
 
 LIBRARIES = ("crm", "numpy", "scipy", "numba", "pandas", "pyarrow", "scikit-learn", "vowpalwabbit")
 
@@ -39,19 +39,17 @@ class Runner:
     progress: Callable[[int, int, float], None] = lambda done, total, share: None  # results, and of the work
     notify: Callable[[str], None] = lambda message: None
     deliver: Callable[[Any], None] = lambda trained: None  # gets what the config's `kept` asks for
+    has_lock: bool = False  # whether the caller holds the folder's lock, to draw under it too
 
     def plan(self, config: Config) -> Plan:
         """What a run would do."""
-        return Plan(config, self._datasets(config), self._folder(config), self.force)
+        return Plan(config, self._datasets(config), self.folder(config), self.force)
 
     def run(self, config: Config, dataset: Dataset | None = None) -> Experiment:
         """Compute what is not saved yet. The earlier summary stays whole until the new one is complete."""
-        datasets, folder = [dataset] if dataset else self._datasets(config), self._folder(config)
+        datasets, folder = [dataset] if dataset else self._datasets(config), self.folder(config)
 
-        def refuse() -> None:
-            raise CrmError(f"Another crm is running into {folder}. Wait for it, or choose another --out.")
-
-        with exclusive(folder / ".lock", refuse):
+        with nullcontext() if self.has_lock else locked(folder):
             plan = Plan(config, datasets, folder, self.force)
             for message in (*skipped(config), *plan.warnings()):
                 self.notify(message)
@@ -66,7 +64,8 @@ class Runner:
     def _datasets(self, config: Config) -> list[Dataset]:
         return [config.data.dataset(self.data_dir, seeds[0]) for seeds in config.kind.seed_groups(config)]
 
-    def _folder(self, config: Config) -> Path:
+    def folder(self, config: Config) -> Path:
+        """Where the results go, if that is safe."""
         folder = self.out / config.name
         refuse_newer(folder)
         for path in (folder / name for name in ("summary.csv", MANIFEST, "resolved-config.yaml")):
@@ -123,9 +122,7 @@ class Runner:
             notes=list(plan.datasets[0].notes),
             details=dict(plan.datasets[0].details),
             command=self.command,
-            data_sha256=hashlib.sha256(
-                "".join(subject.digest for subject in plan.subjects).encode()
-            ).hexdigest(),
+            data_sha256=data_digest(plan.subjects),
             versions={"python": platform.python_version()} | libraries | plugin_versions(written),
             seeds=list(config.seeds),
             streams=_streams_of(plan),

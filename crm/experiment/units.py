@@ -64,7 +64,8 @@ def decode(content: bytes) -> Any:
 
 
 def note(content: bytes, name: str) -> Any:
-    return json.loads(pq.read_metadata(pa.BufferReader(content)).metadata[name.encode()])
+    """None if the file has no such note."""
+    return json.loads(pq.read_metadata(pa.BufferReader(content)).metadata.get(name.encode(), b"null"))
 
 
 def read_whole(path: Path) -> bytes | None:

@@ -17,6 +17,7 @@ from crm.core.stream import Scale
 from crm.core.targets import Classes, Loss, Numbers, Target
 from crm.errors import CrmError, suggest
 from crm.experiment.config import as_written, check_method
+from crm.experiment.interest import Interest
 from crm.features.columns import LARGEST, ColumnKind, widths
 from crm.learners.base import Learner
 from crm.learners.plugin import Plugin, pickled
@@ -24,6 +25,7 @@ from crm.live.inputs import as_number, is_blank, is_list
 from crm.methods.auto.method import Format1Auto
 from crm.methods.base import Method, Setting, seed_of
 from crm.methods.engine import Engine
+from crm.methods.selection import Grid
 
 # Classes that JSON has no type for are saved as {type: text}.
 _SPELLED: dict[type, Any] = {datetime: datetime.fromisoformat, date: date.fromisoformat, Decimal: Decimal}
@@ -39,6 +41,7 @@ class Recipe:
     patience: int
     name: str
     seed: Sequence[int]  # the config's, and a hash of the name
+    interest: Interest = Interest()  # noqa: RUF009
 
     @cached_property
     def target(self) -> Target:
@@ -73,7 +76,9 @@ class Recipe:
     def saved(self) -> tuple[dict[str, Any], Arrays]:
         """A plug-in's options may be any objects, so they are pickled like its state."""
         plugin = isinstance(self.learner, Plugin)
-        header = {key: getattr(self, key) for key in ("loss", "scale", "patience", "name", "seed")} | {
+        header = {
+            key: getattr(self, key) for key in ("loss", "scale", "patience", "name", "seed", "interest")
+        } | {
             "classes": self.classes and [_spelled(label) for label in self.classes],
             "method": as_written(self.method),
             "learner": self.learner.name if plugin else as_written(self.learner),
@@ -101,7 +106,9 @@ class Recipe:
                 f"The model needs code that is not installed here: {str(error).partition(': ')[2]}"
             ) from None
         method = Format1Auto(share=False) if header["from_format_1"] else recipe.method
-        return replace(recipe, seed=tuple(header["seed"]), method=method)
+        return replace(
+            recipe, seed=tuple(header["seed"]), method=method, interest=Interest(*header.get("interest", ()))
+        )
 
 
 def checked(
@@ -131,7 +138,7 @@ def checked(
         raise CrmError("Give `classes`, the labels that can occur, or else `target='number'`.")
     labels = None if classes is None else _sorted_classes(classes)
     method, learner = check_method(method, learner, _target(labels, loss))
-    if len(method.variants([learner])) > 1 and len(getattr(method, "select", [])) != 1:
+    if isinstance(method, Grid) and len(method.variants([learner])) > 1 and len(method.select) != 1:
         raise CrmError(
             f"A live {method.name} needs one threshold, or one rule in `select` to choose among them."
         )

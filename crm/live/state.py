@@ -92,14 +92,15 @@ class ModelState:
                 block = lane.next_block(raw[rows], (first + rows).tolist(), times[rows], 0, tickets.open_row)
                 predictions[rows], answers[rows] = lane.engine.answer(block)
         self.mid_step = False
-        return ticket, predictions, answers
+        return ticket, self.recipe.interest.decide(predictions, answers), answers
 
     def preview(self, raw: Floats) -> tuple[Floats, Floats]:
         """The prediction and answers for each row of `raw`, if it alone came next. It changes nothing."""
         self.check_whole()
         lane, first = deepcopy(self.lanes[0]), self.tickets.rows
         block = lane.next_block(raw, range(first, first + len(raw)), np.nan, 0, 0)
-        return lane.engine.answer(block, alone=True)
+        predictions, answers = lane.engine.answer(block, alone=True)
+        return self.recipe.interest.decide(predictions, answers), answers
 
     def follow(self, stream: Stream, step: Step = None) -> tuple[Floats, Floats]:
         """Take a whole stream as the next steps, and give its rows' predictions and answers.
@@ -122,7 +123,7 @@ class ModelState:
             outcome = self.lanes[lane].follow(member, numbers[rows], step, self.tickets.open_row, open_row)
             predictions[rows], answers[rows] = outcome.predictions, outcome.answers
         self.mid_step = False
-        return predictions, answers
+        return self.recipe.interest.decide(predictions, answers), answers
 
     def hold(self, groups: Ints, rows: Ints, labels: Floats, due: Floats) -> None:
         """Take the `labels` of earlier `rows` of these `groups`, each for when it is `due`."""

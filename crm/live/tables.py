@@ -1,6 +1,7 @@
 """A model that a run has trained on a table, and scoring another table with it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from crm.datasets.table.source import TableSource
 from crm.datasets.table.streams import members_of, whole_stream
 from crm.errors import CrmError
 from crm.experiment.config import as_written
+from crm.experiment.interest import interest_of
 from crm.experiment.jobs import Kept
 from crm.experiment.kinds.streams import Trained
 from crm.live.daily.training import start_journal
@@ -49,7 +51,7 @@ def trained_model(
     whole, size = groups.whole, len(groups.whole.y)
     method, target = as_written(kept.method), source.target
     recipe = checked(whole.classes, method, "sgd", target, whole.loss, source.scale, kept.rows, whole.name, 0)
-    state = ModelState(recipe, ColumnMap(table.kinds))
+    state = ModelState(replace(recipe, interest=interest_of(source, whole)), ColumnMap(table.kinds))
     state.groups_of(whole)
     state.tickets.skip(whole.steps, size)
     streams: Mapping[str, tuple[Stream, Ints]] = {whole.name: (whole, np.arange(size))}

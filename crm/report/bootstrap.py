@@ -66,17 +66,18 @@ def merged(values: Floats, most: int = MOST_STEPS) -> Floats:
     return np.add.reduceat(values, np.arange(most) * len(values) // most, dtype=float)
 
 
-def spread(losses: Floats, rows: Floats, baselines: Sequence[int] = ()) -> Spread:
+def spread(losses: Floats, rows: Floats, baselines: Sequence[int] = (), fewest: int = FEWEST_STEPS) -> Spread:
     """The covariance that the circular block bootstrap tends to with many draws, which needs none.
 
     Args:
         losses: (steps, results), summed over each step's rows.
         rows: The labelled rows of each step.
         baselines: Columns. The block length suits these, the mean result, and the gaps between the two.
+        fewest: With fewer labelled steps than this, the covariance is NaN.
     """
     losses, rows = merged(losses[rows > 0]), merged(rows[rows > 0])
     steps, results = losses.shape
-    if steps < FEWEST_STEPS:
+    if steps < fewest:
         return Spread(np.full((results, results), np.nan), math.nan, steps)
     excess = losses - rows[:, None] * (losses.sum(axis=0) / rows.sum())
     excess[np.abs(excess) < 1e-12 * np.abs(losses).max()] = 0

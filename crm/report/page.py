@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from PIL import Image
 
 from crm.experiment.results import Experiment
 from crm.io.files import write_text
@@ -24,8 +25,13 @@ class Section(NamedTuple):
     tables: Sequence[Table] = ()
 
 
-def write_page(experiment: Experiment, verdict: Sequence[str], sections: Sequence[Section]) -> Path:
-    """The verdict, any failures, the sections, and where the results came from."""
+def write_page(
+    experiment: Experiment,
+    verdict: Sequence[str],
+    sections: Sequence[Section],
+    pictures: Sequence[Saved] = (),
+) -> Path:
+    """The verdict with its pictures, any failures, the sections, and where the results came from."""
     environment = Environment(
         loader=PackageLoader("crm.report"),
         autoescape=True,
@@ -42,10 +48,17 @@ def write_page(experiment: Experiment, verdict: Sequence[str], sections: Sequenc
         else "(resolved-config.yaml is missing)",
         verdict=verdict,
         sections=[section for section in sections if any(section[1:])],
+        pictures=pictures,
         embed=_embed,
+        inches=_inches,
     )
     write_text(experiment.folder / PAGE, page)
     return experiment.folder / PAGE
+
+
+def _inches(path: Path) -> float:
+    with Image.open(path) as image:
+        return float(image.width / round(image.info["dpi"][0]))
 
 
 def _embed(path: Path) -> str:

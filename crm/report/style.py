@@ -15,6 +15,8 @@ from crm.io.files import replacing
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 
+NARROW = 3.4  # inches, of a figure that fits a phone
+
 STYLE: Any = {
     "font.family": "DejaVu Sans",
     "font.size": 8,

@@ -53,7 +53,12 @@ def for_terminal(
         collapse_padding=True,
     )
     for at, heading in enumerate(table.headings):
-        shown.add_column(Text(heading), justify="right" if at else "left", overflow="fold", min_width=6)
+        shown.add_column(
+            Text(heading),
+            justify="right" if at and table.numeric[at] else "left",
+            overflow="fold",
+            min_width=6,
+        )
     lowest = [
         min((cell for cell in column if isinstance(cell, float) and not math.isnan(cell)), default=None)
         for column in zip(*(row for row in table.rows if row[0] not in hindsight), strict=True)

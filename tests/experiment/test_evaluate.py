@@ -1,6 +1,10 @@
 """`crm evaluate` and `crm predict`, as a practitioner runs them."""
 
+import html
 import io
+import json
+import re
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +25,7 @@ def table(root):
 
 @pytest.fixture
 def undrawn(monkeypatch):
-    monkeypatch.setattr("crm.cli.evaluate.plot", lambda folder: None)
+    monkeypatch.setattr("crm.report.kinds.write_report", lambda experiment: None)
 
 
 def scored(result):
@@ -29,17 +33,93 @@ def scored(result):
     return pd.read_csv(io.StringIO(result.stdout))
 
 
-def test_evaluate_gives_a_table_a_verdict_figures_and_its_config(crm, table):
+def test_evaluate_opens_with_five_plain_lines_and_writes_a_config_that_repeats_it(crm, table):
     table.to_csv("my data.csv", index=False, sep=";", decimal=",")
     result = crm("evaluate", "my data.csv", *ROLES, "--known-at", "known_at", "--features", "load, heat")
     assert result.exit_code == 0
-    assert result.output.index("Error rate") < result.output.index("Verdict")
+    verdict = json.loads(Path("results/my data/verdict.json").read_text())
+    assert result.stdout.splitlines()[1:6] == verdict["lines"]
+    assert not re.search("MACRO|sgd|ftl|ERM|SR", result.stdout.partition("All methods")[0])
     summary = pd.read_csv("results/my data/summary.csv")
-    assert set(summary.method) == {"single", "majority", "no-change", "macro", "macro-ftl", "auto"}
+    assert verdict["losses"] == pytest.approx(
+        dict(zip(summary.method, summary[verdict["metric"]], strict=True))
+    )
     assert set(summary.feedback) == {"delayed"}
-    assert Path("results/my data/figures/errors-label-share-delayed.png").exists()
+    page = html.unescape(Path("results/my data/report.html").read_text())
+    assert all(line in page for line in verdict["lines"])
+    assert "scale: robust" in page
     crm("run", "results/my data/resolved-config.yaml", "--out", "again", "--jobs", 1)
     assert pd.read_csv("again/my data/summary.csv").equals(summary)
+
+
+@pytest.mark.parametrize("method", ["majority", "single-ftl", "auto-features", "auto-history"])
+def test_each_method_that_can_be_recommended_can_be_deployed(crm, undrawn, table, method):
+    old = pd.to_datetime(table.time) < "2024-01-01 15:00"
+    for name, part in {"all": table, "old": table[old], "new": table[~old]}.items():
+        part.drop(columns="known_at").to_csv(f"{name}.csv", index=False)
+    crm("evaluate", "all.csv", *ROLES, "--method", method, "--predictions", "made.csv")
+    crm("evaluate", "old.csv", *ROLES, "--method", method, "--save", "model.crm")
+    made, summary = pd.read_csv("made.csv"), pd.read_csv("results/all/summary.csv", index_col="method")
+    assert summary.brier[method] == pytest.approx(((made.p_ok - (table.state == "ok")) ** 2).mean())
+    np.testing.assert_allclose(
+        scored(crm("predict", "model.crm", "new.csv", "--learn")).p_ok, made.p_ok[~old]
+    )
+
+
+def test_the_printed_command_deploys_the_recommended_method(crm):
+    pd.DataFrame({"a": np.sin(range(600)), "y": np.arange(600) % 7 == 0}).sample(
+        frac=1, random_state=0
+    ).to_csv("a b.csv", index=False)
+    crm("evaluate", "a b.csv", "--label", "y", "--missing=-9", "--jobs", 1)
+    verdict = json.loads(Path("results/a b/verdict.json").read_text())
+    assert verdict["recommended"] == "majority"
+    assert crm(*shlex.split(verdict["command"])[1:], "--jobs", 1).exit_code == 0
+    assert OnlineModel.load("model.crm").predict({"a": 0.5}).probabilities[0, 1] == pytest.approx(86.5 / 601)
+
+
+def test_costs_give_a_threshold_that_the_predictions_and_the_model_use(crm, table):
+    table = table.drop(columns="known_at")
+    table[:450].to_csv("old.csv", index=False)
+    table[450:].to_csv("new.csv", index=False)
+    costs = ("--positive", "fault", "--miss-cost", 4, "--false-alarm-cost", 1)
+    crm("evaluate", "old.csv", *ROLES, *costs, "--jobs", 1)
+    verdict = json.loads(Path("results/old/verdict.json").read_text())
+    crm(*shlex.split(verdict["command"])[1:], "--predictions", "made.csv", "--jobs", 1)
+    made, faulty = pd.read_csv("made.csv"), table.state[:450] == "fault"
+    for rows in (made, scored(crm("predict", "model.crm", "new.csv", "--learn"))):
+        assert ((rows.prediction == "fault") == (rows.p_fault >= 0.2)).all()
+        assert rows.p_fault.between(0.2, 0.49).any()
+    flagged = made.prediction == "fault"
+    cost = (4 * (faulty & ~flagged) + (flagged & ~faulty)).mean()
+    expected = {
+        "threshold": 0.2,
+        "at_threshold": cost,
+        "never": 4 * faulty.mean(),
+        "always": 1 - faulty.mean(),
+    }
+    assert verdict["costs"] == pytest.approx(expected)
+
+
+def test_the_results_of_another_file_of_the_same_name_are_set_aside(crm, undrawn, table):
+    for month, rows in (("jan", table[:200]), ("feb", table[200:500])):
+        Path(month).mkdir()
+        rows.drop(columns="known_at").to_csv(f"{month}/data.csv", index=False)
+    crm("evaluate", "jan/data.csv", *ROLES)
+    assert "results/data.earlier-1" in crm("evaluate", "feb/data.csv", *ROLES).stderr
+    assert "earlier" not in crm("evaluate", "feb/data.csv", *ROLES).stderr
+    for folder, rows in (("data.earlier-1", 200), ("data", 300)):
+        experiment = Experiment.open(Path("results", folder))
+        assert experiment.confusion(experiment.manifest.results[0]).sum() == rows
+
+
+def test_the_lock_covers_drawing(crm, table, monkeypatch):
+    others = []
+    monkeypatch.setattr(
+        "crm.report.kinds.write_report", lambda _: others.append(crm("plot", "results").output)
+    )
+    table[:200].drop(columns="known_at").to_csv("t.csv", index=False)
+    crm("evaluate", "t.csv", *ROLES)
+    assert "Another crm is running" in others[0]
 
 
 @pytest.mark.parametrize("grouped", [(), ("--group", "site")])
@@ -99,6 +179,9 @@ def test_a_model_from_python_scores_a_file_and_labels_stay_text(crm):
         ),
         (["evaluate", "t.csv", "--label", "state", "--scale", "runing"], "--scale: unknown scale 'runing'"),
         (["evaluate", "t.csv", "--label", "state", "--save", "t.csv"], "would overwrite an input"),
+        (["evaluate", "t.csv", "--label", "state", "--save", "t.csv/model.crm"], "t.csv"),
+        (["evaluate", "t.csv", "--label", "state", "--miss-cost", 5], "--miss-cost and --false-alarm-cost"),
+        (["evaluate", "t.csv", "--label", "state", "--method", "mean"], "no method 'mean' here"),
         (["evaluate", "dates.csv", "--label", "y", "--time", "t"], "Set --time-format to day-first"),
         (["predict", "t.csv", "t.csv"], "t.csv is not a crm model"),
     ],
@@ -110,6 +193,7 @@ def test_a_users_error_names_the_flag_that_mends_it(crm, table, arguments, messa
     assert result.exit_code == 1
     assert message in result.output
     assert len(pd.read_csv("t.csv")) == 600
+    assert not Path("results").exists()
 
 
 def trained(crm, text, *flags):

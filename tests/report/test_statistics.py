@@ -7,9 +7,10 @@ import pytest
 from scipy import signal, stats
 from sklearn import metrics
 
+from crm.experiment.measures import agreement
 from crm.report.bootstrap import block_length, gap_interval, rate_interval, spread
 from crm.report.streams.evidence import Evidence
-from crm.report.streams.scores import balanced_accuracy, kappa, ranking
+from crm.report.streams.scores import ranking
 
 
 @pytest.fixture
@@ -84,9 +85,10 @@ def test_scores_equal_scikit_learns():
     truth = random.choice(3, 300, p=[0.7, 0.2, 0.1])
     predicted = np.where(random.random(300) < 0.6, truth, random.choice(4, 300))
     confusion = metrics.confusion_matrix(truth, predicted)
-    assert balanced_accuracy(confusion) == pytest.approx(metrics.balanced_accuracy_score(truth, predicted))
-    assert kappa(confusion) == pytest.approx(metrics.cohen_kappa_score(truth, predicted))
-    assert math.isnan(kappa(np.array([[5, 0], [0, 0]])))
+    found = agreement(confusion.sum(axis=1), confusion.sum(axis=0), confusion.diagonal())
+    assert found["balanced_accuracy"] == pytest.approx(metrics.balanced_accuracy_score(truth, predicted))
+    assert found["kappa"] == pytest.approx(metrics.cohen_kappa_score(truth, predicted))
+    assert agreement(*np.array([[5, 0]] * 3))["kappa"] is None
 
 
 def test_ranks_and_friedmans_test(saved, regimes):

@@ -8,14 +8,15 @@ from crm.report.streams.evidence import Evidence
 from crm.report.streams.verdict import verdict
 
 FTL = {"macro": {"distance": "label-share", "thresholds": [0.03, 0.3], "select": "ftl"}}
+LEVELS = {"macro": {"distance": "label-mean", "thresholds": [0.1, 1], "select": "ftl"}}
 
 
 def test_a_real_gain_is_given_with_its_size_and_interval(saved, regimes):
-    experiment = saved(regimes(), ["single", "majority", "no-change", FTL])
+    experiment = saved(regimes(), ["single", "majority", "no-change", FTL], learners=["nearest-mean"])
     rates = 100 * pd.read_csv("results/t/summary.csv").groupby("method").error_rate.min()
     first, *rest = verdict(experiment)
     assert first.startswith(
-        f"Conditioning on history helps: sgd macro label-share ftl ({rates['macro-ftl']:.2f}%)"
+        f"Conditioning on history helps: nearest-mean macro label-share ftl ({rates['macro-ftl']:.2f}%)"
     )
     gain, low, high = map(float, re.search(r"([\d.]+) points fewer .* (\S+) to (\S+)\) than", first).groups())
     assert gain == pytest.approx(rates["single"] - rates["macro-ftl"], abs=0.006)
@@ -31,6 +32,38 @@ def test_noise_never_helps_however_bad_the_single_model_is(saved, share, baselin
     text = " ".join(verdict(saved(table, ["single", *baselines, FTL], learners=["sgd", "nearest-mean"])))
     assert text.startswith("Conditioning on history shows no clear gain")
     assert "helps" not in text
+
+
+def test_macro_gets_no_credit_until_it_beats_a_single_model_with_a_tuned_rate(saved, regimes):
+    first, second, *_ = verdict(saved(regimes(), ["single", FTL]))
+    assert first.startswith("MACRO beats a single model whose rate was not tuned")
+    assert "`single: {rates: auto}`" in second
+    first, second, *_ = verdict(saved(regimes(), ["single", {"single": {"rates": [0.01, 0.05]}}, FTL]))
+    assert first.startswith("Conditioning on history helps")
+    assert "than sgd single ftl" in second
+    table = {"x": np.random.default_rng(0).normal(size=3000), "y": np.arange(3000) // 50 % 2}
+    first, *_ = verdict(saved(table, ["single", {"single": {"rates": "auto"}}, FTL]))
+    assert "not clearly better than sgd single ftl" in first
+
+
+def test_history_is_not_said_to_help_a_method_that_is_behind_no_change(saved):
+    table = {"x": np.random.default_rng(0).normal(size=3000), "y": np.arange(3000) // 50 % 2}
+    first, *_ = verdict(saved(table, ["single", "no-change", FTL]))
+    assert first.startswith("MACRO improves on its single model, but is behind no-change")
+
+
+@pytest.mark.parametrize(("loss", "column"), [("absolute", "mae"), ("squared", "rmse")])
+def test_numbers_are_judged_by_their_loss(saved, crm, loss, column):
+    random = np.random.default_rng(0)
+    table = {"x": random.normal(size=600), "y": random.normal(size=600).cumsum()}
+    experiment = saved(table, ["mean", "no-change", "single", LEVELS], {"target": "number", "loss": loss})
+    losses = pd.read_csv("results/t/summary.csv").groupby("method")[column].min()
+    assert f"errs less than no-change ({losses['no-change']:.3g})" in " ".join(verdict(experiment))
+    evidence = Evidence(experiment)
+    value, low, high = evidence.rate(evidence.comparisons[0].references["no-change"], ["t"])
+    assert low < {"mae": (2 / np.pi) ** 0.5, "rmse": 1}[column] < high < 1.25 * low
+    assert value == pytest.approx(losses["no-change"])
+    assert "figures/forecast.png" in crm("plot", "results").output
 
 
 def test_a_winning_baseline_is_named(saved):
@@ -108,3 +141,13 @@ def test_many_streams_that_share_their_days_are_no_more_evidence_than_one(saved)
     interval = evidence.rate(comparison.references["no-change"], comparison.streams)
     assert interval.high - interval.low > 0.1  # 200 fair coins give 0.14
     assert interval.low < 0.5 < interval.high
+
+
+def test_many_short_groups_on_one_calendar_add_up_to_a_narrow_interval(saved):
+    times = np.repeat(pd.date_range("2020", periods=40), 100)
+    table = {"t": times, "site": [*range(100)] * 40, "x": np.sin(range(4000))}
+    table["y"] = np.random.default_rng(0).integers(0, 2, 4000)
+    evidence = Evidence(saved(table, ["no-change"], {"time": "t"}))
+    (comparison,) = evidence.comparisons
+    interval = evidence.rate(comparison.references["no-change"], comparison.streams)
+    assert interval.high - interval.low == pytest.approx(0.031, rel=0.3)  # that of 4,000 fair coins

@@ -73,6 +73,12 @@ class TableKeys(StreamSource):
     positive: Label | None = Field(
         default=None, description="The class of interest; by default the rarer of two."
     )
+    miss_cost: float | None = Field(
+        default=None, gt=0, le=1e15, description="The cost of missing a `positive` row."
+    )
+    false_alarm_cost: float | None = Field(
+        default=None, gt=0, le=1e15, description="The cost of flagging any other row."
+    )
     id: str | None = Field(default=None, description="The column that names a row. It is never a feature.")
     features: SomeOf[str] | None = Field(
         default=None, description="The columns to use; by default all useful ones."
@@ -141,6 +147,10 @@ class TableKeys(StreamSource):
             raise ValueError("the `id` column can be neither the `label` nor among the `features`")
         if self.target == "number" and (self.classes is not None or self.positive is not None):
             raise ValueError("`classes` and `positive` do not apply with `target: number`")
+        if (self.miss_cost is None) != (self.false_alarm_cost is None):
+            raise ValueError("give both `miss_cost` and `false_alarm_cost`, or neither")
+        if self.target == "number" and self.miss_cost is not None:
+            raise ValueError("`miss_cost` and `false_alarm_cost` do not apply with `target: number`")
         if self.target == "class" and self.loss != "absolute":
             raise ValueError("`loss` applies only with `target: number`")
         return self

@@ -13,10 +13,13 @@ from crm.core.groups import Groups
 from crm.core.plugins import code_digest
 from crm.core.stream import Feedback, Stream
 from crm.datasets import SOURCES
+from crm.datasets.table.keys import TableKeys
+from crm.experiment.interest import Interest, interest_of
 from crm.experiment.jobs import Config, ExperimentKind, Job, Measured
-from crm.experiment.measures import Scored, measured, scored
+from crm.experiment.measures import Scores, scores_for, steps_of
+from crm.experiment.profiles import profile_of
 from crm.experiment.results import StreamRecord
-from crm.experiment.units import ragged
+from crm.experiment.units import key_of, ragged
 from crm.learners.base import Learner
 from crm.learners.plugin import is_random
 from crm.methods import METHODS
@@ -44,6 +47,8 @@ class StreamJob(Job):
     seed: int
     keep: int = 0  # if so, it hands back what it trained, whose last so many rows can still get their labels
     further_seeds: Sequence[int] = ()  # for the rules of a grid, which then share its instances
+    interest: Interest = Interest()  # noqa: RUF009
+    profiled: bool = False  # whether its results get profiles
 
     @property
     def version(self) -> int:  # type: ignore[override]
@@ -71,6 +76,11 @@ class StreamJob(Job):
         learner = self._learner_of(variant)
         return variant.seed, learner and learner.library, code_digest(variant.distance)
 
+    def keys(self) -> list[str]:
+        """A named class of interest changes the measures of every result."""
+        keys = super().keys()
+        return keys if self.interest == Interest() else [key_of(key, self.interest) for key in keys]
+
     def cost(self) -> Cost | None:
         sizes = (Size(one.shape, one.steps, len(one.y)) for one in Groups.of(self.subject).members)
         costs = [cost for size in sizes if (cost := self.method.cost(size, self.learners))]
@@ -97,16 +107,22 @@ class StreamJob(Job):
         return {position: found[position] for position in wanted}
 
     def _run(self, method: Method, learners: Sequence[Learner]) -> list[Measured]:
-        groups, trained = Groups.of(self.subject), dict[str, Trained]()
-        if method.shares_groups:
-            together = self._follow(method, learners, groups.whole, np.arange(len(groups.whole.y)), trained)
-            found = [[one.of_rows(rows) for one in together] for rows in groups.rows]
-        else:
-            pairs = zip(groups.members, groups.rows, strict=True)
-            found = [self._follow(method, learners, member, rows, trained) for member, rows in pairs]
-        results = [
-            measured(groups.whole, groups.members, groups.rows, own) for own in zip(*found, strict=True)
-        ]
+        groups, variants, trained = Groups.of(self.subject), method.variants(learners), dict[str, Trained]()
+        whole, importances = groups.whole, []
+        scores = [scores_for(whole, self.interest.or_rarer(whole).positive, len(variants)) for _ in variants]
+        streams = zip(groups.members, groups.rows, strict=True)
+        for stream, rows in [(whole, np.arange(len(whole.y)))] if method.shares_groups else streams:
+            engine = self._follow(method, learners, stream, rows, scores, trained)
+            if len(rows) == len(whole.y):
+                importances = method.importances(engine.assembly)
+        results = [own.measured(groups) for own in scores]
+        for at, (variant, own) in enumerate(zip(variants, scores, strict=True)):
+            if self.profiled and variant.role != "fixed":
+                last, baseline = own is scores[-1], variant.role == "baseline"
+                profile = profile_of(
+                    own, groups, self.interest.threshold, baseline, importances if last else []
+                )
+                results[at] = replace(results[at], notes={"profile": profile.model_dump()})
         return [*results[:-1], replace(results[-1], trained=trained or None)]
 
     def _follow(
@@ -115,27 +131,30 @@ class StreamJob(Job):
         learners: Sequence[Learner],
         stream: Stream,
         rows: Ints,
+        scores: Sequence[Scores],
         trained: dict[str, Trained],
-    ) -> list[Scored]:
+    ) -> Engine:
         whole, positions = Groups.of(self.subject).whole, None
         if stream.classes is not None and whole.classes is not None:
             places = {label: position for position, label in enumerate(whole.classes)}
-            positions = np.array(
-                [places[label] for label in stream.classes], np.min_scalar_type(-len(places))
-            )
+            positions = np.array([places[label] for label in stream.classes])
         feedback: Feedback = "immediate" if stream.known_at is None else self.feedback
         engine = Engine(
             method, Setting(stream.shape, learners, seed_of(self.seed, stream.name), stream.scale)
         )
-        pieces, kept, start = [], [], 0
+        steps, kept, start = [], [], 0
         for outcomes in engine.run(stream, feedback, rows, len(whole.y) - self.keep):
-            y = stream.y[start : (start := start + len(outcomes[0].predictions))]
-            pieces.append([scored(outcome, y, positions) for outcome in outcomes])
+            piece = rows[start : (start := start + len(outcomes[0].predictions))]
+            for own, outcome in zip(scores, outcomes, strict=True):
+                own.add(piece, outcome, positions)
+            steps.append([steps_of(outcome) for outcome in outcomes])
             if self.keep:
-                kept.append(outcomes[-1])
+                kept.append(outcomes[-1]._replace(predictions=self.interest.decide(*outcomes[-1][:2])))
+        for own, pieces in zip(scores, zip(*steps, strict=True), strict=True):
+            own.add_steps(pieces)
         if self.keep:
             trained[stream.name] = Trained(engine, Outcome.joined(kept), rows)
-        return [Scored.joined(parts) for parts in zip(*pieces, strict=True)]
+        return engine
 
 
 class Streams(ExperimentKind):
@@ -171,6 +190,13 @@ class Streams(ExperimentKind):
         return super().seed_groups(config) if config.data.is_random else [config.seeds or [config.seed]]
 
     def jobs(self, config: Config, subject: Stream | Groups) -> Iterator[Job]:
+        interest, table = (
+            interest_of(config.data, Groups.of(subject).whole),
+            isinstance(config.data, TableKeys),
+        )
+        return (replace(job, interest=interest, profiled=table) for job in self._jobs(config, subject))
+
+    def _jobs(self, config: Config, subject: Stream | Groups) -> Iterator[StreamJob]:
         """A grid runs once for all seeds, unless its learner is random. The plan drops repeated results."""
         seeds = config.seeds or [config.seed]
         for feedback, method in product(config.feedback, config.methods):

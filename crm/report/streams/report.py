@@ -1,56 +1,92 @@
-"""The figures and the page of an experiment that classifies the rows of streams."""
+"""The figures, the page and the verdict of an experiment that predicts the rows of streams."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
+from matplotlib import rc_context
+
 from crm.experiment.results import Experiment
+from crm.io.files import write_text
 from crm.report.figures import save_figures
 from crm.report.page import Section, write_page
+from crm.report.streams.advice import first_screen, verdict_json
+from crm.report.streams.charts import ladder_picture
 from crm.report.streams.error_rates import error_rate_figures
 from crm.report.streams.evidence import MANY_STREAMS, Evidence
-from crm.report.streams.tables import each_stream, full_table, means, rank_tables
+from crm.report.streams.ladder import Ladder, entries_of
+from crm.report.streams.metrics import ERROR_RATE
+from crm.report.streams.sections import groups_section, ladder_section, profile_sections
+from crm.report.streams.series import realistic
+from crm.report.streams.tables import each_stream, for_page, full_table, means, rank_tables
 from crm.report.streams.thresholds import threshold_figures
 from crm.report.streams.timeline import timeline_figures
 from crm.report.streams.verdict import judge
+from crm.report.style import STYLE
 
 MOST_ROWS = 20_000  # of single streams on the page, which keeps it small enough to mail
 
 ERRORS = (
-    "SR is one model for all rows, ERM is the learner sgd, and G-NB is nearest-mean. A whisker that misses "
-    "the line of its learner's SR shows a difference that chance is unlikely to explain. A ring marks the "
-    "best fixed setting, which only hindsight can name; the verdict rests on results that chose online."
+    "In brackets are the thesis's labels. A whisker that misses the line of its learner's single model shows "
+    "a difference that chance is unlikely to explain. A ring marks the best fixed setting, which only "
+    "hindsight can name; the verdict rests on results that chose online."
 )
-WHY = (
+POOL = (
     "MACRO starts a model whenever the recent history is further than the threshold from those at which its "
-    "models began, and predicts with the nearest. It gains where the active model follows the state of the "
-    "stream. A small threshold gives many models with few rows each, and a large one gives the single model."
+    "models began, and predicts with the nearest. It can gain only where the active model follows the state "
+    "of the stream. A small threshold gives many models with few rows each, and a large one the single model."
 )
 MEASURES = (
-    "Click a heading to sort. Differences are in percentage points on the same rows, and below 0 is better. "
-    "Kappa-temporal is the share of no-change's errors that is saved. The 95% intervals in brackets come "
-    f"from resampling blocks of steps or, for a mean of {MANY_STREAMS} or more, whole streams. Each holds "
-    "for its own row: unlike the verdict's, they are not widened for picking the best."
+    "Click a heading to sort. Differences are on the same rows, and below 0 is better. The 95% intervals in "
+    f"brackets allow for dependence between steps and, for a mean of {MANY_STREAMS} or more, for how streams "
+    "differ. Each holds for its own row: unlike the verdict's, they are not widened for picking the best."
 )
 
 
+@rc_context(STYLE)
 def report_streams(experiment: Experiment) -> list[Path]:
     evidence, folder = Evidence(experiment), experiment.folder
     if not evidence.comparisons:
         return [write_page(experiment, judge(evidence), [])]
-    errors = save_figures(folder, error_rate_figures(evidence))
-    why = save_figures(folder, timeline_figures(evidence)) + save_figures(folder, threshold_figures(evidence))
+    comparison = realistic(evidence.comparisons)
+    entries = entries_of(experiment, comparison)
+    files, picture, sections = [], [], []
+    if ladder := Ladder.of(experiment, entries):
+        write_text(folder / "verdict.json", verdict_json(ladder))
+        files, verdict = [folder / "verdict.json"], first_screen(ladder)
+        picture = save_figures(folder, [ladder_picture(ladder)])
+        rungs = [ladder.trivial, *(step.upper for step in ladder.steps.values())]
+        sections = [
+            ladder_section(ladder),
+            *profile_sections(experiment, ladder.recommended, rungs),
+            groups_section(ladder),
+        ]
+        if len(ladder.entries) < sum(len(list(one.points())) for one in evidence.comparisons):
+            sections += _every_result(evidence)
+    else:
+        verdict, sections = judge(evidence), list(_every_result(evidence))
+        entries.sort(key=lambda entry: sum(entry.profile.losses))
+        if entries:  # a rule that gives no probabilities has a log loss that would flatten the others'
+            others = [
+                e for e in entries if evidence.metric != ERROR_RATE or e.point.variant.role != "baseline"
+            ]
+            sections[1:1] = profile_sections(experiment, entries[0], others[:4])
+    figures = [*picture, *(figure for section in sections for figure in section.figures)]
+    files += [path for figure in figures for path in (figure.png, figure.pdf)]
+    return [*files, write_page(experiment, verdict, sections, picture)]
 
-    first = evidence.comparisons[0]
-    averaged, streams = means(first), each_stream(first)
+
+def _every_result(evidence: Evidence) -> Iterator[Section]:
+    """As the thesis shows them."""
+    experiment, folder, first = evidence.experiment, evidence.experiment.folder, evidence.comparisons[0]
+    errors = save_figures(folder, error_rate_figures(evidence))
+    yield Section(evidence.metric.name.capitalize(), [ERRORS], errors)
+    pool = save_figures(folder, [*timeline_figures(evidence), *threshold_figures(evidence)])
+    yield Section("MACRO's pool", [POOL] if pool else [], pool)
+
+    streams, title = each_stream(first), "Each stream"
     shown = streams[: max(1, MOST_ROWS * len(streams) // len(experiment.manifest.results))]
-    title = "Each stream"
     if len(shown) < len(streams):
         title = f"The first {len(shown)} of {len(streams)} streams; crm table --format csv gives all"
-    tables = [full_table(evidence, averaged, "Means over streams"), full_table(evidence, shown, title)]
-    sections = [
-        Section("Error rates", [ERRORS], errors),
-        Section("Why it works", [WHY] if why else [], why),
-        Section("All results", [MEASURES], tables=[table for table in tables if table.rows]),
-        Section("Ranks", tables=list(rank_tables(evidence))),
-    ]
-    files = [path for figure in errors + why for path in (figure.png, figure.pdf)]
-    return [*files, write_page(experiment, judge(evidence), sections)]
+    tables = [full_table(evidence, means(first), "Means over streams"), full_table(evidence, shown, title)]
+    yield Section("All results", [MEASURES], tables=[for_page(table) for table in tables if table.rows])
+    yield Section("Ranks", tables=list(rank_tables(evidence)))

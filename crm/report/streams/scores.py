@@ -6,21 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crm.core.arrays import Ints
+from crm.experiment.measures import agreement
 from crm.experiment.results import Experiment, Result
 from crm.report.streams.series import Point
-
-
-def balanced_accuracy(confusion: Ints) -> float:
-    """The mean recall of the classes that occur."""
-    rows = confusion.sum(axis=1)
-    return float(np.mean(confusion.diagonal()[rows > 0] / rows[rows > 0]))
-
-
-def kappa(confusion: Ints) -> float:
-    """Cohen's: the share of a chance predictor's errors that is saved. NaN where that makes none."""
-    shares = confusion / confusion.sum()
-    return saving(1 - shares.trace(), 1 - shares.sum(axis=0) @ shares.sum(axis=1))
 
 
 def saving(errors: float, reference: float) -> float:
@@ -36,9 +24,9 @@ def all_measures(experiment: Experiment, result: Result, no_change: Point | None
     """A result's saved measures, and those that follow from its errors."""
     measures = dict(result.measures)
     if result.errors is not None:
-        if "kappa" not in measures:
+        if "kappa" not in measures:  # as in format 1
             confusion = experiment.confusion(result)
-            measures |= {"balanced_accuracy": balanced_accuracy(confusion), "kappa": kappa(confusion)}
+            measures |= agreement(confusion.sum(axis=1), confusion.sum(axis=0), confusion.diagonal())
         for other in no_change.on([result.stream]) if no_change else ():
             measures["kappa_temporal"] = saving(result.errors, other.errors or 0)
     return measures

@@ -59,7 +59,7 @@ class Steps:
             steps = (Steps(view, result.stream) if view else self for view in views)
             return np.asarray(np.mean([*map(Steps.losses, steps, result.repeats)], axis=0))
         if self.record.classes is not None:
-            return self.column(result, "errors").astype(float)
+            return to_numpy(self.experiment.steps(result)["errors"], "f8")
         gaps = np.nan_to_num(np.abs(unpacked(self.experiment.steps(result)["predictions"])[1] - self.y))
         return self.sums(gaps if self._absolute else gaps**2)
 

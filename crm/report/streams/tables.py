@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 
-from crm.report.formats import Cell, Table
+from crm.report.formats import Cell, Table, parts
 from crm.report.names import thesis_label
 from crm.report.streams.evidence import Evidence
 from crm.report.streams.metrics import ERROR_RATE, Metric
@@ -52,6 +52,19 @@ def full_table(evidence: Evidence, scopes: Sequence[Scope], title: str) -> Table
 def _measures(metric: Metric) -> dict[str, str]:
     measures = OF_CLASSES if metric == ERROR_RATE else OF_NUMBERS
     return {key: heading for key, heading in measures.items() if key != metric.column}
+
+
+def for_page(table: Table) -> Table:
+    """With the result's name first, where it stays in view, and without the columns that say nothing."""
+    columns = dict(zip(table.keys, zip(table.headings, *table.rows, strict=True), strict=True))
+    kept = [
+        columns[key]
+        for key in dict.fromkeys(["result", "stream", *columns])
+        if any(parts(cell)[0] for cell in columns[key][1:])
+        and not (key in ("stream", "feedback", "streams") and len(set(columns[key][1:])) == 1)
+    ]
+    headings, *rows = zip(*kept, strict=True)
+    return Table(table.title, headings, rows)
 
 
 def whole_table(evidence: Evidence) -> Table:

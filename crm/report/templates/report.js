@@ -15,14 +15,33 @@ for (const heading of document.querySelectorAll("th")) {
     for (const { row } of rows) body.append(row);
     for (const other of heading.parentNode.cells) other.removeAttribute("aria-sort");
     heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+    table.parentNode.scrollTop = 0;
   });
+}
+function filter(box) {
+  const words = box.value.toLowerCase().split(/\s+/), table = box.parentNode.querySelector("table");
+  const rows = table.tBodies[0].rows;
+  let kept = 0;
+  for (const row of rows) {
+    const text = Array.from(row.cells, (cell) => cell.textContent).join(" ").toLowerCase();
+    row.hidden = !words.every((word) => text.includes(word));
+    kept += !row.hidden;
+  }
+  const count = kept ? `${kept} of ${rows.length} rows have` : "No row has";
+  box.nextElementSibling.value = box.value.trim() && `${count} “${box.value.trim()}”.`;
+  table.parentNode.scrollTop = 0;
 }
 for (const box of document.querySelectorAll("input")) {
-  box.addEventListener("input", () => {
-    const words = box.value.toLowerCase().split(/\s+/);
-    for (const row of box.parentNode.querySelector("tbody").rows) {
-      const text = Array.from(row.cells, (cell) => cell.textContent).join(" ").toLowerCase();
-      row.hidden = !words.every((word) => text.includes(word));
-    }
-  });
+  box.addEventListener("input", () => filter(box));
+  // After Back, the browser refills the box, and does not say so.
+  addEventListener("pageshow", () => setTimeout(() => box.value && filter(box)));
 }
+// Paper has no way to open a folded table.
+let folded = [];
+addEventListener("beforeprint", () => {
+  folded = document.querySelectorAll("details:not([open])");
+  for (const details of folded) details.open = true;
+});
+addEventListener("afterprint", () => {
+  for (const details of folded) details.open = false;
+});

@@ -1,0 +1,150 @@
+"""The figures that are drawn from profiles alone. They are narrow, so that a phone shows each whole."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import cycle
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from crm.experiment.profiles import Curve, Excerpt
+from crm.methods.base import Importance
+from crm.report.streams.advice import pictured
+from crm.report.streams.ladder import Entry, Ladder
+from crm.report.streams.metrics import RMSE, Metric
+from crm.report.streams.timeline import date_ticks, rolling
+from crm.report.style import COLOURS, NARROW, Drawing, legible
+
+GREY = "0.62"
+MOST_BARS = 10
+FEWEST_IN_BIN = 30  # rows, of a point of the calibration curve
+
+
+def _axes(title: str, height: float = 2.6) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(NARROW, height), layout="constrained")
+    figure.suptitle(textwrap.fill(title, 46), x=0.02, ha="left", fontsize=8.5, fontweight="bold")
+    axes = figure.add_subplot(axisbelow=True)
+    axes.tick_params(labelsize=8)
+    return figure, axes
+
+
+def _bars(title: str, bars: Sequence[tuple[str, float, str, str]]) -> Figure:
+    """Each bar has a label, a length, a colour, and words at its end."""
+    figure, axes = _axes(title, 0.45 + 0.22 * len(bars))
+    labels, lengths, colours, words = zip(*bars, strict=True)
+    axes.bar_label(axes.barh(range(len(bars)), lengths, 0.7, color=colours), words, padding=3)
+    axes.set_yticks(range(len(bars)), labels)
+    axes.set(xticks=[], ylim=(len(bars) - 0.5, -0.5), xlim=(0, max(lengths) or 1))
+    axes.spines["bottom"].set_visible(False)
+    axes.tick_params(length=0)
+    return figure
+
+
+def ladder_picture(ladder: Ladder) -> Drawing:
+    bars = [
+        (label, ladder.loss(entry), COLOURS[0] if entry is ladder.recommended else GREY, words)
+        for entry, label, words in pictured(ladder)
+    ]
+    title = ladder.metric.name.capitalize()
+    return Drawing("verdict", _bars(title, bars), "Shorter is better, and blue is the one to deploy.")
+
+
+def losses_over_time(entries: Sequence[Entry], metric: Metric) -> Iterator[Drawing]:
+    rows = np.array(entries[0].profile.rows, float)
+    if entries[0].profile.by_group or len(rows) < 3:
+        return
+    window, (figure, axes) = max(1, len(rows) // 20), _axes(f"{metric.name.capitalize()} over time", 2.9)
+    for entry, colour in zip(entries, cycle(COLOURS)):
+        means = rolling(np.array(entry.profile.losses), rows, window).clip(0)
+        means = np.sqrt(means) if metric == RMSE else means
+        axes.plot(
+            rows.cumsum()[window - 1 :],
+            means[window - 1 :],
+            lw=1.2,
+            color=colour,
+            label=legible(entry.point.name, 48),
+        )
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.set(xlabel="labelled rows so far", ylim=(0, None))
+    axes.grid(axis="y")
+    wide = max(len(entry.point.name) for entry in entries) > 22
+    figure.legend(loc="outside lower center", ncols=1 if wide else 2, fontsize=8)
+    caption = f"Each point is the mean over the last {rows[-window:].sum():,.0f} rows or so."
+    yield Drawing("loss-over-time", figure, caption)
+
+
+def forecast_picture(excerpt: Excerpt, name: str) -> Drawing:
+    figure, axes = _axes(f"The last {len(excerpt.truth)} rows of {legible(excerpt.stream, 24)}", 2.9)
+    x = np.arange(1 - len(excerpt.truth), 1) if excerpt.times is None else np.array(excerpt.times, "M8[s]")
+    axes.fill_between(x, excerpt.low, excerpt.high, color=COLOURS[5], alpha=0.4, lw=0, label="90% interval")
+    axes.plot(x, excerpt.forecast, color=COLOURS[0], lw=1, label="forecast")
+    axes.plot(x, excerpt.truth, ".", color="0.1", markersize=2.5, label="truth")
+    if excerpt.times is None:
+        axes.set_xlabel("rows before the last")
+    else:
+        date_ticks(axes, 6)
+    axes.margins(x=0.01)
+    figure.legend(loc="outside lower center", ncols=3, fontsize=8, columnspacing=1, handlelength=1.4)
+    return Drawing("forecast", figure, f"The forecasts of {name} as they were made, and what came.")
+
+
+def calibration_picture(curve: Curve, positive: str, name: str) -> Drawing:
+    figure, axes = _axes("Calibration")
+    kept = [0]  # the cuts that leave enough rows between them
+    least = max(FEWEST_IN_BIN, curve.flagged[0] // 200)
+    for at, flagged in enumerate(curve.flagged):
+        if least <= flagged <= curve.flagged[kept[-1]] - least:
+            kept.append(at)
+    rows, said, came = (
+        -np.diff(np.array(own)[kept], append=0) for own in (curve.flagged, curve.expected, curve.hits)
+    )
+    top = min(100, 115 * max((said / rows).max(), (came / rows).max(), 0.01))
+    axes.plot([0, top], [0, top], color=GREY, lw=1, linestyle="--")
+    axes.plot(
+        100 * said / rows, 100 * came / rows, "o-", color=COLOURS[0], lw=1.2, markersize=3, clip_on=False
+    )
+    axes.set(xlabel=f"probability given to {positive} (%)", ylabel="how often it came (%)")
+    axes.set(xlim=(0, top), ylim=(0, top))
+    return Drawing(
+        "calibration", figure, f"The probabilities of {name} can be believed where they lie on the diagonal."
+    )
+
+
+def threshold_picture(curve: Curve, positive: str, name: str) -> Drawing:
+    figure, axes = _axes(f"Flagging {positive} from a threshold on")
+    x, flagged, hits = 100 * np.array(curve.thresholds), np.array(curve.flagged), np.array(curve.hits)
+    precision = 100 * hits / np.where(flagged >= min(10, flagged[0]), flagged, np.nan)
+    axes.plot(x, precision, color=COLOURS[0], lw=1.2, label="precision", clip_on=False)
+    axes.plot(x, 100 * hits / hits[0], color=COLOURS[1], lw=1.2, label="recall", clip_on=False)
+    if curve.chosen is not None:
+        axes.axvline(x[curve.chosen], color="0.2", lw=1, linestyle="--", label="by costs")
+    axes.set(xlabel="threshold (%)", ylabel="%", xlim=(0, 100), ylim=(0, 100))
+    axes.grid(axis="y")
+    figure.legend(loc="outside lower center", ncols=3, fontsize=8, columnspacing=1, handlelength=1.4)
+    caption = f"For {name}. Precision is the share of flags that are right, and recall the share caught."
+    return Drawing("precision-recall", figure, caption)
+
+
+def importance_pictures(importances: Sequence[Importance], columns: Sequence[str]) -> Iterator[Drawing]:
+    by_column, by_part = Counter[str](), Counter[str]()
+    for one in importances:
+        if one.column is not None:
+            by_column[columns[one.column]] += one.share  # type: ignore[assignment]
+        elif not one.history:
+            by_column[f"({one.part})"] += one.share  # type: ignore[assignment]
+        if one.history:
+            by_part[one.part] += one.share  # type: ignore[assignment]
+    for name, title, shares, caption in (
+        ("columns", "Columns that mattered", by_column, "Each counts with what was made of its past."),
+        ("history", "Parts of history that mattered", by_part, "A column's past counts here too."),
+    ):
+        bars = [
+            (legible(key, 32), share, COLOURS[0], f"{share:.1%}")
+            for key, share in shares.most_common(MOST_BARS)
+        ]
+        if bars:
+            yield Drawing(f"important-{name}", _bars(title, bars), caption)

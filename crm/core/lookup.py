@@ -13,7 +13,7 @@ MASK = (1 << 62) - 1
 
 
 @part
-def key_of(kind: int, owner: int, value: int) -> int:
+def key_of(kind: int, owner: int, value: float) -> int:
     """One key for three whole numbers. It is never 0, and two keys are equal about once in 10¹⁸."""
     key = int(kind) * 0x1E3779B97F4A7C15 + int(owner) * 0x2545F4914F6CDD1D + int(value) * 0x3F58476D1CE4E5B9
     return (key & MASK) + 1

@@ -12,6 +12,7 @@ from crm.core.options import Options
 from crm.core.stages import Stage
 from crm.core.stream import Scale
 from crm.core.targets import Classes, Numbers, Target
+from crm.features.units import Feature
 from crm.learners.base import Learner
 
 Role = Literal["baseline", "single", "fixed", "online"]
@@ -94,13 +95,18 @@ class Assembly:
     stages: dict[str, Stage] = field(default_factory=dict)
     columns: dict[str, int] = field(default_factory=dict)
     instances: int = 0  # of the widest router
-    features: int = 0  # in `Work.features`
+    features: list[Feature] = field(default_factory=list)  # in `Work.features`
 
     def new_columns(self, *names: str) -> int:
         """Add columns side by side, and give the position of the first."""
         first = len(self.columns)
         self.columns.update({name: first + at for at, name in enumerate(names)})
         return first
+
+    def new_features(self, features: Sequence[Feature]) -> int:
+        """Add features side by side, and give the position of the first."""
+        self.features += features
+        return len(self.features) - len(features)
 
 
 class Method(Options):

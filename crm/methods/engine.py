@@ -52,7 +52,7 @@ class Engine:
         self._edges: Any = None  # of the last block, whose arrays a live model uses again
         cells = (
             self.shape.features
-            + self.assembly.features
+            + len(self.assembly.features)
             + len(self.assembly.columns) * self.shape.target.scores
         )
         self.block_rows = max(1, BLOCK_CELLS // cells, min(FEWEST_ROWS, MOST_CELLS // cells))
@@ -121,8 +121,8 @@ class Engine:
             or len(work.model) < len(block.edges) - 1
             or len(work.spans) < len(block.batch_rows)
         ):
-            sizes = len(assembly.columns), self.shape.target.scores, assembly.instances, assembly.features
-            return Work.empty(block, *sizes)
+            sizes = len(assembly.columns), self.shape.target.scores, assembly.instances
+            return Work.empty(block, *sizes, len(assembly.features))
         return work
 
     def _answers(self, block: Block, work: Work, column: int) -> tuple[Floats, Floats]:

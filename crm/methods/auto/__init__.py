@@ -1,1 +1,1 @@
-"""`auto`: experts, a stack that learns how far to trust each, and a last follow-the-leader."""
+"""`auto`: experts on a row's features and on history, and the mixes that weigh them. See `experts.py`."""

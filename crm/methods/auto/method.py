@@ -3,41 +3,65 @@
 from collections.abc import Sequence
 from typing import Annotated
 
+from pydantic import Field
+
 from crm.core.options import SomeOf, one_of
+from crm.core.stream import Scale
 from crm.core.targets import Classes
 from crm.learners.base import Learner
+from crm.methods.auto.builder import Builder, importances
+from crm.methods.auto.experts import add_class_experts, add_number_experts
 from crm.methods.auto.leader import add_leader
-from crm.methods.auto.online import STEADY, add_macro_experts, add_plain_experts
-from crm.methods.auto.stack import add_stacks
-from crm.methods.base import Assembly, Method, Setting, Variant
+from crm.methods.base import Assembly, Importance, Method, Setting, Variant
+from crm.methods.intervals import add_intervals
 
-RUNGS = {"features": "auto-features", "history": "auto-history", "regimes": "auto"}
+RUNGS = {"features": "auto-features", "history": "auto-history", "regimes": "auto"}  # and their results
 
 
 class Auto(Method):
     """One predictor with no parameters, whatever the learners are."""
 
     name = "auto"
-    targets = (Classes,)
+    version = 2
 
-    share: bool = False
-    rungs: SomeOf[Annotated[str, one_of("rung", RUNGS)]] = ["regimes"]  # noqa: RUF012
+    share: bool = Field(default=True, description="One model over all groups, or with false one for each.")
+    rungs: SomeOf[Annotated[str, one_of("rung", RUNGS)]] = Field(
+        default=["regimes"], description="What it may use: a row's features, history too, or MACRO as well."
+    )
 
     def variants(self, learners: Sequence[Learner]) -> list[Variant]:
-        return [Variant(RUNGS[rung], role="online", family=self.name) for rung in RUNGS if rung in self.rungs]
+        params = {} if self.share else {"share": False}
+        names = (name for rung, name in RUNGS.items() if rung in self.rungs)
+        return [Variant(name, method_params=params, role="online", family=self.name) for name in names]
+
+    def scale(self, asked: Scale) -> Scale:
+        return "robust"
+
+    @property
+    def shares_groups(self) -> bool:
+        return self.share
 
     def assemble(self, setting: Setting, assembly: Assembly) -> list[int]:
-        plain = add_plain_experts(setting.shape, assembly)
-        experts = plain + add_macro_experts(setting.shape, assembly)
-        add_stacks(
-            assembly,
-            setting.shape.target.scores,
-            {"steady stack": STEADY, "plain stack": plain, "full stack": experts},
-        )
-        add_leader(assembly, column := assembly.new_columns("auto"), 1 << 62)
-        columns = assembly.columns["steady stack"], assembly.columns["plain stack"], column
-        return [at for rung, at in zip(RUNGS, columns, strict=True) if rung in self.rungs]
+        add = add_class_experts if isinstance(setting.shape.target, Classes) else add_number_experts
+        rungs = [rung for rung in RUNGS if rung in self.rungs]
+        add(self.builder(setting, assembly), rungs[-1])
+        add_intervals(setting, assembly, columns := [assembly.columns[rung] for rung in rungs])
+        return columns
+
+    def builder(self, setting: Setting, assembly: Assembly) -> Builder:
+        return Builder(setting.shape, assembly)
+
+    def importances(self, assembly: Assembly) -> list[Importance]:
+        return importances(assembly)
 
 
 class Format1Auto(Auto):
-    pass
+    """A model from a file of format 1. It keeps its scaling, and its own rule for 100 new labels."""
+
+    def scale(self, asked: Scale) -> Scale:
+        return asked
+
+    def assemble(self, setting: Setting, assembly: Assembly) -> list[int]:
+        (column,) = super().assemble(setting, assembly)
+        add_leader(assembly, column, labels=100)
+        return [column]

@@ -17,12 +17,13 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.extending import register_jitable
 
+from crm.core.linking import PartCompiler
 from crm.core.references import add_method
 
 F = TypeVar("F", bound=Callable[..., Any])
 C = TypeVar("C", bound=type)
 
-_PART = {"error_model": "numpy", "forceinline": True}
+_PART = {"error_model": "numpy", "forceinline": True, "pipeline_class": PartCompiler}
 _parts: set[int] = set()  # by id
 _arguments: dict[str, int] = {}  # how many the compiled methods of each name take
 

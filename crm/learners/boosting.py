@@ -232,7 +232,7 @@ def _partition(
     for row in rows:
         goes_right = np.uint8(bins[row] - shift) > limit
         rows[np.uint64(left)], spare[np.uint64(right)] = row, row
-        left, right = left + 1 - goes_right, right + goes_right
+        left, right = left + 1 - int(goes_right), right + int(goes_right)
     for at in range(right):
         rows[left + at] = spare[at]
     return left

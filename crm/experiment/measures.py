@@ -143,7 +143,7 @@ class Probabilities(Scores):
         return np.asarray(self.whole.y[rows] == meant)
 
     def losses(self, rows: Ints) -> Floats:
-        return -np.log(self._of_truth(rows).clip(LEAST, 1))
+        return np.asarray(-np.log(self._of_truth(rows).clip(LEAST, 1)))
 
     def measures(self, rows: Ints) -> dict[str, float | None]:
         y, predictions, ranked = self.whole.y[rows], self.predictions[rows], self._rankings(rows)

@@ -12,7 +12,6 @@ from crm.core.arrays import Floats
 from crm.experiment.results import Experiment, Result
 from crm.methods.base import Variant
 from crm.report.bootstrap import (
-    MOST_STEPS,
     Amount,
     Interval,
     amount_interval,
@@ -59,7 +58,7 @@ class _Stream:
     def deviations(self, term: Term) -> Floats:
         """What each step adds to the term's value, beyond the share of its rows."""
         losses: Floats = self.losses @ self._weights(term) / self.rows.sum()
-        return losses - losses.sum() * self.rows / self.rows.sum()
+        return np.asarray(losses - losses.sum() * self.rows / self.rows.sum())
 
     def _weights(self, term: Term) -> Floats:
         weights = np.zeros(len(self.columns))
@@ -136,7 +135,7 @@ class Evidence:
         streams = [self._stream(term[0].stream) for term in terms]
         times = np.concatenate([stream.times for stream in streams if stream.times is not None])
         deviations = np.concatenate([one.deviations(term) for one, term in zip(streams, terms, strict=True)])
-        sums = merged(np.bincount(np.unique(times, return_inverse=True)[1], deviations), MOST_STEPS)
+        sums = merged(np.bincount(np.unique(times, return_inverse=True)[1], deviations).astype(float))
         found = spread(sums[:, None] * len(sums) / len(terms), np.ones(len(sums)))
         return _Estimate(value, math.sqrt(found.covariance[0, 0]), found.freedom)
 

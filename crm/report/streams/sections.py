@@ -69,8 +69,11 @@ def methods_table(ladder: Ladder, brief: bool = False) -> Table:
 def groups_section(ladder: Ladder) -> Section:
     streams, entries = ladder.experiment.manifest.streams, ladder.entries.values()
     rows: list[list[Cell]] = [
-        [name, ladder.trivial.point.results[name].rows]
-        + [four_digits(ladder.metric.of(entry.point.results[name])) for entry in entries]
+        [
+            name,
+            ladder.trivial.point.results[name].rows,
+            *(four_digits(ladder.metric.of(entry.point.results[name])) for entry in entries),
+        ]
         for name in [stream.name for stream in streams[:MOST_GROUPS]]
     ]
     title = f"{ladder.metric.name.capitalize()} by group"

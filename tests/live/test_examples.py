@@ -27,6 +27,12 @@ def test_the_live_examples_meet_their_own_assertions(root, position, tmp_path, m
     exec(found[position][1], {})
 
 
+def test_the_daily_example_meets_its_own_assertions(root, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    ((_, code),) = examples(root, "daily.md")
+    exec(code, {})
+
+
 def test_the_comparison_agrees_with_crm_run(crm, root, toy, monkeypatch, capsys):
     ((_, text),) = examples(root, "auto.md")
     Path("auto.yaml").write_text(text)

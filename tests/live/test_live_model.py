@@ -12,10 +12,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from crm.cli.main import app
-from generated import outcomes, stream
+from generated import numbers, outcomes, stream
 from typer.testing import CliRunner
 
 from crm import CrmError, OnlineModel
+from crm.experiment.config import check_method
 from crm.experiment.results import Experiment
 from crm.learners import Sgd
 from crm.methods import Auto, macro
@@ -123,6 +124,66 @@ def test_the_first_step_sets_the_features_and_times_are_none():
     model = OnlineModel([0, 1])
     model.predict(pd.DataFrame({"at": pd.to_datetime(["2024-01-01"]), "n": [1], "on": [True], "c": ["x"]}))
     assert model.features == {"n": "number", "on": "number", "c": "category"}
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_key_that_first_comes_later_is_warned_of_once(tmp_path):
+    model, row = OnlineModel([0, 1], "single"), {"a": 1.0, "day": date(2024, 1, 1)}
+    model.predict(row), model.predict(row), model.save(tmp_path / "model")
+    model = OnlineModel.load(tmp_path / "model")
+    for name, rows in {
+        "b": row | {"b": 1},
+        "c": [{"c": 1} | row],
+        "d": pd.DataFrame([row | {"d": 1}]),
+    }.items():
+        with pytest.warns(UserWarning, match=f"ignores '{name}', since"):
+            model.predict(rows)
+        model.predict(rows)
+    OnlineModel([0, 1], "single", features=["a"]).predict(row | {"b": 1})
+
+
+def test_numbers_given_as_text_are_numbers():
+    def run(spelled):
+        model = OnlineModel(target="number", method="single")
+        for a in (1.5, -2, 30, 4):
+            prediction = model.predict({"a": spelled(a), "zip": "01234"})
+            model.learn(prediction.ticket, spelled(2 * a))
+        return model.features, prediction.labels
+
+    assert run(str) == run(float)
+    assert run(str)[0] == {"a": "number", "zip": "category"}
+    (model := OnlineModel([0, 1], "single")).predict(
+        pd.DataFrame({"a": ["1", "NA"], "c": pd.Categorical(["1", "2"])})
+    )
+    assert model.features == {"a": "number", "c": "category"}
+
+
+@pytest.mark.parametrize(
+    ("method", "learner"),
+    [
+        ("auto", "sgd"),
+        ("seasonal", "sgd"),
+        ({"macro": {"distance": "label-mean", "thresholds": [0.1, 1], "select": "ftl"}}, "ridge"),
+        ("single", "river.linear_model.LinearRegression"),
+        ("single", {"sklearn.linear_model.SGDRegressor": {"random_state": 0}}),
+    ],
+    ids=["auto", "seasonal", "macro", "river", "sklearn"],
+)
+def test_a_live_model_of_numbers_gives_the_forecasts_of_a_run_across_saves(method, learner, tmp_path):
+    data, found = numbers(1, 120), []
+    model = OnlineModel(None, method, learner, target="number", scale="none")
+    due, step_of = data.due("delayed"), np.repeat(np.arange(data.steps), np.diff(data.edges))
+    for step in range(data.steps):
+        if step in (0, 1, 90):
+            model.save(tmp_path / "model")
+            model = OnlineModel.load(tmp_path / "model")
+        for row in np.flatnonzero(due == step):
+            model.learn(step_of[row], {row - data.edges[step_of[row]]: data.y[row]})
+        prediction = model.predict(data.x[step_of == step], data.starts[step])
+        found += np.column_stack([prediction.labels, prediction.low, prediction.high]).tolist()
+    method, learner = check_method(method, learner, data.shape.target)
+    assert found == outcomes(method, data, "delayed", [learner])[-1].answers
+    assert np.abs(np.array(found)[150:, 0] - data.y[150:]).mean() < data.y.mean() / 2
 
 
 def test_labels_may_come_in_parts_and_in_any_order():
@@ -265,9 +326,12 @@ def test_memory_is_bounded_on_an_endless_stream(method):
 def test_a_label_that_never_comes_keeps_no_later_row(method, tmp_path):
     def sizes(first_label):
         model, random = OnlineModel([0, 1], method), np.random.default_rng(0)
-        for step, x in enumerate(random.normal(size=(150, 10, 3))):
-            model.learn(model.predict(x).ticket, [1 if step else first_label, *(x[1:, 0] > 0)])
-        return np.array([len(pickle.dumps(model)), file_size(model, tmp_path)])
+        model.learn(model.predict([0, 0, 0]).ticket, first_label)
+        for x in random.normal(size=(50 if method == "auto" else 500, 100, 3)):
+            model.learn(model.predict(x).ticket, (x[:, 0] > 0).tolist())
+        return np.array(
+            [len(pickle.dumps(model)), file_size(model, tmp_path), (tmp_path / "model").stat().st_size]
+        )
 
     assert (sizes(None) < 1.2 * sizes(0)).all()
 

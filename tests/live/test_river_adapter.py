@@ -4,29 +4,27 @@ import importlib
 import pickle
 import sys
 from datetime import datetime, timedelta
-from itertools import islice
 
 import numpy as np
 import pytest
-from river import checks, datasets, evaluate, metrics
+from river import checks, datasets, evaluate, metrics, preprocessing
 
 from crm import CrmError, OnlineModel
-from crm.river import Classifier
+from crm.river import Classifier, Regressor
 
 MACRO = {"macro": {"distance": "label-share", "thresholds": [0.05, 0.5], "select": "ftl"}}
 
 
 @pytest.mark.parametrize(
-    ("model", "rows"),
-    [(Classifier(), 4), (Classifier(method=MACRO), 4), (Classifier(method="single"), 40)],
-    ids=["auto", "macro", "single"],
+    ("kind", "method"),
+    [(Classifier, "auto"), (Classifier, MACRO), (Regressor, "auto"), (Regressor, "single")],
+    ids=["auto", "macro", "auto for numbers", "single"],
 )
-def test_it_passes_all_of_rivers_checks(model, rows):
-    """`check_estimator`, on the start of each data set: in full it takes longer than all other tests here."""
+@pytest.mark.filterwarnings("ignore:Labels come with")  # some checks drop features between the two calls
+def test_it_passes_all_of_rivers_checks(kind, method):
+    model = kind(method=method)
     assert not model._unit_test_skips()
-    for check in checks.yield_checks(model):
-        data = getattr(check, "keywords", {}).get("dataset")
-        check(model.clone(), **({} if data is None else {"dataset": list(islice(data, rows))}))
+    checks.check_estimator(model)
 
 
 def live(rows, delay=1, method="auto"):
@@ -85,6 +83,68 @@ def test_learning_without_asking_and_asking_twice_make_no_difference():
     assert silent.predict_proba_one(rows[-1][0]) == twice.predict_proba_one(rows[-1][0]) == live(rows)[-1]
 
 
+@pytest.mark.parametrize("delay", [None, 5])
+def test_the_regressor_gives_the_forecasts_of_the_online_model(delay):
+    rows, lag = list(datasets.TrumpApproval().take(150)), delay or 1
+    model, expected = OnlineModel(None, "single", "ridge", target="number", features=sorted(rows[0][0])), []
+    for step, (x, _) in enumerate(rows):
+        if step >= lag:
+            model.learn(step - lag, rows[step - lag][1])
+        expected += model.predict(x).labels
+    adapter = Regressor("single", "ridge")
+    steps = evaluate.iter_progressive_val_score(
+        rows, adapter, metrics.MAE(), step=1, yield_predictions=True, delay=delay
+    )
+    assert [step["Prediction"] for step in steps] == expected
+    low, high = adapter.predict_interval_one(x)
+    assert low < adapter.predict_one(x) < high and adapter._model.steps == 151
+    with pytest.raises(CrmError, match="not a finite number"):
+        adapter.learn_one(x, "many")
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("scaler", [preprocessing.StandardScaler, preprocessing.AdaptiveStandardScaler])
+@pytest.mark.parametrize("data", ["Phishing", "Bananas", "ImageSegments", "TrumpApproval"])
+def test_behind_a_scaler_a_row_is_one_step_and_gets_its_own_label(data, scaler):
+    rows, numbers = list(getattr(datasets, data)().take(300)), data == "TrumpApproval"
+    model = Regressor("no-change") if numbers else Classifier(sorted({y for _, y in rows}), "no-change")
+    pipeline, found = scaler() | model, []
+    for x, y in rows:
+        found.append(pipeline.predict_one(x))
+        pipeline.learn_one(x, y)
+    assert (model._model.steps, found[1:]) == (300, [y for _, y in rows[:-1]])
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_behind_a_scaler_a_lone_question_takes_no_label_and_upsets_no_later_one():
+    model, rows = Classifier(method="single"), list(datasets.Phishing().take(200))
+    pipeline = preprocessing.StandardScaler() | model
+    for step, (x, y) in enumerate(rows):
+        for asked in rows[:1] if step == 20 else rows[:3] if step == 150 else ():
+            pipeline.predict_one(asked[0])
+        if step >= 50:
+            pipeline.predict_one(x)
+        pipeline.learn_one(x, y)
+    assert model._model.steps == 200 + 1 + 3 + 1  # the last for the first row that was asked about
+
+
+def test_behind_a_scaler_delayed_labels_get_a_warning():
+    pipeline = preprocessing.StandardScaler() | Classifier(method="single")
+    with pytest.warns(UserWarning, match="With delayed labels, put no transformer") as caught:
+        evaluate.progressive_val_score(datasets.Bananas().take(200), pipeline, metrics.Accuracy(), delay=3)
+    assert len(caught) == 1
+
+
+def test_a_row_that_is_only_asked_about_takes_no_other_rows_label():
+    model, rows = Classifier(method="single"), list(datasets.Phishing().take(80))
+    for x, y in rows[:40]:
+        model.learn_one(x, y)
+    with pytest.warns(UserWarning, match="never asked about"):
+        for (x, y), (asked, _) in zip(rows[40:60], rows[60:], strict=True):
+            model.predict_one(asked), model.learn_one(x, y)
+    assert model._model.steps == 80
+
+
 def test_features_that_appear_early_are_used():
     model = Classifier(method="single")
     model.learn_one({}, "a")
@@ -93,14 +153,16 @@ def test_features_that_appear_early_are_used():
     assert [model.predict_one({name: "on"}) for name in "ba"] == ["b", "a"]
 
 
+@pytest.mark.filterwarnings("ignore:Labels come with")
 def test_memory_is_bounded_and_a_late_class_keeps_the_recent_past(monkeypatch):
     monkeypatch.setattr("crm.live.growing.REMEMBERED", 64)
     model, random, sizes = Classifier(method="single", patience=100), np.random.default_rng(0), []
-    for step, x in enumerate(random.normal(size=900).tolist()):
-        model.predict_one({"x": -x, "never": "labelled"})
-        model.learn_one({"x": x, f"new{step}": 1}, "high" if x > 0 else "low")
-        if step % 300 == 299:
-            sizes.append(len(pickle.dumps(model)))
+    with pytest.warns(UserWarning, match="ignores 'new32'"):
+        for step, x in enumerate(random.normal(size=900).tolist()):
+            model.predict_one({"x": -x, "never": "labelled"})
+            model.learn_one({"x": x, f"new{step}": 1}, "high" if x > 0 else "low")
+            if step % 300 == 299:
+                sizes.append(len(pickle.dumps(model)))
     assert sizes[-1] < 1.02 * sizes[0]
     model.learn_one({"x": -x, "never": "labelled"}, "odd")
     assert [model.predict_one({"x": x}) for x in (-3, 3)] == ["low", "high"]

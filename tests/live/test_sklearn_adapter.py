@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from generated import stream
+from generated import numbers, stream
 from sklearn.base import clone
 from sklearn.datasets import make_moons
 from sklearn.pipeline import make_pipeline
@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from crm import OnlineModel
-from crm.sklearn import Classifier
+from crm.sklearn import Classifier, Regressor
 
 METHODS = {
     "auto": ("auto", "sgd"),
@@ -23,9 +23,10 @@ METHODS = {
 }
 
 
-def test_it_passes_scikit_learns_checks():
-    results = check_estimator(Classifier(), on_skip=None)
-    assert len(results) > 50
+@pytest.mark.parametrize("model", [Classifier(), Regressor()], ids=["classes", "auto for numbers"])
+def test_it_passes_scikit_learns_checks(model):
+    results = check_estimator(model, on_skip=None)
+    assert len(results) > 45
     assert {result["check_name"] for result in results if result["status"] != "passed"} <= {
         "check_array_api_input"  # which scikit-learn skips unless SciPy is set up for it
     }
@@ -46,6 +47,21 @@ def test_it_is_the_online_model_however_the_rows_are_cut(method):
     for model in (whole, parts, pickle.loads(pickle.dumps(parts)), clone(parts).fit(x[:60], y[:60])):
         assert model.predict_proba(x[60:66]).tolist() == [p.probabilities[0].tolist() for p in expected]
         assert model.predict(x[60:66]).tolist() == [p.labels[0] for p in expected]
+
+
+@pytest.mark.parametrize("method", [("auto", "sgd"), ("single", "ridge")], ids=["auto", "ridge"])
+def test_the_regressor_is_the_online_model_however_the_rows_are_cut(method):
+    data = numbers(0, steps=60)
+    x, y, live = data.x, data.y, OnlineModel(None, *method, target="number")
+    for row in range(100):
+        live.learn(live.predict(x[row]).ticket, y[row])
+    expected = [copy.deepcopy(live).predict(row) for row in x[100:106]]
+    for model in (
+        Regressor(*method).fit(x[:100], y[:100]),
+        Regressor(*method).fit(x[:7], y[:7]).partial_fit(x[7:100], y[7:100]),
+    ):
+        assert model.predict(x[100:106]).tolist() == [p.labels[0] for p in expected]
+        assert model.predict_interval(x[100:106]).tolist() == [[*p.low, *p.high] for p in expected]
 
 
 def test_predicting_changes_nothing_and_a_row_ignores_the_others():

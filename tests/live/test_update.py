@@ -132,6 +132,16 @@ def test_of_an_id_twice_the_first_row_counts_and_any_label():
     assert update.predictions.p_kept.tolist() == chances(plain, NEW)
 
 
+def test_a_known_id_at_another_time_and_a_label_that_comes_late_are_reported():
+    model = started(OLD, delay="1h")
+    notes = said(model.update(pd.concat([unlabelled(NEW), OLD[:2].assign(at=NEW["at"].max())])))
+    assert "known with another time, and were not predicted again: 2, such as 'b0' in row 101" in notes
+    assert "has predicted before: 2" in notes
+    late = (NEW["at"] + pd.Timedelta("1h") <= NEW["at"].max()).sum()
+    notes = said(model.update(NEW[["id", "y"]]))
+    assert f"{late} came after they were due" in notes and f"{100 - late} are not due yet" in notes
+
+
 def test_a_new_class_is_reported_and_its_row_stays_open():
     model = started(OLD)
     update = model.update(NEW.assign(y=["moved", *NEW.y[1:]]))

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +28,7 @@ from crm.live.state import ModelState
 class Arrivals:
     """Every array has an entry for each row of the file, in its order."""
 
+    source: TableSource
     sheet: Sheet
     key: Hashes
     content: NDArray[np.uint32]
@@ -37,8 +39,22 @@ class Arrivals:
     bare: Mask  # the model has features, and the row has none
     table: LoadedTable | None  # the rows that could be predicted, with their positions in the file
     absent: list[str]  # the features that the file has no column for
+    labels_only: bool  # it has a column for none, and the model cannot do without
+    notes: list[str]
 
-    @property
+    @cached_property
+    def has_label(self) -> Mask:
+        return np.asarray(~np.isnan(self.labels) | np.not_equal(self.new_class, np.array(None)))
+
+    @cached_property
+    def times(self) -> Times:
+        """NaT where a row has none."""
+        times = np.full(self.sheet.rows, "NaT", "M8[us]")
+        if self.table and self.table.rows.times is not None:
+            times[self.table.rows.positions] = self.table.rows.times
+        return times
+
+    @cached_property
     def digest(self) -> str:
         """It is the same for the same rows, whatever the file's name and format."""
         known_at = b"" if self.known_at is None else self.known_at.tobytes()
@@ -46,11 +62,16 @@ class Arrivals:
         parts = self.key.tobytes(), self.content.tobytes(), labels.tobytes(), known_at
         return hashlib.sha256(b"".join(parts)).hexdigest()[:24]
 
-    def describe(self, rows: Mask) -> str:
-        """How many of these `rows` there are, and where the first one is."""
-        first = int(rows.argmax())
-        name = "" if self.ids is None else f"{self.ids[first]!r} in "
-        return f"{rows.sum():,}, {'such as ' if rows.sum() > 1 else ''}{name}{self.sheet.place(first)}"
+    def say(self, rows: Mask, what: str) -> None:
+        """If there are any such `rows`, note `what` they are, how many, and where the first one is."""
+        if count := rows.sum():
+            first = int(rows.argmax())
+            example = (
+                self.sheet.place(first)
+                if self.ids is None
+                else f"{self.ids[first]!r} in {self.sheet.place(first)}"
+            )
+            self.notes.append(f"{what}: {count:,}, {'such as ' if count > 1 else ''}{example}.")
 
 
 def read_arrivals(state: ModelState, source: TableSource, sheet: Sheet, naming: Naming) -> Arrivals:
@@ -86,8 +107,21 @@ def read_arrivals(state: ModelState, source: TableSource, sheet: Sheet, naming: 
     if found.classes:
         new = np.isnan(labels) & (found.y != UNLABELLED)
         new_class[new] = np.array(found.classes, object)[found.y[new]]
+    warnings = [note for note in (table.notes if table else ()) if note.startswith("Warning")]
     return Arrivals(
-        sheet, key, content, ids, labels, new_class, _known_at(sheet, source), bare, table, absent
+        source=source,
+        sheet=sheet,
+        key=key,
+        content=content,
+        ids=ids,
+        labels=labels,
+        new_class=new_class,
+        known_at=_known_at(sheet, source),
+        bare=bare,
+        table=table,
+        absent=absent,
+        labels_only=bool(absent and not present and state.recipe.classes),
+        notes=list(dict.fromkeys([*warnings, *sheet.notes])),
     )
 
 

@@ -100,6 +100,15 @@ class Journal:
         self.progress.expired += expired
         return expired
 
+    def count_update(self, before: int, due: Times) -> None:
+        """Count one that found the model at the time `before`, and brought labels with these `due` times."""
+        progress = self.progress
+        progress.updates += 1
+        if len(due):
+            progress.last_silence = [before - progress.heard, progress.silent_updates]
+            progress.heard = max(before, min(int(due.max().astype(np.int64)), self.now))
+        progress.silent_updates = 0 if len(due) else progress.silent_updates + 1
+
     def keep_receipt(self, digest: str, receipt: Receipt) -> None:
         """Remember the `receipt` for the file with this `digest`, and drop the oldest."""
         self.receipts[digest] = receipt

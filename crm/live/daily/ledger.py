@@ -17,6 +17,7 @@ Columns = TypeVar("Columns", bound=tuple[Any, ...])
 Naming = Literal["id", "time", "features", "order"]
 
 ABSENT = -1  # in place of a position
+TICK = np.timedelta64(1, "us")
 
 
 class Ledger(NamedTuple):

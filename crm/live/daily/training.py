@@ -8,11 +8,9 @@ from crm.datasets.table.rows import LoadedTable, Observations
 from crm.datasets.table.source import TableSource
 from crm.live.daily.arrivals import time_keys
 from crm.live.daily.journal import Journal, Progress
-from crm.live.daily.ledger import Ledger, Naming, content_hashes, occurrences, stacked, text_hashes
+from crm.live.daily.ledger import TICK, Ledger, Naming, content_hashes, occurrences, stacked, text_hashes
 from crm.live.reading import FRAME
 from crm.live.state import ModelState, TableMemory
-
-TICK = np.timedelta64(1, "us")
 
 
 def start_journal(

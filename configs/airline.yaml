@@ -21,3 +21,5 @@ methods:
       select: [ftl, ewa]
   # Not in the thesis, which could not afford it. It runs with sgd's loss, and skips vw.
   - werm: {distance: label-share, history: 5, smoothing: exp, gamma: [2, 8, 32], budget: 1000, select: ftl}
+  # Not in the thesis: one sgd model whose rate is chosen online.
+  - single: {rates: auto}

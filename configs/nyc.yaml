@@ -19,3 +19,5 @@ methods:
       thresholds: [0.001, 0.01, 0.1, 0.3, 1]
       select: [ftl, ewa]
   - werm: {distance: label-share, history: 5, smoothing: exp, gamma: [8, 32], budget: 400, select: ftl}
+  # Not in the thesis: one sgd model whose rate is chosen online.
+  - single: {rates: auto}

@@ -1,118 +1,122 @@
-"""Write docs/claims.md from saved results, and copy what it rests on to results/published.
+"""Write docs/claims.md from saved results. `scripts/reproduce.py` computes those first.
 
 python scripts/claims.py [RESULTS]
 """
 
-import csv
-import json
-import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from claim_rules import CLAIMS, VIDEOS, Case, Claim
+import pandas as pd
+from claim_rules import CLAIMS, CLOSE, EVERY_CASE, FLIGHTS, Claim, Finding, cases_of
 
 from crm.errors import CrmError
 from crm.experiment.results import MANIFEST, Experiment
-from crm.report.figures import compact
+from crm.io.files import write_text
+from crm.report.formats import parts
 from crm.report.streams.evidence import Evidence
-from crm.report.streams.series import Comparison
-from crm.report.streams.verdict import judge
 
 ROOT = Path(__file__).resolve().parents[1]
-PUBLISHED = ROOT / "results" / "published"
-UNTESTED = "*not testable on the data we had*"
-ACTIVITIES = 10
-
-INTRODUCTION = """\
-# The thesis, claim by claim
-
-Chapter 4 of the thesis makes the claims below about the flights of 2007 and all of Breakfast Actions. Each
-verdict here is about the data named beside it. The thesis gives neither its flight features nor, in our copy,
-its thresholds, so *does not hold* means that we did not reproduce the claim, not that its figures are wrong.
-
-A *case* is one airport or activity with one learner and one distance. Like the thesis, the rules compare
-error rates as they are, and a *best* threshold is chosen in hindsight. The rules, in
-`scripts/claim_rules.py`, were committed before any verdict was computed, though after some of the error
-rates had been seen. The thesis's protocol is `immediate` feedback; `delayed` is what a deployed model gets.
-
-`python scripts/claims.py` writes this page from the results of these commands, after `crm plot results`:
-"""
+TEMPLATE = Path(__file__).with_suffix(".template")
+NEEDED, OPTIONAL = ("airline", "nyc", "breakfast", "breakfast-history"), ("breakfast-fine",)
+PLACES = {"airline": "US", "nyc": "New York"}
+VERDICTS = {True: "holds", False: "**does not hold**", None: "not tested"}
+NUMBERED = list(enumerate((claim for claims in CLAIMS.values() for claim in claims), 1))
 
 
-def cases(evidence: Evidence, comparison: Comparison) -> list[Case]:
-    grids = [series for series in comparison.series if series.family == "macro"]
-    return [Case(evidence, *panel, series) for panel in comparison.panels.items() for series in grids]
+def table(headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
+    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in [headings, ["---"] * len(headings), *rows])
 
 
-def section(claim: Claim, found: dict[str, Evidence]) -> Iterator[str]:
-    yield from [f"## {claim.text}", "", f"Rule: {claim.rule}", ""]
-    yield from ["| Data | Feedback | Measured | Verdict |", "|---|---|---|---|"]
-    for name in claim.experiments:
-        if name not in found:
-            yield f"| `configs/{name}.yaml` | | no results | {UNTESTED} |"
-            continue
+def judged(claim: Claim, inputs: Mapping[str, Any]) -> Finding:
+    if missing := [name for name in claim.needs if name not in inputs]:
+        return Finding(None, f"we have no data for `{missing[0]}`")
+    return claim.test(*(inputs[name] for name in claim.needs))
+
+
+def verdicts(inputs: Mapping[str, Any]) -> dict[str, Any]:
+    found, rows = [judged(claim, inputs) for _, claim in NUMBERED], list[list[Any]]()
+    for (number, claim), (holds, *measured) in zip(NUMBERED, found, strict=True):
+        rows += [["", f"*{section}*", "", ""] for section, own in CLAIMS.items() if claim is own[0]]
+        rows.append([number, claim.text, VERDICTS[holds], "; ".join(filter(None, measured))])
+    counts = ([one.holds for one in found].count(verdict) for verdict in VERDICTS)
+    return {
+        "claims": len(found),
+        **dict(zip(("held", "failed", "untested"), counts, strict=True)),
+        "verdicts": table(["", "Claim", "Verdict", "Measured"], rows),
+    }
+
+
+def against_tuned(found: Mapping[str, Evidence]) -> dict[str, Any]:
+    rows, gaps, distances = [], [], ("bottleneck", "label-share")
+    for name, place in PLACES.items():
         for comparison in found[name].comparisons:
-            holds, measured = claim.test(cases(found[name], comparison))
-            verdict = "*holds*" if holds else "*does not hold*"
-            partial = name.startswith(VIDEOS) and len(comparison.panels) < ACTIVITIES
-            data = found[name].experiment.manifest.description.partition(" (")[0]
-            data += f" ({', '.join(comparison.panels)})" * partial
-            yield f"| {data} | {comparison.feedback} | {measured} | {verdict} |"
-            if partial:
-                yield f"| Breakfast Actions, the other activities | | no results | {UNTESTED} |"
-    yield ""
+            tuned, streams = comparison.reference("single-ftl"), comparison.streams
+            if tuned is None:
+                raise CrmError(f"{name} lacks `single: {{rates: auto}}`. Run its config again.")
+            grids = [s for s in comparison.series if (s.family, s.learner) == ("macro", "sgd")]
+            rules = {s.distance: point for s in grids for point in s.selected if point.rule == "ftl"}
+            own = [found[name].gap(rules[distance], tuned, streams) for distance in distances]
+            errors = (f"{point.percent(streams):.2f}" for point in (comparison.singles["sgd"], tuned))
+            rows.append([f"{place}, {comparison.feedback}", *errors, *(" ".join(parts(gap)) for gap in own)])
+            gaps += own
+    headings = ["Flights", "Single at 0.05", "Rate chosen online", *(f"`{d}` minus that" for d in distances)]
+    return {
+        "comparisons": len(gaps),
+        "ahead": sum(gap.high < 0 for gap in gaps),
+        "behind": sum(gap.low > 0 for gap in gaps),
+        "tuned": table(headings, rows),
+    }
 
 
-def page(found: dict[str, Evidence]) -> Iterator[str]:
-    yield from [INTRODUCTION, "| Name | Data | Command |", "|---|---|---|"]
+def extensions(found: Mapping[str, Evidence]) -> str:
+    columns = {
+        f"{place}, {comparison.feedback}": cases_of(comparison)
+        for name, place in PLACES.items()
+        for comparison in found[name].comparisons
+        if (name, comparison.feedback) != ("airline", "immediate")
+    }
+    marks = {True: "yes: ", False: "no: ", None: ""}
+    rows = [
+        [number, *(marks[one.holds] + one.tally for one in map(claim.test, columns.values()))]
+        for number, claim in NUMBERED
+        if claim.needs == FLIGHTS
+    ]
+    return table(["Claim", *columns], rows)
+
+
+def page(found: Mapping[str, Evidence], times: pd.DataFrame | None) -> str:
+    inputs: dict[str, Any] = {} if times is None else {"werm-scaling": times}
     for name, evidence in found.items():
-        manifest = evidence.experiment.manifest
-        yield f"| [{name}](../results/published/{name}) | {manifest.description} | `{manifest.command}` |"
-    yield ""
-    for claim in CLAIMS:
-        yield from section(claim, found)
-    yield from ["## Beyond the thesis's claims", ""]
-    yield "The thesis compares MACRO with the single model only. The [reports](report.md) say more."
-    for name, evidence in found.items():
-        if any(point.online for point in evidence.comparisons[0].points()):
-            yield from ["", f"**{name}.** {' '.join(judge(evidence))}"]
+        inputs[name] = cases_of(next(one for one in evidence.comparisons if one.feedback == "immediate"))
+    data = {name: one.experiment.manifest.description.partition(" (")[0] for name, one in found.items()}
+    rules = [[number, claim.rule] for number, claim in NUMBERED if claim.rule != EVERY_CASE]
+    return TEMPLATE.read_text("utf-8").format(
+        **verdicts(inputs),
+        **against_tuned(found),
+        flights=data["airline"],
+        videos=data["breakfast"],
+        extensions=extensions(found),
+        close=CLOSE,
+        rules=table(["Claim", "Holds if"], rules),
+    )
 
 
-def publish(experiment: Experiment, folder: Path) -> None:
-    """Nothing here is called manifest.json, so `crm plot` passes over it."""
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
-    manifest = experiment.manifest
-    provenance = manifest.model_dump(exclude={"streams", "results"})
-    (folder / "provenance.json").write_text(json.dumps(provenance, indent=1) + "\n", "utf-8")
-    shutil.copy(experiment.folder / "resolved-config.yaml", folder)
-    head, *rows = csv.reader((experiment.folder / "summary.csv").read_text("utf-8").splitlines())
-    with (folder / "summary.csv").open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerows([[*head, "data"], *([*row, manifest.description] for row in rows)])
-    for figure in experiment.folder.glob("figures/*.png"):
-        if figure.stem.startswith(("errors-", "thresholds")) or figure.stem == "stream-1":
-            (folder / figure.name).write_bytes(compact(figure))
-
-
-def main() -> None:
-    results = Path(sys.argv[1]) if len(sys.argv) > 1 else ROOT / "results"
-    names = dict.fromkeys(name for claim in CLAIMS for name in claim.experiments)
-    saved = {name: Experiment.open(results / name) for name in names if (results / name / MANIFEST).is_file()}
-    if not saved:
-        raise CrmError(f"{results} has none of {', '.join(names)}. docs/claims.md lists their commands.")
-    for name, experiment in saved.items():
-        if experiment.manifest.failures or not (experiment.folder / "figures").is_dir():
-            raise CrmError(f"{name} lacks some results or its figures. Finish `crm run`, then `crm plot`.")
-    text = "\n".join([*page({name: Evidence(experiment) for name, experiment in saved.items()}), ""])
-    for name, experiment in saved.items():
-        publish(experiment, PUBLISHED / name)
-    (ROOT / "docs" / "claims.md").write_text(text, "utf-8")
+def write_claims(results: Path, root: Path = ROOT) -> None:
+    """Without all of the experiments that it rests on, the page stays as it is."""
+    present = [name for name in (*NEEDED, *OPTIONAL) if (results / name / MANIFEST).is_file()]
+    if missing := [name for name in NEEDED if name not in present]:
+        raise CrmError(f"{results} has no results of {', '.join(missing)}.")
+    found = {name: Evidence(Experiment.open(results / name)) for name in present}
+    if failed := [name for name, evidence in found.items() if evidence.experiment.manifest.failures]:
+        raise CrmError(f"Some results of {failed[0]} failed. Finish its `crm run` first.")
+    times = root / "results" / "published" / "werm-scaling.csv"
+    write_text(root / "docs" / "claims.md", page(found, pd.read_csv(times) if times.is_file() else None))
 
 
 if __name__ == "__main__":
     try:
-        main()
+        write_claims(Path(sys.argv[1]) if len(sys.argv) > 1 else ROOT / "results")
     except CrmError as error:
         sys.exit(f"Error: {error}")

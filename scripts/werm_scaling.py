@@ -1,6 +1,7 @@
 """Measure time and error against stream length for WERM and MACRO, and draw docs/figures/werm-scaling.png.
 
 The stream is the start of 2013 at Newark, with delayed feedback, `label-share` and the logistic learner.
+It prints the table for the longest stream, and saves all in results/published/werm-scaling.csv.
 """
 
 import time
@@ -19,6 +20,7 @@ from crm.learners import Sgd
 from crm.methods import Macro, Werm
 from crm.methods.base import Method, Setting
 from crm.methods.engine import outcomes_of
+from crm.report.formats import significant
 from crm.report.style import COLOURS, STYLE
 
 ROOT = Path(__file__).parents[1]
@@ -71,7 +73,10 @@ def main() -> None:
         for stream in (head(whole, steps) for steps in LENGTHS):
             rows += [(name, len(stream.y), *measure(stream, method)) for name, method in METHODS.items()]
     table = pd.DataFrame(rows, columns=["method", "rows", "seconds", "error"])
-    print(table.round(3).to_string(index=False))
+    table.round(4).to_csv(ROOT / "results" / "published" / "werm-scaling.csv", index=False)
+    print("| Method | Processor time | Error |\n|---|--:|--:|")
+    for name, _, seconds, error in rows[-len(METHODS) :]:
+        print(f"| {name} | {significant(seconds, 2)} s | {error:.1f}% |")
     with rc_context(STYLE):
         draw(table).savefig(ROOT / "docs" / "figures" / "werm-scaling.png")
 

@@ -5,13 +5,5 @@ feedback: immediate
 learners: [nearest-mean]
 methods:
   - single
-  - macro: {distance: window, history: 1, thresholds: [10, 20, 30, 40, 50]}
-  - macro: {distance: window, history: 2, thresholds: [10, 20, 30, 40, 50]}
-  - macro: {distance: window, history: 5, thresholds: [10, 20, 30, 40, 50]}
-  - macro: {distance: window, history: 10, thresholds: [10, 20, 30, 40, 50]}
-  - macro: {distance: window, history: 20, thresholds: [10, 20, 30, 40, 50]}
-  - macro: {distance: label-share, history: 1, thresholds: [0.05, 0.1, 0.2, 0.5, 1]}
-  - macro: {distance: label-share, history: 2, thresholds: [0.05, 0.1, 0.2, 0.5, 1]}
-  - macro: {distance: label-share, history: 5, thresholds: [0.05, 0.1, 0.2, 0.5, 1]}
-  - macro: {distance: label-share, history: 10, thresholds: [0.05, 0.1, 0.2, 0.5, 1]}
-  - macro: {distance: label-share, history: 20, thresholds: [0.05, 0.1, 0.2, 0.5, 1]}
+  - macro: {distance: window, history: [1, 2, 5, 10, 20], thresholds: [10, 20, 30, 40, 50]}
+  - macro: {distance: label-share, history: [1, 2, 5, 10, 20], thresholds: [0.05, 0.1, 0.2, 0.5, 1]}

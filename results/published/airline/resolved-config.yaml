@@ -11,8 +11,8 @@ learners:
 - vw
 methods:
 - single
-- majority
-- no-change
+- majority: {calibrated: false}
+- no-change: {calibrated: false}
 - macro:
     distance: bottleneck
     history: 1
@@ -35,3 +35,5 @@ methods:
     gamma: [2.0, 8.0, 32.0]
     budget: 1000
     penalty: 0.001
+- single:
+    rates: [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0]

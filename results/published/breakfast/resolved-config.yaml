@@ -5,8 +5,8 @@ feedback: [immediate]
 learners: [nearest-mean]
 methods:
 - single
-- majority
-- no-change
+- majority: {calibrated: false}
+- no-change: {calibrated: false}
 - macro:
     distance: window
     history: 5

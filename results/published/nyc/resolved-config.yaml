@@ -10,8 +10,8 @@ learners:
 - vw
 methods:
 - single
-- majority
-- no-change
+- majority: {calibrated: false}
+- no-change: {calibrated: false}
 - macro:
     distance: bottleneck
     history: 1
@@ -34,3 +34,5 @@ methods:
     gamma: [8.0, 32.0]
     budget: 400
     penalty: 0.001
+- single:
+    rates: [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0]

@@ -8,5 +8,5 @@ data:
 methods:
   - single # ERM
   - werm: {distance: oracle, smoothing: indicator, thresholds: 0.02}
-  - macro: {distance: oracle, thresholds: 0.02}
+  - macro: {distance: oracle, thresholds: 0.02, warm_start: none}
   - macro: {distance: oracle, thresholds: 0.02, subroutine: lowest-score, warm_start: none}

@@ -11,3 +11,4 @@ methods:
   - macro: {distance: oracle, thresholds: 0.5}
   - werm: {distance: label-mean, history: 5, gamma: 10, budget: 500}
   - macro: {distance: label-mean, history: 5, thresholds: [0.02, 0.1, 0.5], select: ftl}
+  - auto

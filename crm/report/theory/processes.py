@@ -107,7 +107,8 @@ def _figures(experiment: Experiment, results: Lines) -> Iterator[Drawing]:
 
 
 def _figure(experiment: Experiment, lines: Lines, bounds: bool = False) -> Figure:
-    streams = experiment.manifest.streams
+    bounded = {stream for own in lines.values() for stream, one in own.items() if "bound" in one.measures}
+    streams = [stream for stream in experiment.manifest.streams if not bounds or stream.name in bounded]
     columns = min(3, len(streams))
     rows = math.ceil(len(streams) / columns)
     figure = Figure(figsize=(7, 1.1 + 1.5 * rows), layout="constrained")

@@ -1,119 +1,167 @@
-"""Print a Markdown table of the errors of `auto`, its ablations and its peers, in percent.
+"""Print Markdown tables of `auto` beside its peers, on the streams of some folders.
 
-Every contestant gets the same blocks, and so the same features, and the same labels at the same steps.
+A folder has an `index.csv` with the columns `name`, `file` and `flags`, which are those of `crm evaluate`.
 """
 
 import argparse
+import re
 import sys
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from river.forest import ARFClassifier
+import pandas as pd
+from peers import boosted, forecaster, forest
 
-from crm.core.stream import UNLABELLED, Block, Feedback, Stream
-from crm.errors import CrmError
-from crm.experiment.config import check_config, load_config
-from crm.experiment.document import Document
-from crm.experiment.jobs import Config
-from crm.learners import LEARNERS
-from crm.methods import NoChange, Single
-from crm.methods.auto.method import AutoEngine
-from crm.methods.base import Engine, Outcome, Setting
+from crm import CrmError
+from crm.core.arrays import parts_of
+from crm.core.groups import Groups
+from crm.core.stream import Feedback, Stream
+from crm.core.targets import HIGH, LOW
+from crm.datasets import TableSource
+from crm.learners import Ridge
+from crm.methods import Auto, Macro, NoChange, Single, Werm
+from crm.methods.auto.builder import Builder
+from crm.methods.base import Assembly, Method, Setting
+from crm.methods.engine import Outcome, outcomes_of
 
-ABLATIONS = {
-    "`auto`": (),
-    "without MACRO": ("macro",),
-    "without nonlinear": ("nonlinear",),
-    "without both": ("macro", "nonlinear"),
+PARTS = {
+    "trees": ["own trees", "trees", "boosted"],
+    "regressions": ["own regression", "group model", "regression", "fast regression"],
+    "recent errors": ["regression on errors", "errors of all groups", "latest errors", "recent errors"],
 }
-COLUMNS = ["Stream", "Feedback", "Rows", "single `sgd`", "best `single`", "`no-change`", "ARF", *ABLATIONS]
+THESIS = {
+    "`ridge`": Single(),
+    "MACRO": Macro(distance="label-mean", thresholds=[0.01, 0.03, 0.1, 0.3, 4], select=["ftl"]),
+    "WERM": Werm(distance="label-mean", gamma=[0, 3, 10, 30], budget=300, select=["ftl"]),
+}
+
+Cells = dict[str, str]
 
 
-class Forest:
-    """River's adaptive random forest with its defaults, as an engine."""
+class Without(Auto):
+    experts: list[str]
 
-    def __init__(self, seed: int) -> None:
-        self._forest = ARFClassifier(seed=seed)
-
-    def advance(self, block: Block) -> list[Outcome]:
-        predictions = []
-        for (first, last), (start, stop) in zip(
-            pairwise(block.batch_edges), pairwise(block.edges), strict=True
-        ):
-            for x, y in zip(block.batch_x[first:last].tolist(), block.batch_y[first:last], strict=True):
-                self._forest.learn_one(dict(enumerate(x)), int(y))
-            for x in block.x[start:stop].tolist():
-                predictions.append(self._forest.predict_one(dict(enumerate(x))) or 0)
-        return [Outcome(np.array(predictions))]
+    def builder(self, setting: Setting, assembly: Assembly) -> Builder:
+        return Builder(setting.shape, assembly, self.experts)
 
 
-def errors(engine: Engine, stream: Stream, feedback: Feedback) -> list[float]:
-    blocks = [[outcome.predictions for outcome in engine.advance(block)] for block in stream.blocks(feedback)]
-    wrong = np.hstack(blocks) != stream.y
-    return list(100 * wrong[:, stream.y != UNLABELLED].mean(axis=1))
+class Contest:
+    def __init__(self, groups: Groups) -> None:
+        self.groups, self.stream = groups, groups.whole
+        self.feedback: Feedback = "immediate" if self.stream.known_at is None else "delayed"
+        stream, steps = self.stream, parts_of(self.stream.edges)
+        if not stream.labelled.all():
+            raise CrmError(f"{stream.name} has rows with no label, which the peers do not take.")
+        times = np.datetime64("NaT", "us") if stream.starts is None else stream.starts[steps]
+        columns = {"y": stream.y, "step": steps, "due": stream.due(self.feedback), "time": times}
+        self.rows = pd.DataFrame(columns | {"group": 0 if stream.groups is None else stream.groups})
+
+    def ours(self, method: Method, stream: Stream | None = None) -> list[Outcome]:
+        stream = stream or self.stream
+        return outcomes_of(method, Setting(stream.shape, [Ridge()], scale="robust"), stream, self.feedback)
+
+    def by_group(self, method: Method) -> Any:
+        found = np.empty(len(self.rows))
+        for member, rows in zip(self.groups.members, self.groups.rows, strict=True):
+            found[rows] = self.ours(method, member)[-1].predictions
+        return found
+
+    def boosted(self) -> Any:
+        x = pd.DataFrame(self.stream.x).add_prefix("x")
+        if self.stream.group_names:
+            x["group"] = self.rows.group
+        x = x.astype(dict.fromkeys(x.columns[self.stream.shape.numbers :], "category"))
+        return boosted.predictions(boosted.Problem(x, self.rows, len(self.stream.classes or ())))
+
+    def loss(self, said: Any) -> float:
+        """The log loss of probabilities, or the mean absolute error of forecasts."""
+        y = self.stream.y
+        if self.stream.classes is not None:
+            return float(-np.log(np.maximum(said[np.arange(len(y)), y], 1e-4)).mean())
+        return float(abs((said if said.ndim == 1 else said[:, 0]) - y).mean())
+
+    def classes(self, options: argparse.Namespace) -> Cells:
+        said = {"`auto`": self.ours(Auto())[0].answers, "LightGBM": self.boosted()}
+        if options.forest:
+            said["River's forest"] = forest.predictions(self.stream, self.feedback)
+        cells = {
+            name: f"{100 * np.mean(chances.argmax(axis=1) != self.stream.y):.2f}, {self.loss(chances):.3f}"
+            for name, chances in said.items()
+        }
+        return cells | {"Ratio": f"{self.loss(said['`auto`']) / self.loss(said['LightGBM']):.3f}"}
+
+    def numbers(self, options: argparse.Namespace) -> Cells:
+        (auto,), y, peer = self.ours(Auto()), self.stream.y, self.boosted()
+        said = {"`auto`": auto.predictions, "LightGBM": peer, "`no-change`": self.by_group(NoChange())}
+        said["`auto`, squared"] = self.ours(Auto(), replace(self.stream, loss="squared"))[0].predictions
+        cells = {
+            name: f"{self.loss(p):.4g}, {np.sqrt(np.mean((p - y) ** 2)):.4g}" for name, p in said.items()
+        }
+        cells["Ratio"] = f"{self.loss(auto.predictions) / self.loss(peer):.3f}"
+        cells["Coverage"] = f"{np.mean((auto.answers[:, LOW] <= y) & (y <= auto.answers[:, HIGH])):.1%}"
+        if options.statsforecast:
+            sample = forecaster.sample_of(self.rows)
+            ours, theirs = auto.predictions[sample], forecaster.predictions(self.rows, sample)
+            cells["To statsforecast"] = f"{abs(ours - y[sample]).mean() / abs(theirs - y[sample]).mean():.2f}"
+        return cells
+
+    def parts(self, options: argparse.Namespace) -> Cells:
+        """Each loss as a multiple of that of the whole."""
+        features, history, whole = self.ours(Auto(rungs=["features", "history", "regimes"]))
+        said = {"Without history": features, "Without MACRO": history}
+        said |= {f"Without {part}": self.ours(Without(experts=own))[0] for part, own in PARTS.items()}
+        return {
+            name: f"{self.loss(one.answers) / self.loss(whole.answers):.3f}" for name, one in said.items()
+        }
+
+    def thesis(self, options: argparse.Namespace) -> Cells:
+        return {name: f"{self.loss(self.by_group(method)):.4g}" for name, method in THESIS.items()}
 
 
-def contest(stream: Stream, feedback: Feedback, seed: int, forest: bool) -> dict[str, float]:
-    setting = Setting(stream.shape, [learner() for learner in LEARNERS.values()])
-    found = dict(zip(LEARNERS, errors(Single().start(setting), stream, feedback), strict=True))
-    engines: dict[str, Engine] = {name: AutoEngine(stream.shape, parts) for name, parts in ABLATIONS.items()}
-    engines |= {"no-change": NoChange().start(setting), **({"ARF": Forest(seed)} if forest else {})}
-    return found | {name: errors(engine, stream, feedback)[0] for name, engine in engines.items()}
+def contests(folder: Path, only: list[str]) -> Iterator[tuple[str, Contest]]:
+    for entry in pd.read_csv(folder / "index.csv").to_dict("records"):
+        if not only or entry["name"] in only:
+            keys = {
+                key.replace("-", "_"): value for key, value in re.findall(r"--(\S+) (\S+)", entry["flags"])
+            }
+            (load,) = TableSource(path=folder / entry["file"], **keys).dataset(folder).streams.values()
+            yield entry["name"], Contest(Groups.of(load()))
 
 
-def table_rows(
-    config: Config, data_dir: Path, modes: Sequence[Feedback], forest: bool
-) -> Iterator[list[str]]:
-    """Streams that share a panel, as the videos of one activity do, are averaged."""
-    panels: dict[str, list[Stream]] = defaultdict(list)
-    for load in config.data.dataset(data_dir, config.seed).streams.values():
-        stream = load()
-        panels[stream.panel or stream.name].append(stream)
-    for name, streams in panels.items():
-        for feedback in modes:
-            results = [contest(stream, feedback, config.seed, forest) for stream in streams]
-            mean = {key: float(np.mean([result[key] for result in results])) for key in results[0]}
-            cells = {key: f"{value:.2f}" for key, value in mean.items()}
-            best = min(LEARNERS, key=mean.__getitem__)
-            yield [
-                name,
-                feedback,
-                f"{sum(len(stream.y) for stream in streams):,}",
-                cells["sgd"],
-                f"{cells[best]} `{best}`",
-                *(cells.get(key, "not run") for key in ("no-change", "ARF", *ABLATIONS)),
-            ]
-
-
-def config_of(argument: str) -> Config:
-    if not argument.startswith("{"):
-        return load_config(Path(argument))
-    document = Document("", {"name": "peers", "methods": ["auto"]})
-    document.set(f"data={argument}")
-    return check_config(document, Path())
+def print_table(
+    title: str, cells_of: Callable[..., Cells], streams: dict[str, Contest], options: Any
+) -> None:
+    for at, (name, contest) in enumerate(streams.items()):
+        cells = {"Stream": name, **cells_of(contest, options)}
+        if not at:
+            print(f"\n{title}\n\n|", " | ".join(cells), "|\n|---" + "|--:" * (len(cells) - 1) + "|")
+        print("|", " | ".join(cells.values()), "|", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="+", type=Path)
+    parser.add_argument("--only", nargs="+", default=[], metavar="NAME", help="some of the streams")
+    parser.add_argument("--forest", action="store_true", help="add River's forest, which is slow")
     parser.add_argument(
-        "data", nargs="+", help="a config, or its `data` section: '{source: table, path: a.csv, label: y}'"
+        "--statsforecast", action="store_true", help="add that library, which must be installed"
     )
-    parser.add_argument("--data-dir", type=Path, default=Path("data"))
-    parser.add_argument("--feedback", choices=["immediate", "delayed"], help="by default, all the data has")
-    parser.add_argument(
-        "--no-forest", action="store_true", help="leave out ARF, which takes most of the time"
-    )
-    arguments = parser.parse_args()
-    configs = [config_of(argument) for argument in arguments.data]
-    print("|", " | ".join(COLUMNS), "|\n" + "|---" * len(COLUMNS) + "|")
-    for config in configs:
-        modes: list[Feedback] = ["immediate", "delayed"] if config.data.knows_delays else ["immediate"]
-        modes = [arguments.feedback] if arguments.feedback else modes
-        for row in table_rows(config, arguments.data_dir, modes, not arguments.no_forest):
-            print("|", " | ".join(row), "|", flush=True)
+    parser.add_argument("--parts", action="store_true", help="show what each part of auto adds instead")
+    parser.add_argument("--thesis", action="store_true", help="show what MACRO and WERM add to ridge instead")
+    options = parser.parse_args()
+    streams = dict(pair for folder in options.folders for pair in contests(folder, options.only))
+    numbers = {name: contest for name, contest in streams.items() if contest.stream.classes is None}
+    if options.parts:
+        print_table("Loss as a multiple of auto's", Contest.parts, streams, options)
+    elif options.thesis:
+        print_table("Mean absolute error", Contest.thesis, numbers, options)
+    else:
+        classes = {name: contest for name, contest in streams.items() if name not in numbers}
+        print_table("Error in percent, and log loss", Contest.classes, classes, options)
+        print_table("Mean absolute error, and root mean squared error", Contest.numbers, numbers, options)
 
 
 if __name__ == "__main__":

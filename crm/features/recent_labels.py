@@ -100,9 +100,9 @@ class RecentLabels(NamedTuple):
 
 @part
 def _tamed(facts: Floats, level: float, label: float) -> float:
-    """A label counts as at most two ranges outside the recent range, so a lasting jump takes a few labels."""
+    """Limit a label to two ranges, or the level, outside the recent range. A lasting jump takes a few."""
     low, high = facts[LOWEST], facts[HIGHEST]
-    reach = 2 * (high - low) if facts[COUNT] >= 20 and high > low else 30 * max(abs(low), abs(high))
+    reach = max(2 * (high - low), abs(level)) if facts[COUNT] >= 20 else 30 * max(abs(low), abs(high))
     if reach:
         label = min(max(label, low - reach), high + reach)
     if facts[COUNT]:

@@ -52,7 +52,7 @@ def add_number_experts(build: Builder, top: str) -> None:
         return
     column = build.assembly.new_columns(*sums)
     build.assembly.stages["sums"] = Stage(Sums(np.array([*sums.values()]), build.units, column))
-    build.mix("steady", [*sums][:3], ["level", *sums, "features"])
+    build.mix("steady", ["latest label"], ["level", *sums, "features"])
     build.regression("regression", "level", memory=3000, penalty=50)
     build.regression("fast regression", "level", memory=300, penalty=30)
     build.trees({"trees": "level", "boosted": "steady"}, plan._replace(newest=1.5))

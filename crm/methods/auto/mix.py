@@ -64,10 +64,10 @@ class Mix(NamedTuple):
             self.gradient[i] = kept * self.gradient[i] + (1 - kept) * pull
             for j in range(len(self.weights)):
                 self.curvature[i, j] = kept * self.curvature[i, j] + (1 - kept) * prior * (i == j)
-        weight = kept ** (
-            counts[NEWEST_ROW] - notes[ROW]
-        )  # a late label judges the experts as they once were
+        # A late label judges the experts as they once were. Forecasts far ahead overlap, so each says less.
+        weight = kept ** (counts[NEWEST_ROW] - notes[ROW])
         if self.link.units.numbers:
+            weight /= math.sqrt(max(notes[AGE], 1))
             _add_number(self, opinions, block.batch_y[row], notes[UNIT], weight)
         else:
             _add_class(self, opinions, int(block.batch_y[row]), weight)
@@ -124,7 +124,7 @@ def _combine(self: Mix, opinions: Floats, scores: Floats) -> None:
 
 @part
 def _add_number(self: Mix, forecasts: Floats, label: float, unit: float, weight: float) -> None:
-    """Errors count in their usual size. The absolute error gets the curvature that it has on average."""
+    """Errors count in their usual size. The absolute error gets its average curvature, or less far out."""
     counts, gaps = self.counts, self.means
     _combine(self, forecasts, self.chances)
     error = clipped((label - self.chances[FORECAST]) / unit, FARTHEST)
@@ -133,10 +133,11 @@ def _add_number(self: Mix, forecasts: Floats, label: float, unit: float, weight:
     slope = clipped(error / usual, FARTHEST) if self.link.squared else clipped(10 * error / usual, 1.0)
     for i in range(len(gaps)):
         gaps[i] = clipped((forecasts[i] - self.chances[FORECAST]) / unit / usual, FARTHEST)
+    bend = 1.0 if self.link.squared else 0.5 / max(1.0, min(abs(error) / usual, FARTHEST) / 2)
     for i in range(len(gaps)):
         self.gradient[i] -= weight * slope * gaps[i]
         for j in range(len(gaps)):
-            self.curvature[i, j] += weight * gaps[i] * gaps[j] * (1.0 if self.link.squared else 0.5)
+            self.curvature[i, j] += weight * gaps[i] * gaps[j] * bend
 
 
 @part

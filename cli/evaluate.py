@@ -106,7 +106,7 @@ def evaluate(
     from crm.live.outputs import check_outputs
     from crm.live.storage import locked
     from crm.live.tables import trained_model, trained_predictions
-    from crm.report.kinds import write_report
+    from crm.report.page import write_report
     from crm.report.streams.advice import evaluate_command
 
     given = {key: value for key, value in context.params.items() if value not in (None, (), [])}

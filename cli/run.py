@@ -42,7 +42,8 @@ def run(
 
     checked = load_config(config, assignments or ())
     words = ["crm", "run", str(config), *(word for text in assignments or () for word in ("--set", text))]
-    words += ["--data-dir", str(data_dir)] * (data_dir != Path("data"))
+    if data_dir != Path("data"):
+        words += ["--data-dir", str(data_dir)]
     runner = Runner(results, data_dir, jobs, scheduler, force, shlex.join(words))
     if dry_run:
         _list_work(runner.plan(checked))
@@ -67,11 +68,11 @@ def print_results(experiment: "Experiment") -> None:
         out.print(table, "")
     out.print(f"{len(manifest.runs):,} results are in {experiment.folder / 'summary.csv'}")
     if failures := manifest.failures:
-        more = [f"... and more, which {experiment.folder / 'manifest.json'} lists."] * (
-            len(failures) > FAILURES_SHOWN
-        )
-        head = f"{len(failures):,} of {len(failures) + len(manifest.runs):,} results failed:"
-        raise CrmError("\n".join([head, *failures[:FAILURES_SHOWN], *more]))
+        lines = [f"{len(failures):,} of {len(failures) + len(manifest.runs):,} results failed:"]
+        lines += failures[:FAILURES_SHOWN]
+        if len(failures) > FAILURES_SHOWN:
+            lines.append(f"... and more, which {experiment.folder / 'manifest.json'} lists.")
+        raise CrmError("\n".join(lines))
 
 
 def _list_work(plan: "Plan") -> None:

@@ -36,7 +36,7 @@ def init(folder: Annotated[Path, typer.Argument(help="Where to write them.")] = 
         if (path := folder / shipped.name).exists():
             out.print(f"Kept {path}, which exists.")
             continue
-        header = f"# yaml-language-server: $schema={SCHEMA}\n" * (path.suffix == ".yaml")
+        header = f"# yaml-language-server: $schema={SCHEMA}\n" if path.suffix == ".yaml" else ""
         write_text(path, header + shipped.read_text("utf-8"))
         out.print(f"Wrote {path}")
     write_text(folder / SCHEMA, _schema())

@@ -25,7 +25,7 @@ from crm.errors import CrmError, suggest
 from crm.experiment.published import publish
 from crm.experiment.results import Experiment
 from crm.io.files import write_text
-from crm.report.figures import compact
+from crm.report.page import compact
 
 ROOT = Path(__file__).resolve().parents[1]
 PROGRAMS = {

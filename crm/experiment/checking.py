@@ -76,8 +76,10 @@ class Checker:
         return None
 
     def failure(self) -> CrmError:
-        more = [f"... and {len(self.faults) - MAX_FAULTS} more."] * (len(self.faults) > MAX_FAULTS)
-        return CrmError("\n".join(self.faults[:MAX_FAULTS] + more))
+        shown = self.faults[:MAX_FAULTS]
+        if more := len(self.faults) - len(shown):
+            shown.append(f"... and {more} more.")
+        return CrmError("\n".join(shown))
 
     def named(self, what: str, registry: Mapping[str, type[T]], values: Any) -> list[T]:
         """The items of a list in which each is a name, or a name with its options or lists of them."""

@@ -1,7 +1,6 @@
 """Which function reports on which kind of experiment."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
@@ -15,7 +14,7 @@ class Reporter(NamedTuple):
     """Functions of an `Experiment`. They are imported on use, so that a run does not load Matplotlib."""
 
     overview: str  # gives the tables that a run prints
-    report: str  # writes the figures and the page, and returns their paths
+    page: str  # gives the `Page`
 
 
 REPORTERS = {
@@ -27,15 +26,11 @@ REPORTERS = {
 
 
 def overview(experiment: Experiment) -> Iterator[Table]:
-    yield from _call("overview", experiment)
+    yield from reporter("overview", experiment)(experiment)
 
 
-def write_report(experiment: Experiment) -> list[Path]:
-    return list(_call("report", experiment))
-
-
-def _call(role: str, experiment: Experiment) -> Any:
+def reporter(role: str, experiment: Experiment) -> Any:
     kind = experiment.manifest.kind
     if kind not in REPORTERS:
         raise CrmError(f"{experiment.folder} holds results of the kind {kind!r}, which this crm cannot draw.")
-    return resolve_name(f"crm.report.{getattr(REPORTERS[kind], role)}")(experiment)
+    return resolve_name(f"crm.report.{getattr(REPORTERS[kind], role)}")

@@ -1,17 +1,21 @@
 """`report.html`: one self-contained page, for any kind of experiment."""
 
 import base64
+import io
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib import rc_context
 from PIL import Image
 
 from crm.experiment.results import Experiment
 from crm.io.files import write_text
-from crm.report.figures import Saved, compact
 from crm.report.formats import Table, parts
+from crm.report.kinds import reporter
+from crm.report.seeds import seed_figures
+from crm.report.style import STYLE, Drawing, save
 
 PAGE = "report.html"
 
@@ -21,17 +25,51 @@ class Section(NamedTuple):
 
     title: str
     paragraphs: Sequence[str] = ()
-    figures: Sequence[Saved] = ()
+    figures: Sequence[Drawing] = ()
     tables: Sequence[Table] = ()
 
 
-def write_page(
-    experiment: Experiment,
-    verdict: Sequence[str],
-    sections: Sequence[Section],
-    pictures: Sequence[Saved] = (),
-) -> Path:
-    """The verdict with its pictures, any failures, the sections, and where the results came from."""
+class Page(NamedTuple):
+    """What a kind of experiment has to say of its results."""
+
+    verdict: Sequence[str]
+    sections: Sequence[Section]
+    pictures: Sequence[Drawing] = ()  # beside the verdict
+    verdict_json: str = ""
+
+    @property
+    def drawings(self) -> list[Drawing]:
+        return [*self.pictures, *(figure for section in self.sections for figure in section.figures)]
+
+
+@rc_context(STYLE)
+def page_of(experiment: Experiment) -> Page:
+    page = reporter("page", experiment)(experiment)
+    seeds = Section("Seeds", figures=list(seed_figures(experiment)))
+    return cast(Page, page._replace(sections=[one for one in [*page.sections, seeds] if any(one[1:])]))
+
+
+@rc_context(STYLE)
+def write_report(experiment: Experiment) -> list[Path]:
+    """Write the figures, any `verdict.json`, and the page. Returns their paths."""
+    page, folder = page_of(experiment), experiment.folder
+    paths = [path for name, figure, _ in page.drawings for path in save(figure, folder / "figures", name)]
+    texts = {"verdict.json": page.verdict_json} if page.verdict_json else {}
+    for name, text in (texts | {PAGE: _html(experiment, page)}).items():
+        write_text(folder / name, text)
+        paths.append(folder / name)
+    return paths
+
+
+def compact(png: Path) -> bytes:
+    """The picture with a palette, which makes it far smaller."""
+    content = io.BytesIO()
+    with Image.open(png) as image:
+        image.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(content, "PNG")
+    return content.getvalue()
+
+
+def _html(experiment: Experiment, page: Page) -> str:
     environment = Environment(
         loader=PackageLoader("crm.report"),
         autoescape=True,
@@ -41,25 +79,11 @@ def write_page(
     )
     environment.filters["parts"] = parts
     config = experiment.folder / "resolved-config.yaml"
-    page = environment.get_template(PAGE).render(
-        manifest=experiment.manifest,
-        config=config.read_text("utf-8", "replace")
-        if config.is_file()
-        else "(resolved-config.yaml is missing)",
-        verdict=verdict,
-        sections=[section for section in sections if any(section[1:])],
-        pictures=pictures,
-        embed=_embed,
-        inches=_inches,
-    )
-    write_text(experiment.folder / PAGE, page)
-    return experiment.folder / PAGE
 
+    def embed(name: str) -> str:
+        content = compact(experiment.folder / "figures" / f"{name}.png")
+        return "data:image/png;base64," + base64.b64encode(content).decode()
 
-def _inches(path: Path) -> float:
-    with Image.open(path) as image:
-        return float(image.width / round(image.info["dpi"][0]))
-
-
-def _embed(path: Path) -> str:
-    return "data:image/png;base64," + base64.b64encode(compact(path)).decode()
+    settings = config.read_text("utf-8", "replace") if config.is_file() else f"({config.name} is missing)"
+    template = environment.get_template(PAGE)
+    return template.render(manifest=experiment.manifest, config=settings, embed=embed, **page._asdict())

@@ -1,6 +1,7 @@
 """The look that all figures share, and saving them."""
 
 import textwrap
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -14,6 +15,9 @@ from crm.io.files import replacing
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+
+FORMATS = ("png", "pdf")
+NO_DATE: Any = {"png": None, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 NARROW = 3.4  # inches, of a figure that fits a phone
 
@@ -31,6 +35,7 @@ STYLE: Any = {
     "legend.fontsize": 7,
     "legend.frameon": False,
     "pdf.fonttype": 42,  # embedded TrueType, which publishers ask for
+    "svg.hashsalt": "crm",  # in place of random names
     "savefig.dpi": 200,
     "text.parse_math": False,  # a user's name with $ in it stays text
     "text.usetex": False,
@@ -74,13 +79,13 @@ def plain_log(axes: Axes, which: Literal["x", "y"]) -> None:
     axis.set_minor_locator(NullLocator())
 
 
-def save(figure: Figure, folder: Path, name: str) -> tuple[Path, Path]:
-    """Write a PNG and a PDF, which hold no date, so that equal results give equal files."""
+def save(figure: Figure, folder: Path, name: str, formats: Sequence[str] = FORMATS) -> list[Path]:
+    """The files hold no date, so that equal results give equal files."""
     if engine := figure.get_layout_engine():  # saving would draw each file twice to lay it out
         engine.execute(figure)
         figure.set_layout_engine(None)
-    paths = folder / f"{name}.png", folder / f"{name}.pdf"
-    for path, metadata in zip(paths, [None, {"CreationDate": None}], strict=True):
+    paths = [folder / f"{name}.{ending}" for ending in formats]
+    for path, ending in zip(paths, formats, strict=True):
         with replacing(path) as scratch:
-            figure.savefig(scratch, format=path.suffix[1:], metadata=metadata)
+            figure.savefig(scratch, format=ending, metadata=NO_DATE[ending])
     return paths

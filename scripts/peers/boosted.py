@@ -1,6 +1,6 @@
 """LightGBM on lags and the calendar, refitted whenever the labels have grown by a tenth.
 
-As a program it takes a CSV file with the columns `time` and `late`, and the labels' delay. It prints its errors.
+As a program it takes a CSV file with the columns `time` and `late`, and a delay, and prints its errors.
 """
 
 import sys

@@ -1,4 +1,4 @@
-"""Nixtla's statsforecast, fitted anew for each of a sample of rows. It sees the labels alone, and no features.
+"""Nixtla's statsforecast, fitted anew for each of a sample of rows. It sees the labels alone.
 
 Hourly series get MSTL with a daily and a weekly season, and others AutoETS with a week or a year as theirs.
 """

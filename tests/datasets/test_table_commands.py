@@ -21,7 +21,7 @@ def test_flags_reach_the_config_the_saved_model_and_the_command_that_repeats_the
     data = yaml.safe_load(Path("results/days/resolved-config.yaml").read_text())["data"]
     assert (data["header"], data["id"], data["positive"]) == (False, "column 3", "a")
     command = json.loads(Path("results/days/manifest.json").read_text())["command"]
-    assert {"--no-header", "--time=column 1,column 2"} <= set(shlex.split(command))
+    assert {"--no-header", "--time", "column 1,column 2"} <= set(shlex.split(command))
 
     Path("new.csv").write_text("01/06/2024,9.00,r99,1.5,\n")
     assert "Time: 2024-06-01 00:00 to" in crm("predict", "m.crm", "new.csv").stderr

@@ -25,7 +25,7 @@ def table(root):
 
 @pytest.fixture
 def undrawn(monkeypatch):
-    monkeypatch.setattr("crm.report.kinds.write_report", lambda experiment: None)
+    monkeypatch.setattr("crm.report.page.write_report", lambda experiment: None)
 
 
 def scored(result):
@@ -38,7 +38,9 @@ def test_evaluate_opens_with_five_plain_lines_and_writes_a_config_that_repeats_i
     result = crm("evaluate", "my data.csv", *ROLES, "--known-at", "known_at", "--features", "load, heat")
     assert result.exit_code == 0
     verdict = json.loads(Path("results/my data/verdict.json").read_text())
-    assert result.stdout.splitlines()[1:6] == verdict["lines"]
+    first_screen = result.stdout.partition("\n")[2].partition("\n\n")[0]  # wrapped to the terminal's width
+    assert first_screen.split() == " ".join(verdict["lines"]).split()
+    assert len(verdict["lines"]) == 5
     assert not re.search("MACRO|sgd|ftl|ERM|SR", result.stdout.partition("All methods")[0])
     summary = pd.read_csv("results/my data/summary.csv")
     assert verdict["losses"] == pytest.approx(
@@ -115,7 +117,7 @@ def test_the_results_of_another_file_of_the_same_name_are_set_aside(crm, undrawn
 def test_the_lock_covers_drawing(crm, table, monkeypatch):
     others = []
     monkeypatch.setattr(
-        "crm.report.kinds.write_report", lambda _: others.append(crm("plot", "results").output)
+        "crm.report.page.write_report", lambda _: others.append(crm("plot", "results").output)
     )
     table[:200].drop(columns="known_at").to_csv("t.csv", index=False)
     crm("evaluate", "t.csv", *ROLES)

@@ -88,7 +88,7 @@ def test_a_replay_gives_the_predictions_of_crm_run(ran, variant, saves, tmp_path
             if known <= now:
                 model.learn(ticket, {row: label})
         waiting = [label for label in waiting if label[0] > now]
-        ticket, labels, probabilities = model.predict(rows[FEATURES])
+        ticket, labels, probabilities = model.predict(rows[FEATURES], time=now)
         waiting += [(r.known, ticket, row, r.state) for row, r in enumerate(rows.itertuples())]
         predicted.append([model.classes.index(label) for label in labels])
         assert probabilities.argmax(axis=1).tolist() == predicted[-1]
@@ -291,7 +291,7 @@ def test_the_expiry_of_labels_that_never_come_changes_no_prediction():
     for step in range(data.steps):
         for row in np.flatnonzero(due == step):
             assert model.learn(step_of[row], {row - data.edges[step_of[row]]: data.y[row]}) == 1
-        predicted += model.predict(data.x[step_of == step]).labels
+        predicted += model.predict(data.x[step_of == step], time=data.starts[step]).labels
     assert model.expired > 3
     assert predicted == outcomes(Auto(), data, "delayed")[0].predictions
 

@@ -36,7 +36,7 @@ def add_class_experts(build: Builder, top: str) -> None:
         build.regression("regression", "group shares", memory=5000, penalty=20)
         build.trees({"trees": "group shares", "boosted": "regression"}, plan._replace(newest=1.5))
         experts += ["regression", "trees", "boosted"]
-    build.mix("blend", ["plain stack"], experts)
+    build.mix("blend", ["plain stack", "latest label"], experts)
     build.rung("history", single := build.single_corrections("blend") if few else [], "features")
     if top == "regimes":
         build.rung(

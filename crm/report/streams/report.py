@@ -1,14 +1,9 @@
 """The figures, the page and the verdict of an experiment that predicts the rows of streams."""
 
 from collections.abc import Iterator
-from pathlib import Path
-
-from matplotlib import rc_context
 
 from crm.experiment.results import Experiment
-from crm.io.files import write_text
-from crm.report.figures import save_figures
-from crm.report.page import Section, write_page
+from crm.report.page import Page, Section
 from crm.report.streams.advice import first_screen, verdict_json
 from crm.report.streams.charts import ladder_picture
 from crm.report.streams.error_rates import error_rate_figures
@@ -21,7 +16,6 @@ from crm.report.streams.tables import each_stream, for_page, full_table, means, 
 from crm.report.streams.thresholds import threshold_figures
 from crm.report.streams.timeline import timeline_figures
 from crm.report.streams.verdict import judge
-from crm.report.style import STYLE
 
 MOST_ROWS = 20_000  # of single streams on the page, which keeps it small enough to mail
 
@@ -42,18 +36,13 @@ MEASURES = (
 )
 
 
-@rc_context(STYLE)
-def report_streams(experiment: Experiment) -> list[Path]:
-    evidence, folder = Evidence(experiment), experiment.folder
+def report_streams(experiment: Experiment) -> Page:
+    evidence = Evidence(experiment)
     if not evidence.comparisons:
-        return [write_page(experiment, judge(evidence), [])]
+        return Page(judge(evidence), [])
     comparison = realistic(evidence.comparisons)
     entries = entries_of(experiment, comparison)
-    files, picture, sections = [], [], []
     if ladder := Ladder.of(experiment, entries):
-        write_text(folder / "verdict.json", verdict_json(ladder))
-        files, verdict = [folder / "verdict.json"], first_screen(ladder)
-        picture = save_figures(folder, [ladder_picture(ladder)])
         rungs = [ladder.trivial, *(step.upper for step in ladder.steps.values())]
         sections = [
             ladder_section(ladder),
@@ -62,25 +51,21 @@ def report_streams(experiment: Experiment) -> list[Path]:
         ]
         if len(ladder.entries) < sum(len(list(one.points())) for one in evidence.comparisons):
             sections += _every_result(evidence)
-    else:
-        verdict, sections = judge(evidence), list(_every_result(evidence))
-        entries.sort(key=lambda entry: sum(entry.profile.losses))
-        if entries:  # a rule that gives no probabilities has a log loss that would flatten the others'
-            others = [
-                e for e in entries if evidence.metric != ERROR_RATE or e.point.variant.role != "baseline"
-            ]
-            sections[1:1] = profile_sections(experiment, entries[0], others[:4])
-    figures = [*picture, *(figure for section in sections for figure in section.figures)]
-    files += [path for figure in figures for path in (figure.png, figure.pdf)]
-    return [*files, write_page(experiment, verdict, sections, picture)]
+        return Page(first_screen(ladder), sections, [ladder_picture(ladder)], verdict_json(ladder))
+    sections = list(_every_result(evidence))
+    entries.sort(key=lambda entry: sum(entry.profile.losses))
+    if entries:  # a rule that gives no probabilities has a log loss that would flatten the others'
+        others = [e for e in entries if evidence.metric != ERROR_RATE or e.point.variant.role != "baseline"]
+        sections[1:1] = profile_sections(experiment, entries[0], others[:4])
+    return Page(judge(evidence), sections)
 
 
 def _every_result(evidence: Evidence) -> Iterator[Section]:
     """As the thesis shows them."""
-    experiment, folder, first = evidence.experiment, evidence.experiment.folder, evidence.comparisons[0]
-    errors = save_figures(folder, error_rate_figures(evidence))
+    experiment, first = evidence.experiment, evidence.comparisons[0]
+    errors = list(error_rate_figures(evidence))
     yield Section(evidence.metric.name.capitalize(), [ERRORS], errors)
-    pool = save_figures(folder, [*timeline_figures(evidence), *threshold_figures(evidence)])
+    pool = [*timeline_figures(evidence), *threshold_figures(evidence)]
     yield Section("MACRO's pool", [POOL] if pool else [], pool)
 
     streams, title = each_stream(first), "Each stream"

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from crm.experiment.profiles import TOPS, Curve
 from crm.experiment.results import Experiment
-from crm.report.figures import save_figures
 from crm.report.formats import Cell, Table, four_digits
 from crm.report.page import Section
 from crm.report.streams import charts
@@ -85,20 +84,20 @@ def groups_section(ladder: Ladder) -> Section:
 
 def profile_sections(experiment: Experiment, shown: Entry, others: Sequence[Entry]) -> Iterator[Section]:
     """How one result did, with the others beside it over time."""
-    folder, profile, name = experiment.folder, shown.profile, shown.point.name
+    profile, name = shown.profile, shown.point.name
     metric = LOG_LOSS if metric_of(experiment) == ERROR_RATE else metric_of(experiment)
     over_time = charts.losses_over_time(list(dict.fromkeys([shown, *others])), metric)
     if profile.excerpt:
         held = f"The 90% intervals of {name} held {shown.measure('interval_coverage'):.1%} of the labels."
         drawings = [charts.forecast_picture(profile.excerpt, name), *over_time]
-        yield Section("Forecasts", [held], save_figures(folder, drawings))
+        yield Section("Forecasts", [held], drawings)
     if profile.curve:
         drawings = [*_score_pictures(experiment, profile.curve, name), *over_time]
         tables = list(_score_tables(experiment, profile.curve, name))
-        yield Section("Scores", [], save_figures(folder, drawings), tables)
+        yield Section("Scores", [], drawings, tables)
     for entry in [one for one in (shown, *reversed(others)) if one.profile.importances][:1]:
         bars = charts.importance_pictures(entry.profile.importances, experiment.manifest.details["columns"])
-        yield Section("What mattered", [IMPORTANCE], save_figures(folder, bars))
+        yield Section("What mattered", [IMPORTANCE], list(bars))
 
 
 def _score_pictures(experiment: Experiment, curve: Curve, name: str) -> Iterator[Drawing]:

@@ -2,13 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 
 from crm.experiment.results import Experiment
-from crm.report.figures import save_figures
 from crm.report.formats import Cell, Table
 from crm.report.names import Lines, by_name
-from crm.report.page import Section, write_page
+from crm.report.page import Page, Section
 from crm.report.tables import side_by_side
 from crm.report.tasks.figures import task_figures
 from crm.report.tasks.tables import COLUMNS, MAJORITY, lowest, risk_name, risks
@@ -19,8 +17,8 @@ MEANING = (
 )
 
 
-def report_tasks(experiment: Experiment) -> list[Path]:
-    figures = save_figures(experiment.folder, task_figures(experiment))
+def report_tasks(experiment: Experiment) -> Page:
+    figures = list(task_figures(experiment))
     name = risk_name(experiment)
     tables = [
         *side_by_side(f"{name}, mean over tasks", risks(experiment), COLUMNS),
@@ -36,8 +34,7 @@ def report_tasks(experiment: Experiment) -> list[Path]:
     if sequences and len(experiment.streams) <= COLUMNS:
         tables.append(Table("Sequences", ["Method", *experiment.streams], sequences))
     sections = [Section("Risk", [MEANING], tables=tables), Section("Task by task", figures=figures)]
-    files = [path for figure in figures for path in (figure.png, figure.pdf)]
-    return [*files, write_page(experiment, list(_verdict(experiment)), sections)]
+    return Page(list(_verdict(experiment)), sections)
 
 
 def _describe_uneven_tuning(lines: Lines) -> Iterator[str]:

@@ -2,16 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from crm.experiment.results import Experiment, Result
-from crm.report.figures import save_figures
 from crm.report.names import Lines, by_name
-from crm.report.page import Section, write_page
+from crm.report.page import Page, Section
 from crm.report.style import COLOURS, Drawing, plain_log, set_title
 from crm.report.theory.tables import bound_tables, measure, panels, true_gap
 
@@ -27,12 +25,11 @@ MEANING = (
 )
 
 
-def report_bounds(experiment: Experiment) -> list[Path]:
+def report_bounds(experiment: Experiment) -> Page:
     results = by_name(experiment)
-    figures = save_figures(experiment.folder, _figures(experiment, results) if results else [])
+    figures = list(_figures(experiment, results) if results else [])
     section = Section("Bounds and the true gap", [MEANING], figures, list(bound_tables(experiment)))
-    files = [path for figure in figures for path in (figure.png, figure.pdf)]
-    return [*files, write_page(experiment, list(_verdict(experiment.manifest.results)), [section])]
+    return Page(list(_verdict(experiment.manifest.results)), [section])
 
 
 def _verdict(results: Sequence[Result]) -> Iterator[str]:

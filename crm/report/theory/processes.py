@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,9 @@ from matplotlib.figure import Figure
 
 from crm.experiment.results import Experiment
 from crm.io.arrow import to_numpy
-from crm.report.figures import save_figures
 from crm.report.formats import Table
 from crm.report.names import Lines, by_name
-from crm.report.page import Section, write_page
+from crm.report.page import Page, Section
 from crm.report.style import COLOURS, Drawing, plain_log, set_title
 from crm.report.theory.tables import measure, risk_tables
 
@@ -36,15 +34,14 @@ CAPTIONS = {
 }
 
 
-def report_processes(experiment: Experiment) -> list[Path]:
+def report_processes(experiment: Experiment) -> Page:
     results = by_name(experiment)
-    figures = save_figures(experiment.folder, _figures(experiment, results))
+    figures = list(_figures(experiment, results))
     sections = [
         Section("Excess risk", [MEANING], figures, list(risk_tables(experiment))),
         Section("MACRO's pool", tables=[table for table in [_pool_table(results)] if table.rows]),
     ]
-    files = [path for figure in figures for path in (figure.png, figure.pdf)]
-    return [*files, write_page(experiment, list(_verdict(results)), sections)]
+    return Page(list(_verdict(results)), sections)
 
 
 def _singles(results: Lines) -> Lines:

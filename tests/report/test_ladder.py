@@ -34,6 +34,8 @@ def ladder(losses, constant=1.0, noise=0.002, parts=200):
         (ladder([1, 1, 0.9, 0.898, 0.95]), ["helps", "no clear gain", "hurts"], "auto-features"),
         (ladder([1, 1, 1.1, 1, 1], 1.05), ["hurts", "no clear gain", "no clear gain"], "majority"),
         (ladder([1, 0.5, 1, 0.5, 0.5]), ["no clear gain", "helps", "no clear gain"], "no-change"),
+        (ladder([1, 0.5, 0.9, 0.5, 0.5]), ["no clear gain", "helps", "no clear gain"], "no-change"),
+        (ladder([1, 0.5, 0.9, 0.4, 0.4]), ["helps", "helps", "no clear gain"], "auto-history"),
         (ladder([1, 1, 0.9, 0.9, 0.9], constant=0.9), ["no clear gain"] * 3, "auto-features"),
         (ladder([1, 1, 0.99, 0.98, 0.97], noise=0.5), ["no clear gain"] * 3, "majority"),
         (ladder([1, 1, 0.9, 0.8, 0.7], parts=5), ["no clear gain"] * 3, "majority"),
@@ -48,7 +50,7 @@ def test_the_rules(found, verdicts, recommended):
     ("stream", "helps", "recommended"),
     [
         ("noise", set(), {"majority"}),
-        ("short groups", set(), {"majority"}),
+        ("short groups", set(), {"majority", "auto-features"}),  # which pools the groups' shares
         ("rare class", {"features"}, {"single-ftl", "auto-features"}),
         ("Markov label", {"history"}, {"no-change"}),
         ("regimes", {"history"}, {"auto-history", "auto"}),

@@ -132,7 +132,7 @@ def threshold_picture(curve: Curve, positive: str, name: str) -> Drawing:
 def importance_pictures(importances: Sequence[Importance], columns: Sequence[str]) -> Iterator[Drawing]:
     by_column, by_part = Counter[str](), Counter[str]()
     for one in importances:
-        if one.column is not None:
+        if one.column is not None and columns:  # a table with no features has a nameless column of zeros
             by_column[columns[one.column]] += one.share  # type: ignore[assignment]
         elif not one.history:
             by_column[f"({one.part})"] += one.share  # type: ignore[assignment]

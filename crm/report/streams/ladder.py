@@ -121,12 +121,18 @@ class Ladder:
                 doubt = "that is too little to matter"
             elif gain.low > 0 and self.gain(upper, None).value < SMALLEST_GAIN:
                 doubt = "one constant answer would have done as well"
+            elif gain.low > 0 and lower is self.trivial and self._latest_label_suffices():
+                doubt = "its learners may just be following the latest label, which does as well alone"
             elif gain.low > 0 and not all(self.beats(upper, other) for other in below):
                 doubt = "it is not clearly better than a lower rung"
             verdict = HELPS if gain.low > 0 and not doubt else HURTS if self.beats(lower, upper) else UNCLEAR
             found[rung] = Step(upper, lower, gain, verdict, doubt)
             below.append(upper)
         return found
+
+    def _latest_label_suffices(self) -> bool:
+        """A learner that is updated row by row follows runs of labels, even if all columns are noise."""
+        return self.recommended.method == "no-change"
 
     @cached_property
     def recommended(self) -> Entry:

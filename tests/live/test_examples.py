@@ -3,7 +3,6 @@
 import re
 import runpy
 import sys
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -11,12 +10,6 @@ import pytest
 
 def examples(root, page):
     return re.findall(r"```(python|yaml)\n(.*?)```", (root / "docs" / page).read_text(), re.DOTALL)
-
-
-@pytest.fixture
-def toy(crm, root):
-    """The start of the toy table, in the folder where commands run."""
-    pd.read_csv(root / "configs" / "toy.csv").head(150).to_csv("toy.csv", index=False)
 
 
 @pytest.mark.parametrize("position", range(3))
@@ -33,15 +26,17 @@ def test_the_daily_example_meets_its_own_assertions(root, tmp_path, monkeypatch)
     exec(code, {})
 
 
-def test_the_comparison_agrees_with_crm_run(crm, root, toy, monkeypatch, capsys):
-    ((_, text),) = examples(root, "auto.md")
-    Path("auto.yaml").write_text(text)
-    crm("run", "auto.yaml", "--jobs", 1)
-    summary = pd.read_csv("results/auto/summary.csv").set_index("method")
-    monkeypatch.setattr(sys, "argv", ["compare_peers.py", "auto.yaml", "--feedback", "delayed"])
+def test_the_comparison_agrees_with_crm_evaluate(crm, root, monkeypatch, capsys):
+    table = pd.read_csv(root / "configs" / "toy.csv").head(400)
+    table.to_csv("toy.csv", index=False)
+    flags = "--label state --time time --known-at known_at"
+    pd.DataFrame([{"name": "toy", "file": "toy.csv", "flags": flags}]).to_csv("index.csv")
+    crm("evaluate", "toy.csv", *flags.split(), "--jobs", 1)
+    auto = pd.read_csv("results/toy/summary.csv").set_index(["feedback", "method"]).loc["delayed", "auto"]
+    monkeypatch.syspath_prepend(root / "scripts")
+    monkeypatch.setattr(sys, "argv", ["compare_peers.py", "."])
     runpy.run_path(str(root / "scripts" / "compare_peers.py"), run_name="__main__")
-    header, _, row = (line.strip("| ").split(" | ") for line in capsys.readouterr().out.splitlines())
+    header, _, row = (line.strip("| ").split(" | ") for line in capsys.readouterr().out.splitlines()[-3:])
     cells = dict(zip(header, row, strict=True))
-    for column, method in {"single `sgd`": "single", "`no-change`": "no-change", "`auto`": "auto"}.items():
-        assert cells[column] == f"{summary['errors'][method] / 1.5:.2f}"
-    assert 0 < float(cells["ARF"]) < 60
+    assert cells["`auto`"] == f"{100 * auto.error_rate.item():.2f}, {auto.log_loss.item():.3f}"
+    assert 0.5 < float(cells["Ratio"]) < 1.5

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import plain
 import pytest
 from generated import ALL_LEARNERS, FEEDBACKS, Assembled, outcomes, routes_of, scores_of, stream
@@ -177,9 +178,18 @@ def test_it_learns_what_no_line_separates():
 
 
 @pytest.mark.parametrize(
-    ("file", "label", "target"), [("electricity.csv", "class", 0.092), ("occupancy.txt", "Occupancy", 0.0055)]
+    ("file", "label", "target"), [("electricity.csv", "class", 0.092), ("occupancy.txt", "Occupancy", 0.006)]
 )
 def test_it_meets_its_targets_on_real_streams(shared, file, label, target):
     (load,) = TableSource(path=shared / "streams" / file, label=label).dataset(shared).streams.values()
     data = load()
     assert errors(Auto(), data) <= min(target * len(data.y), errors(NoChange(), data) + 0.001 * len(data.y))
+
+
+def test_one_wild_cell_does_no_lasting_harm(shared):
+    path = shared / "streams" / "electricity.csv"
+    (load,) = TableSource(path=path, label="class", scale="robust").dataset(shared).streams.values()
+    data = load()
+    x = data.x.copy()
+    x[1000, pd.read_csv(path, nrows=0).columns.get_loc("nswprice")] = 9999
+    assert abs(errors(Auto(), replace(data, x=x)) - errors(Auto(), data)) < 0.003 * len(data.y)

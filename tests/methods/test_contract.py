@@ -4,17 +4,49 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from generated import ALL_LEARNERS, EVERY_METHOD, FEEDBACKS, method_id, outcomes, stream
+from generated import (
+    ALL_LEARNERS,
+    EVERY_METHOD,
+    FEEDBACKS,
+    NUMBER_METHODS,
+    method_id,
+    numbers,
+    outcomes,
+    stream,
+)
 from plain import batches
 
-from crm.methods import METHODS
+from crm.methods import METHODS, Auto
 
 every_method = pytest.mark.parametrize("method", EVERY_METHOD, ids=method_id)
 every_feedback = pytest.mark.parametrize("feedback", FEEDBACKS)
 
 
 def test_the_suite_covers_every_method():
-    assert {method.name for method in EVERY_METHOD} == set(METHODS) - {"mean", "seasonal"}
+    assert {method.name for method in EVERY_METHOD + NUMBER_METHODS} == set(METHODS)
+
+
+def grouped(data):
+    groups = np.random.default_rng(0).integers(3, size=len(data.y))
+    return replace(data, groups=groups, group_names=["a", "b", "c"])
+
+
+LONG = [  # enough rows for trees, and enough days for seasons
+    *[pytest.param(method, numbers(0, steps=400), id=method_id(method)) for method in NUMBER_METHODS],
+    pytest.param(Auto(), numbers(1, steps=400, loss="squared"), id="squared"),
+    pytest.param(Auto(), grouped(numbers(2, steps=400)), id="groups of numbers"),
+    pytest.param(Auto(), grouped(stream(3, steps=400, classes=3)), id="groups of classes"),
+]
+
+
+@pytest.mark.parametrize(("method", "data"), LONG)
+def test_on_long_streams_no_answer_depends_on_later_labels_or_on_cuts(method, data):
+    before, end = outcomes(method, data, "delayed"), data.edges[351]
+    y = np.where(data.due("delayed") <= 350, data.y, data.y[::-1])
+    after = outcomes(method, replace(data, y=y), "delayed")
+    assert [o.answers[:end] for o in after] == [o.answers[:end] for o in before]
+    assert [o.answers for o in after] != [o.answers for o in before]
+    assert outcomes(method, data, "delayed", rows=130, saved=True) == before
 
 
 @every_method

@@ -1,0 +1,121 @@
+"""Forecasts of numbers: the learners and baselines against plain versions, and `auto` on awkward series."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import plain
+import pytest
+from generated import FEEDBACKS, numbers, outcomes
+from sklearn.linear_model import Ridge as PeerRidge
+
+from crm.core.stream import Stream
+from crm.core.targets import HIGH, LOW
+from crm.learners import Ridge
+from crm.methods import Auto, Mean, NoChange, Seasonal, Single
+
+RANDOM, ROWS = np.random.default_rng(0), 3000
+HOURS = np.datetime64("2024-01-01", "us") + np.arange(ROWS) * np.timedelta64(1, "h")
+DAILY = 100 + 30 * np.sin(np.arange(ROWS) * 2 * np.pi / 24) + RANDOM.normal(0, 3, ROWS)
+
+
+def forecasts(y, method=None, hours=1, times=HOURS):
+    known_at = times + np.timedelta64(hours, "h")
+    data = Stream("s", np.zeros((len(y), 1)), 1.0 * y, None, np.arange(len(y) + 1), times, known_at)
+    (found,) = outcomes(method or Auto(), data, "delayed")
+    return np.array(found.predictions), np.array(found.answers)
+
+
+def known_rows(data, feedback):
+    """For each row, those whose labels it may use."""
+    known = []
+    for rows, batch in zip(plain.step_rows(data), plain.batches(data, feedback), strict=True):
+        known = [*known, *batch]
+        yield from ((row, known) for row in rows if known)
+
+
+@pytest.mark.parametrize("feedback", FEEDBACKS)
+@pytest.mark.parametrize("penalty", [0.01, 5.0])
+def test_ridge_is_scikit_learns(feedback, penalty):
+    data = numbers(0, steps=30)
+    (found,) = outcomes(Single(), data, feedback, [Ridge(penalty=penalty)])
+    for row, known in known_rows(data, feedback):
+        expected = PeerRidge(penalty).fit(data.x[known], data.y[known]).predict(data.x[[row]])[0]
+        assert found.predictions[row] == pytest.approx(max(expected, 0))
+
+
+@pytest.mark.parametrize("feedback", FEEDBACKS)
+def test_mean_is_that_of_the_known_labels(feedback):
+    data = numbers(1)
+    (found,) = outcomes(Mean(), data, feedback)
+    for row, known in known_rows(data, feedback):
+        assert found.predictions[row] == pytest.approx(data.y[known].mean())
+
+
+@pytest.mark.parametrize(
+    ("period", "hours", "back"), [(None, 1, 24), (None, 30, 48), ("7d", 1, 168), (5, 7, 10)]
+)
+def test_seasonal_repeats_the_latest_known_label_whole_periods_back(period, hours, back):
+    found, _ = forecasts(DAILY, Seasonal(period=period), hours)
+    assert found[200:] == pytest.approx(DAILY[200 - back : -back])
+
+
+@pytest.mark.parametrize("hours", [1, 24])
+@pytest.mark.parametrize(
+    "y",
+    [DAILY, RANDOM.normal(size=ROWS).cumsum(), RANDOM.standard_t(3, ROWS) * (1 + np.arange(ROWS) // 500 % 2)],
+    ids=["season", "walk", "bursts"],
+)
+def test_nine_labels_in_ten_lie_in_their_intervals(y, hours):
+    _, answers = forecasts(y, hours=hours)
+    assert 0.86 < np.mean((answers[:, LOW] <= y) & (y <= answers[:, HIGH])) < 0.93
+
+
+def test_a_season_is_forecast_almost_to_the_noise():
+    found, _ = forecasts(DAILY, hours=24)
+    assert abs(found - DAILY)[1000:].mean() < 1.1 * 3 * np.sqrt(2 / np.pi)
+
+
+def test_counts_with_many_zeros_are_never_forecast_below_zero():
+    y = np.random.default_rng(0).poisson(0.1, ROWS)
+    found, answers = forecasts(y)
+    assert answers.min() == 0
+    assert abs(found - y).mean() < 1.15 * y.mean()
+
+
+def test_a_constant_is_forecast_exactly():
+    assert forecasts(np.full(ROWS, 7.5))[0][1:] == pytest.approx(7.5)
+
+
+@pytest.mark.parametrize(
+    ("y", "factor"),
+    [
+        (np.where(np.arange(ROWS) < 1500, 1, 10) * DAILY, 10),
+        (np.where(np.arange(ROWS) == 1500, 1e9, DAILY), 1),
+        (np.where(np.arange(ROWS) < 1500, 100, DAILY), 1),
+    ],
+    ids=["tenfold", "wild", "constant"],
+)
+def test_it_recovers_from_an_upset(y, factor):
+    found, answers = forecasts(y)
+    assert np.isfinite(answers).all()
+    assert abs(found - y)[2000:].mean() < 1.3 * factor * abs(forecasts(DAILY)[0] - DAILY)[2000:].mean()
+
+
+def test_gaps_in_time_do_not_shift_the_season():
+    kept = pd.Series(HOURS).dt.day.to_numpy() % 9 != 0
+    kept &= np.random.default_rng(0).random(ROWS) < 0.8
+    found, _ = forecasts(DAILY[kept], hours=12, times=HOURS[kept])
+    assert abs(found - DAILY[kept])[1000:].mean() < 3
+
+
+def test_the_unit_of_the_label_does_not_matter():
+    data = numbers(3, steps=300)
+    small, large = (outcomes(Auto(), replace(data, y=data.y * 2.0**k), "delayed")[0] for k in (-20, 30))
+    assert np.array(large.predictions) / 2.0**50 == pytest.approx(small.predictions, rel=1e-3)
+
+
+def test_on_a_random_walk_it_is_close_to_the_latest_label():
+    y = np.random.default_rng(1).normal(size=ROWS).cumsum()
+    ours, latest = (abs(forecasts(y, method)[0] - y).mean() for method in (Auto(), NoChange()))
+    assert ours < 1.02 * latest

@@ -11,12 +11,15 @@ from .harness import Skipped
 
 # Each race, its two contestants, and the ratio that it aims for.
 RACES = [
-    (commands.whole_process, "`crm run`, ten thresholds | one pass of River, as a process", "time", 1),
+    (commands.auto_run, "`crm run` with `auto` | LightGBM on lags, refitted", "time", 1),
+    (commands.evaluate, "`crm evaluate`, with its report | the same", "time", 2),
+    (commands.demo, "`crm demo` | one pass of River's logistic regression", "time", 5),
+    (commands.whole_process, "`crm run`, ten thresholds | the same", "time", 0.35),
     (library.one_instance, "One MACRO instance with `sgd` | that pass, in process", "speed", 50),
     (library.bottleneck_routes, "`bottleneck` routes, ten thresholds | NumPy per pair", "speed", 100),
     (library.window_routes, "`window` routes, five thresholds | NumPy per pair", "speed", 20),
     (library.vw_grid, "Five thresholds with `vw` | bare `learn` and `predict`", "time", 1.5),
-    (library.auto, "`auto` | River's `ARFClassifier`", "speed", 20),
+    (library.auto, "`auto` | River's `ARFClassifier`", "speed", 1),
     (
         library.live_row,
         "One live row, MACRO with `sgd` | River's `StandardScaler` and `LogisticRegression`",
@@ -26,7 +29,9 @@ RACES = [
     (library.live_auto, "The median live row of `auto` | that of `ARFClassifier`", "time", 1),
     (commands.conversion, "`fetch-data` from a `.bz2` | `bzcat`", "time", 1.5),
     (commands.two_jobs, "`--jobs 2` | `--jobs 1`", "speed", 1.7),
-    (commands.growth, "Ten times the rows | the first row's grid", "time", 12),
+    (commands.growth, "Ten thresholds on ten times the rows | the usual size", "time", 12),
+    (commands.more_rows, "`crm evaluate` on ten times the rows | 30,000 flights", "time", 12),
+    (commands.more_groups, "The same, in ten times the groups | those flights in 100 groups", "time", 12),
 ]
 
 

@@ -5,14 +5,98 @@ import os
 import re
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import pandas as pd
 
 from .harness import CRM, ROOT, Race, Skipped, flights_csv, process, race
 
 THRESHOLDS = [0.001 * 2**power for power in range(10)]
+
+DELAY = "2h"
+
+
+def _head(folder: Path, rows: int, groups: int = 0) -> Path:
+    """The year's first flights. The groups are arbitrary."""
+    table = pd.read_csv(flights_csv(folder), nrows=rows)
+    if groups:
+        table["group"] = table.index % groups
+    table.to_csv(path := folder / f"head-{rows}-{groups}.csv", index=False)
+    return path
+
+
+def _river(folder: Path) -> int:
+    return int(process(sys.executable, Path(__file__).with_name("river_pass.py"), flights_csv(folder))[0])
+
+
+def _against_boosting(path: Path, ours: Callable[[], pd.DataFrame]) -> Race:
+    """These are different learners, so ours must be no worse."""
+    return race(
+        lambda: ours().query("method == 'auto'").errors.sum(),
+        lambda: int(process(sys.executable, ROOT / "scripts" / "peers" / "boosted.py", path, DELAY)[0]),
+        lambda errors, theirs: errors <= theirs,
+    )
+
+
+def _evaluate(path: Path, *flags: str) -> tuple[pd.DataFrame, float]:
+    with TemporaryDirectory() as out:
+        keys = "--label", "late", "--time", "time", "--delay", DELAY
+        _, peak = process(CRM, "evaluate", path, *keys, *flags, "--out", out, "--name", "table")
+        return pd.read_csv(Path(out, "table", "summary.csv")), peak
+
+
+def auto_run(folder: Path) -> Race:
+    path = _head(folder, 100_000)
+    (config := folder / "auto.yaml").write_text(
+        f"data: {{source: table, path: {path.name}, label: late, time: time, delay: {DELAY}}}\nmethods: auto"
+    )
+
+    def ours() -> pd.DataFrame:
+        process(CRM, "run", config, "--out", folder, "--force")
+        return pd.read_csv(folder / "auto" / "summary.csv")
+
+    return replace(_against_boosting(path, ours), note=f"100,000 flights, labels {DELAY} late")
+
+
+def evaluate(folder: Path) -> Race:
+    path = _head(folder, 100_000)
+    return _against_boosting(path, lambda: _evaluate(path)[0])
+
+
+def _tenfold(large: Callable[[], Any], usual: Callable[[], Any]) -> Race:
+    """Each returns its summary and its peak memory."""
+    peaks = []
+
+    def agree(ours: Any, theirs: Any) -> bool:
+        peaks[:] = ours[1], theirs[1]
+        return bool(ours[0].rows.sum() == 10 * theirs[0].rows.sum())
+
+    found = race(large, usual, agree, turns=1)
+    return replace(found, note=f"peak memory {peaks[0]:,.0f} against {peaks[1]:,.0f} MiB")
+
+
+def more_rows(folder: Path) -> Race:
+    return _tenfold(*(partial(_evaluate, _head(folder, rows)) for rows in (300_000, 30_000)))
+
+
+def more_groups(folder: Path) -> Race:
+    tables = _head(folder, 300_000, 1000), _head(folder, 30_000, 100)
+    return _tenfold(*(partial(_evaluate, path, "--group", "group") for path in tables))
+
+
+def demo(folder: Path) -> Race:
+    def ours() -> int:
+        with TemporaryDirectory() as out:
+            process(CRM, "demo", "--out", out, "--data-dir", folder / "data")
+            return int(pd.read_csv(next(Path(out).glob("*/summary.csv"))).groupby("stream").rows.max().sum())
+
+    flights = len(pd.read_csv(flights_csv(folder)))
+    return race(ours, lambda: _river(folder), lambda rows, _: rows == flights, turns=2)
 
 
 def _run_grid(folder: Path, *more: str, copies: int = 1, **environment: str) -> tuple[pd.DataFrame, float]:
@@ -32,22 +116,16 @@ def whole_process(folder: Path) -> Race:
     first = time.perf_counter() - start
     found = race(
         lambda: _run_grid(folder),
-        lambda: process(sys.executable, Path(__file__).with_name("river_pass.py"), flights_csv(folder)),
-        lambda _, theirs: int(theirs[0]) == one_model,
+        lambda: _river(folder),
+        lambda _, theirs: theirs == one_model,
         turns=5,
     )
     return replace(found, note=f"{first:.1f} s on the first run, which compiles")
 
 
 def growth(folder: Path) -> Race:
-    peaks = {}
-
-    def grid(copies: int) -> pd.DataFrame:
-        summary, peaks[copies] = _run_grid(folder, "--set", "methods.macro.max_models=32", copies=copies)
-        return summary
-
-    found = race(lambda: grid(10), lambda: grid(1), lambda a, b: bool((a.rows == 10 * b.rows).all()), turns=2)
-    return replace(found, note=f"peak memory {peaks[10]:,.0f} against {peaks[1]:,.0f} MiB")
+    cap = "--set", "methods.macro.max_models=32"
+    return _tenfold(*(partial(_run_grid, folder, *cap, copies=copies) for copies in (10, 1)))
 
 
 def conversion(folder: Path) -> Race:

@@ -5,6 +5,7 @@ the methods of named tuples of arrays. Parts stay ordinary Python, so they also 
 """
 
 import inspect
+import logging
 import sys
 import types
 import zlib
@@ -15,6 +16,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from numba.extending import register_jitable
 
 from crm.core.linking import PartCompiler
@@ -26,6 +28,25 @@ C = TypeVar("C", bound=type)
 _PART = {"error_model": "numpy", "forceinline": True, "pipeline_class": PartCompiler}
 _parts: set[int] = set()  # by id
 _arguments: dict[str, int] = {}  # how many the compiled methods of each name take
+
+
+class _FirstCompile(event.Listener):
+    """Explains the wait, once in a process. Loading a kernel from disk is no compiling."""
+
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("crm."):
+            self.said = True
+            logging.getLogger(__name__).warning(
+                "Compiling what this needs. That can take a minute or two, and is not done again."
+            )
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstCompile())
 
 
 def part(function: F) -> F:

@@ -4,6 +4,7 @@ Two things are added to that pool: its workers end with the run, and a job that 
 loky does neither, and Pebble waits for ever on a worker that dies while it receives its data.
 """
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -46,7 +47,8 @@ def _until_broken(
     items: Iterator[tuple[T, Order]], workers: int, lost: list[tuple[T, Order]]
 ) -> Iterator[tuple[T, Done]]:
     earlier = set(multiprocessing.active_children())
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent)
+    context = multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(workers, context, _start_worker, (context.Semaphore(),))
 
     def submit(order: Order) -> Future[Done]:
         # A worker inherits the mask, and so leaves Ctrl-C to this process even while it starts.
@@ -72,8 +74,9 @@ def _until_broken(
         pool.shutdown(cancel_futures=True)
 
 
-def _follow_parent() -> None:
-    """End this worker when the run ends, however it does."""
+def _start_worker(first_to_compile: Any) -> None:
+    """End this worker when the run ends, however it does. Only one of them says that it is compiling."""
+    logging.getLogger("crm.core.kernels").addFilter(lambda _: first_to_compile.acquire(block=False))
 
     def watch() -> None:
         if parent := multiprocessing.parent_process():

@@ -3,6 +3,7 @@
 import io
 import shutil
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
@@ -135,3 +136,27 @@ def test_the_published_results_have_tables(crm, root):
     result = crm("table", root / "results" / "published", "--format", "latex", "--label", "t")
     assert result.exit_code == 0, result.output
     assert r"\label{t-2}" in result.stdout
+
+
+def test_plot_draws_the_chosen_figure_with_its_methods_names_and_size(crm, saved, regimes):
+    saved(regimes(600))
+    look = "--width", 3, "--height", 4, "--font-size", 6, "--no-title", "--format", "svg", "--out", "paper"
+    chosen = "--figures", "errors", "--methods", "single,macro-ftl", "--rename", "sgd=Logit & <co>"
+    assert crm("plot", "results/t", *chosen, *look).exit_code == 0
+    (path,) = Path("paper").iterdir()
+    assert path.name == "errors-label-share-immediate.svg"
+    picture = ElementTree.parse(path).getroot()
+    assert (picture.get("width"), picture.get("height")) == ("216pt", "288pt")
+    words = " ".join(text.text or "" for text in picture.findall(".//{*}text"))
+    assert "Logit & <co> single" in words and "ftl" in words
+    assert not any(word in words for word in ("sgd", "ewa", "no-change", "t.csv"))
+    assert not Path("results/t/report.html").exists()
+
+
+@pytest.mark.parametrize(
+    ("flag", "meant"), [("--figures=treshold", "thresholds"), ("--methods=singel", "single")]
+)
+def test_plot_names_what_was_probably_meant(crm, saved, regimes, flag, meant):
+    saved(regimes(200))
+    result = crm("plot", "results/t", flag)
+    assert result.exit_code == 1 and meant in result.output

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-SECONDS = {"s": 1, "min": 60, "h": 3600, "D": 86400}
+SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86400, "D": 86400}
 
 
 def duration(text: str) -> np.timedelta64:
     """A duration such as `10min`, `2h` or `1 day`."""
-    if usual := re.fullmatch(r"(\d{1,5}) ?(s|min|h|D)", text):  # spares importing pandas
+    if usual := re.fullmatch(r"(\d{1,5}) ?(s|min|h|d|D)", text):  # spares importing pandas
         return np.timedelta64(int(usual[1]) * SECONDS[usual[2]] * 10**6, "us")
 
     import pandas as pd

@@ -17,8 +17,8 @@ from crm.errors import CrmError
 class PluginSource(TableSource):
     """The frame is read as a table is, with the same keys. The function's own go under `options`."""
 
-    source: str
-    options: dict[str, Any] = {}  # noqa: RUF012
+    source: str = Field(description="The import path of a function that returns a data frame.")
+    options: dict[str, Any] = Field(default={}, description="That function's arguments.")
     path: Path = Field(default=Path(), exclude=True)
 
     _typed = field_validator("options", mode="before")(typed)

@@ -36,9 +36,15 @@ def _known(name: Any) -> Any:
 class DistanceOptions(Options):
     """The keys by which a method names its distance."""
 
-    distance: Annotated[str, BeforeValidator(_known), Field(json_schema_extra=_SCHEMA)]
-    history: int | None = Field(default=None, ge=1, le=10_000)
-    empty_cost: float | None = Field(default=None, ge=0)
+    distance: Annotated[str, BeforeValidator(_known), Field(json_schema_extra=_SCHEMA)] = Field(
+        description="label-share, label-mean, bottleneck, window or an import path."
+    )
+    history: int | None = Field(
+        default=None, ge=1, le=10_000, description="How many batches or steps the distance looks back."
+    )
+    empty_cost: float | None = Field(
+        default=None, ge=0, description="For bottleneck, the cost of a class that only one side has."
+    )
 
     @model_validator(mode="after")
     def _complete(self) -> Self:

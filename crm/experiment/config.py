@@ -33,12 +33,23 @@ def _folder_name(name: str) -> str:
 class Top(Options):
     """An experiment."""
 
-    name: Annotated[str, AfterValidator(_folder_name)]
-    seed: SomeOf[Seed] = Field(default=[0], max_length=1000)
-    data: Any
-    feedback: SomeOf[Annotated[Feedback, one_of("feedback", get_args(Feedback))]] | None = None
-    learners: Any = None
-    methods: Any
+    name: Annotated[str, AfterValidator(_folder_name)] = Field(
+        description="The folder of the results; by default the config's file name."
+    )
+    seed: SomeOf[Seed] = Field(
+        default=[0],
+        max_length=1000,
+        description="A number, or a list of them that repeats whatever is random.",
+    )
+    data: Any = Field(description="A `source` with its keys, or a list of them.")
+    feedback: SomeOf[Annotated[Feedback, one_of("feedback", get_args(Feedback))]] | None = Field(
+        default=None,
+        description="immediate, delayed or both; by default delayed if the data says when labels are known.",
+    )
+    learners: Any = Field(
+        default=None, description="Learners or plug-ins, with their options; by default sgd."
+    )
+    methods: Any = Field(description="Methods or plug-ins, with their options.")
 
 
 def load_config(path: Path, assignments: Iterable[str] = ()) -> Config:

@@ -39,7 +39,7 @@ class Adagrad(Linear):
 
     name = "adagrad"
 
-    rate: float = Field(default=0.3, gt=0)
+    rate: float = Field(default=0.3, gt=0, description="The learning rate.")
 
     def rule(self, shape: Shape) -> Rule:
         return AdagradRule(self.loss(shape), self.rate)

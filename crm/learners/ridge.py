@@ -74,7 +74,7 @@ class Ridge(Linear):
     targets = (Numbers,)
     needs_unit_labels = False
 
-    penalty: float = Field(default=1.0, ge=1e-9)
+    penalty: float = Field(default=1.0, ge=1e-9, description="On the squared length of the weights.")
 
     def rule(self, shape: Shape) -> Rule:
         return RidgeRule(np.zeros(shape.features), self.penalty)

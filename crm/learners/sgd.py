@@ -36,7 +36,7 @@ class Sgd(Linear):
 
     name = "sgd"
 
-    rate: float = Field(default=0.05, gt=0)
+    rate: float = Field(default=0.05, gt=0, description="The learning rate.")
 
     def rule(self, shape: Shape) -> Rule:
         return SgdRule(self.loss(shape), self.rate)

@@ -32,12 +32,22 @@ class Macro(Grid, DistanceOptions):
 
     name = "macro"
 
-    thresholds: GridValues
-    warm_start: Annotated[WarmStart, one_of("warm start", get_args(WarmStart))] = "parameters"
-    max_models: int | None = Field(default=None, ge=1, le=10**9)
-    subroutine: Annotated[str, one_of("subroutine", ["last", *SUBROUTINES])] = "last"
-    delta: float | None = Field(default=None, gt=0, le=1)
-    penalty: float | None = Field(default=None, ge=1e-9)
+    thresholds: GridValues = Field(
+        description="How far a history may be from a model's anchor. Each gives a result."
+    )
+    warm_start: Annotated[WarmStart, one_of("warm start", get_args(WarmStart))] = Field(
+        default="parameters", description="What a new model gets from the nearest: parameters, state or none."
+    )
+    max_models: int | None = Field(
+        default=None, ge=1, le=10**9, description="The most models for each threshold."
+    )
+    subroutine: Annotated[str, one_of("subroutine", ["last", *SUBROUTINES])] = Field(
+        default="last", description="What a model predicts with: last, averaged, lowest-score or erm."
+    )
+    delta: float | None = Field(
+        default=None, gt=0, le=1, description="The confidence of lowest-score; by default 0.05."
+    )
+    penalty: float | None = Field(default=None, ge=1e-9, description="That of erm, as for werm.")
 
     @model_validator(mode="after")
     def _options_fit_the_subroutine(self) -> Self:

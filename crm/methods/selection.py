@@ -152,7 +152,9 @@ class Grid(Method):
 
     takes_learners = True
 
-    select: ListOf[Rule] = []  # noqa: RUF012
+    select: ListOf[Rule] = Field(
+        default=[], description="Rules that choose within the grid online: ftl, ewa, hedge or plug-ins."
+    )
     _further_seeds: Sequence[int] = PrivateAttr(default=())
 
     @abstractmethod

@@ -50,12 +50,25 @@ class Werm(Grid, DistanceOptions):
 
     name = "werm"
 
-    smoothing: Annotated[Literal["exp", "indicator"], one_of("smoothing", ("exp", "indicator"))] = "exp"
-    gamma: GridValues | None = None
-    thresholds: GridValues | None = None
-    budget: int | None = Field(default=None, ge=1, le=10**9)
-    penalty: float = Field(default=1e-3, ge=1e-9)
-    narrowing: float | None = Field(default=None, gt=0, le=1)
+    smoothing: Annotated[Literal["exp", "indicator"], one_of("smoothing", ("exp", "indicator"))] = Field(
+        default="exp", description="How weights fall with the distance: exp or indicator."
+    )
+    gamma: GridValues | None = Field(
+        default=None, description="For exp, the weight is exp(-gamma * distance). Each gives a result."
+    )
+    thresholds: GridValues | None = Field(
+        default=None, description="For indicator, the weight is 1 up to here. Each gives a result."
+    )
+    budget: int | None = Field(
+        default=None, ge=1, le=10**9, description="The most rows in a fit; by default all."
+    )
+    penalty: float = Field(default=1e-3, ge=1e-9, description="On the squared length of the weights.")
+    narrowing: float | None = Field(
+        default=None,
+        gt=0,
+        le=1,
+        description="After n steps, distances count n to this power times (Corollary 3.8.5).",
+    )
 
     @model_validator(mode="after")
     def _one_grid(self) -> Self:

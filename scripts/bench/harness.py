@@ -75,7 +75,7 @@ def flights_csv(folder: Path, copies: int = 1) -> Path:
         raw = raw.dropna(subset="arr_delay")
         day, minutes = pd.to_datetime(raw[["year", "month", "day"]]), raw.hour * 60 + raw.minute
         angle = 2 * np.pi * minutes / 1440
-        columns = [np.sin(angle), np.cos(angle), raw.distance / 2500, (day.dt.weekday >= 5).astype(int)]
+        columns = [np.sin(angle), np.cos(angle), raw.distance / 2500, (day.dt.day_of_week >= 5).astype(int)]
         table = pd.DataFrame(dict(zip(FEATURES, columns, strict=True))).round(6)
         table["late"] = (raw.arr_delay > 15).astype(int)
         table["time"] = day + pd.to_timedelta(minutes + raw.dep_delay, "min")

@@ -35,7 +35,10 @@ def lags(rows: pd.DataFrame) -> pd.DataFrame:
         list(means)
     ]
     if rows.time.notna().any():
-        found["hour"], found["weekday"] = rows.time.dt.hour + rows.time.dt.minute / 60, rows.time.dt.weekday
+        found["hour"], found["weekday"] = (
+            rows.time.dt.hour + rows.time.dt.minute / 60,
+            rows.time.dt.day_of_week,
+        )
         by_time = rows.groupby(["group", "time"]).agg({"y": "mean", "due": "max"})
         for days in (1, 7):
             then = by_time.reindex(

@@ -4,6 +4,8 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
+from pydantic import Field
+
 from crm.core.options import SomeOf, one_of
 from crm.datasets import store
 from crm.datasets.breakfast.manifest import FOLDER, PARENT, Entry, VideosManifest
@@ -16,8 +18,12 @@ from crm.io.messages import counted
 class Breakfast(StreamSource):
     """The videos that `crm fetch-data breakfast` has converted."""
 
-    annotation: Annotated[str, one_of("annotation", BACKGROUND)] = "coarse"
-    activities: SomeOf[Annotated[str, one_of("activity", ACTIVITIES)]] | None = None  # by default, all stored
+    annotation: Annotated[str, one_of("annotation", BACKGROUND)] = Field(
+        default="coarse", description="The coarse or the fine labels."
+    )
+    activities: SomeOf[Annotated[str, one_of("activity", ACTIVITIES)]] | None = Field(
+        default=None, description="Such as coffee and tea; by default all that are stored."
+    )
 
     def open(self, data_dir: Path) -> Dataset:
         from crm.datasets.breakfast.frames import load_stream

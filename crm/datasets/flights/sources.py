@@ -29,8 +29,12 @@ class _Flights(StreamSource):
     title: ClassVar[str]
     with_duration: ClassVar[bool]
 
-    airports: Airports = Field(default=[ALL])
-    clock: Clock = "actual"
+    airports: Airports = Field(
+        default=[ALL], description="A code, a list of codes, or all, in any letter case."
+    )
+    clock: Clock = Field(
+        default="actual", description="actual orders flights by when they left, scheduled by the timetable."
+    )
 
     @field_validator("airports")
     @classmethod
@@ -87,8 +91,11 @@ class Airline(_Flights):
     title = "US flights"
     with_duration = True
 
-    year: int = Field(default=THESIS_YEAR, ge=1900, lt=2200)
-    airports: Airports = Field(default=["ATL", "ORD", "DFW", "DEN"])
+    year: int = Field(default=THESIS_YEAR, ge=1900, lt=2200, description="Any year that has been converted.")
+    airports: Airports = Field(
+        default=["ATL", "ORD", "DFW", "DEN"],
+        description="A code, a list of codes, or all, in any letter case.",
+    )
 
     def open(self, data_dir: Path) -> Dataset:
         parent = data_dir / "airline"

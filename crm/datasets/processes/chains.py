@@ -72,16 +72,18 @@ class ChainSource(Source):
     """A chain for each mixing time, at each sample size."""
 
     mixing_times: Annotated[ListOf[Annotated[float, Field(ge=1, le=256)]], Field(max_length=50)] = Field(
-        default=[1.0, 4.0, 16.0]
+        default=[1.0, 4.0, 16.0], description="The mean stay on a point, up to 256; 1 is independent."
     )
     theorem_2: bool = Field(default=False, description="Whether to add the process that never mixes.")
     sizes: Annotated[SomeOf[Annotated[int, Field(ge=4, le=10**7)]], Field(max_length=50)] = Field(
-        default=[1000, 10_000, 100_000]
+        default=[1000, 10_000, 100_000], description="The sample sizes T, up to ten million."
     )
-    paths: int = Field(default=100, ge=1, le=100_000)
-    points: int = Field(default=3, ge=1, le=8)
-    noise: float = Field(default=0.1, ge=0, le=0.5)
-    start: Annotated[Literal["fixed", "stationary"], one_of("start", ("fixed", "stationary"))] = "fixed"
+    paths: int = Field(default=100, ge=1, le=100_000, description="For each process and size.")
+    points: int = Field(default=3, ge=1, le=8, description="How many labelled points there are.")
+    noise: float = Field(default=0.1, ge=0, le=0.5, description="The chance of label 0.")
+    start: Annotated[Literal["fixed", "stationary"], one_of("start", ("fixed", "stationary"))] = Field(
+        default="fixed", description="stationary, or a fixed start from which the process is not stationary."
+    )
 
     @model_validator(mode="after")
     def _some_process(self) -> Self:

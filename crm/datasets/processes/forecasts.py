@@ -89,14 +89,17 @@ class ForecastSource(Source):
     """An autoregression for each coefficient, at each sample size."""
 
     coefficients: Annotated[SomeOf[Annotated[float, Field(ge=-0.999, le=0.999)]], Field(max_length=50)] = (
-        Field(default=[0.5, 0.9])
+        Field(default=[0.5, 0.9], description="The share of each value that carries over to the next.")
     )
     lags: int = Field(default=1, ge=1, le=10, description="How many values a forecast is made from.")
     sizes: Annotated[SomeOf[Annotated[int, Field(ge=20, le=10**7)]], Field(max_length=50)] = Field(
-        default=[10_000, 100_000, 1_000_000]
+        default=[10_000, 100_000, 1_000_000], description="The sample sizes T, up to ten million."
     )
-    paths: int = Field(default=100, ge=1, le=100_000)
-    start: Annotated[Literal["fixed", "stationary"], one_of("start", ("fixed", "stationary"))] = "stationary"
+    paths: int = Field(default=100, ge=1, le=100_000, description="For each process and size.")
+    start: Annotated[Literal["fixed", "stationary"], one_of("start", ("fixed", "stationary"))] = Field(
+        default="stationary",
+        description="stationary, or a fixed start from which the process is not stationary.",
+    )
 
     def dataset(self, data_dir: Path, seed: int = 0) -> Dataset:
         shared = (self.lags, self.start == "stationary", self.paths, seed)

@@ -92,10 +92,16 @@ class ProcessSource(Source):
     """Simulated labels whose conditional law is known at every step."""
 
     processes: Annotated[dict[str, dict[str, Any]], BeforeValidator(_named, json_schema_input_type=Any)] = (
-        Field(default=[kind.name for kind in THESIS], validate_default=True)
+        Field(
+            default=[kind.name for kind in THESIS],
+            validate_default=True,
+            description="Names or import paths, each once and with any options.",
+        )
     )
-    steps: int = Field(default=2000, ge=2, le=100_000)
-    seeds: int = Field(default=10, ge=1, le=1000)
+    steps: int = Field(default=2000, ge=2, le=100_000, description="The labels of a path.")
+    seeds: int = Field(
+        default=10, ge=1, le=1000, description="The paths of each process, which all methods share."
+    )
     tail: float = Field(default=0.25, gt=0, le=1, description="The share of steps that the summary averages.")
     target: Annotated[Literal["class", "number"], one_of("target", ("class", "number"))] | None = Field(
         default=None, description="With number, classes too are predicted as numbers, under the squared loss."

@@ -51,7 +51,9 @@ class SimulatedTasks(Source):
 
     model_config = ConfigDict(defer_build=True)  # so that other kinds of experiment start no slower
 
-    patterns: SomeOf[Annotated[str, one_of("pattern", PATTERNS)]] = Field(default=list(PATTERNS))
+    patterns: SomeOf[Annotated[str, one_of("pattern", PATTERNS)]] = Field(
+        default=list(PATTERNS), description="How the tasks' directions follow each other."
+    )
     tasks: int = Field(default=200, ge=1, le=10_000, description="How many tasks a stream has.")
     rows: int = Field(default=10, ge=1, description="A task's rows for training.")
     probe: int = Field(default=50, ge=0, description="Its further rows for the labelled distance.")

@@ -24,7 +24,7 @@ class Theorem(Options):
     name: ClassVar[str]
     prefix: ClassVar[str] = ""  # of its columns in the summary
 
-    delta: float = Field(default=0.05, ge=1e-12, lt=1)
+    delta: float = Field(default=0.05, ge=1e-12, lt=1, description="The chance that the bound fails.")
 
     @property
     def variant(self) -> Variant:
@@ -55,7 +55,7 @@ class Theorem1(_Fixed):
 
 class Corollary1(_Fixed):
     name = "corollary-1"
-    block: Length | None = None
+    block: Length | None = Field(default=None, description="The length of a block; by default the best.")
 
     def bounds(self, problem: Problem, moment: Moment) -> list[Bound]:
         return [theory.corollary_1(problem, self.block)]
@@ -63,7 +63,9 @@ class Corollary1(_Fixed):
 
 class Theorem3(_Fixed):
     name = "theorem-3"
-    horizon: Length | None = None
+    horizon: Length | None = Field(
+        default=None, description="The steps between the path and the prediction; by default the best."
+    )
 
     def bounds(self, problem: Problem, moment: Moment) -> list[Bound]:
         return [theory.theorem_3(problem, self.horizon)]
@@ -71,7 +73,7 @@ class Theorem3(_Fixed):
 
 class Theorem4(_Fixed):
     name = "theorem-4"
-    block: Length | None = None
+    block: Length | None = Field(default=None, description="The length of a block; by default the best.")
 
     def bounds(self, problem: Problem, moment: Moment) -> list[Bound]:
         return [theory.theorem_4(problem, self.block)]
@@ -79,8 +81,12 @@ class Theorem4(_Fixed):
 
 class Corollary2(Theorem):
     name = "corollary-2"
-    blocks: Annotated[SomeOf[Length], Field(max_length=50)] | None = None
-    draws: int = Field(default=20, ge=1, le=100_000)
+    blocks: Annotated[SomeOf[Length], Field(max_length=50)] | None = Field(
+        default=None, description="Spacings to choose among, which split delta."
+    )
+    draws: int = Field(
+        default=20, ge=1, le=100_000, description="Of the Monte Carlo estimate of the complexity."
+    )
 
     def prepare(self, problem: Problem, losses: Floats, law: Floats) -> OnPath:
         any_path = np.zeros(problem.samples, np.int64)  # the default block does not depend on it
@@ -90,9 +96,9 @@ class Corollary2(Theorem):
 
 class Theorem5(_Fixed):
     name = "theorem-5"
-    block: Length | None = None
+    block: Length | None = Field(default=None, description="The length of a block; by default the best.")
     trade_offs: Annotated[SomeOf[Annotated[float, Field(gt=1, le=1e9)]], Field(max_length=50)] = Field(
-        default=list(TRADE_OFFS)
+        default=list(TRADE_OFFS), description="Values of K to choose among, which split delta."
     )
 
     def bounds(self, problem: Problem, moment: Moment) -> list[Bound]:
@@ -102,12 +108,12 @@ class Theorem5(_Fixed):
 class Unbounded(_Fixed):
     """One that needs a moment of the loss, and no bound on it."""
 
-    block: Length | None = None
+    block: Length | None = Field(default=None, description="The length of a block; by default the best.")
 
 
 class Lemma10(Unbounded):
     name = "lemma-10"
-    order: float = Field(default=1.5, gt=1, le=2)
+    order: float = Field(default=1.5, gt=1, le=2, description="That of the loss's moment.")
 
     def bounds(self, problem: Problem, moment: Moment) -> list[Bound]:
         return [theory.lemma_10(problem, moment(self.order), self.order, self.block)]
@@ -115,7 +121,7 @@ class Lemma10(Unbounded):
 
 class Lemma11(Unbounded):
     name = "lemma-11"
-    order: float = Field(default=3, gt=2, le=50)
+    order: float = Field(default=3, gt=2, le=50, description="That of the loss's moment.")
 
     def bounds(self, problem: Problem, moment: Moment) -> list[Bound]:
         return [theory.lemma_11(problem, moment(self.order), self.order, self.block)]

@@ -32,7 +32,9 @@ def _known(name: Any) -> Any:
 
 
 class ProcessDistance(DistanceOptions):
-    distance: Annotated[str, BeforeValidator(_known), Field(json_schema_extra=SCHEMA)]
+    distance: Annotated[str, BeforeValidator(_known), Field(json_schema_extra=SCHEMA)] = Field(
+        description="As for streams, or oracle, change-points, detected-changes or last-labels."
+    )
     _truth: Realisation | None = PrivateAttr(default=None)
 
     @model_validator(mode="before")

@@ -75,6 +75,8 @@ def _history(ladder: Ladder) -> str:
     sentence = f"{step.verdict}; it makes the {ladder.metric.name} {describe(step.gain)}"
     if step.verdict == HELPS and latest and not ladder.beats(step.upper, latest):
         return f"{sentence}, but just repeating the latest label does as well"
+    if step.verdict == HELPS and ladder.recommended.method not in ("auto-history", "auto"):
+        return f"{sentence}, but the simpler model is not clearly worse"
     if step.verdict != HELPS and latest and ladder.beats(latest, step.lower) and ladder.beats(latest, None):
         return f"{sentence}, yet repeating the latest label is clearly better than the columns alone"
     return f"{sentence}, but {step.doubt}" if step.doubt else sentence

@@ -6,6 +6,7 @@ next. It uses the public interface alone, so that any release can run it.
 
 import json
 import os
+import shutil
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -115,7 +116,12 @@ def store(folder):
     with TemporaryDirectory() as scratch:
         table(0, 120).to_csv(history := Path(scratch, "history.csv"), **spelling)
         crm("evaluate", history, *TABLE, "--save", "groups.crm", "--out", scratch, "--jobs", 1)
+        number = "--label", "load", "--target", "number", *TABLE[2:]
+        crm("evaluate", history, *number, "--save", "numbers.crm", "--out", scratch, "--jobs", 1)
+        crm("update", shutil.copy("numbers.crm", scratch), "next.csv", "--out", "forecasts.csv")
     crm("predict", "groups.crm", "next.csv", "--out", "scores.csv")
+    for lock in Path().glob(".*.lock"):
+        lock.unlink()
     Path("expected.json").write_text(json.dumps(expected))
 
 

@@ -130,7 +130,7 @@ def store(folder):
         model.save(f"{name}.crm")
         found[name] = np.round(live(model, range(30, 40)), 6).tolist()
     Path("expected.json").write_text(json.dumps(found))
-    for lock in Path().rglob(".lock"):
+    for lock in Path().rglob(".*lock"):
         lock.unlink()
 
 

@@ -1,6 +1,7 @@
 """A model that a release saved goes on, in every later one, with the predictions that it would have made."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -38,3 +39,11 @@ def test_a_model_that_had_seen_no_rows_starts_afresh(folder):
 def test_a_model_of_groups_reads_new_rows_with_its_table_keys(folder, crm):
     assert crm("predict", folder / "groups.crm", folder / "next.csv", "--out", "now.csv").exit_code == 0
     pd.testing.assert_frame_equal(pd.read_csv("now.csv"), pd.read_csv(folder / "scores.csv"), atol=1e-5)
+
+
+def test_a_forecaster_goes_on_with_its_daily_job(folder, crm):
+    if folder.name == "models-1":
+        pytest.skip("format 1 had no numbers")
+    shutil.copy(folder / "numbers.crm", ".")
+    assert crm("update", "numbers.crm", folder / "next.csv", "--out", "now.csv").exit_code == 0
+    pd.testing.assert_frame_equal(pd.read_csv("now.csv"), pd.read_csv(folder / "forecasts.csv"), atol=1e-5)

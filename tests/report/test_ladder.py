@@ -97,6 +97,15 @@ def test_many_short_groups_give_a_useful_interval(crm, days):
     assert any("groups were taken as independent" in text for text in verdict["cautions"]) == (days == 6)
 
 
+def test_a_model_that_only_finds_a_better_constant_is_not_praised(crm):
+    random = np.random.default_rng(0)
+    table = {"x": random.normal(size=2000), "y": random.lognormal(size=2000)}
+    verdict = evaluated(crm, table, "--target", "number")
+    assert verdict["recommended"] != "mean"  # the median has the smaller absolute error
+    assert verdict["features"] == "no clear gain"
+    assert any("one constant answer" in text for text in verdict["cautions"])
+
+
 @pytest.mark.parametrize(("loss", "metric"), [("absolute", "mae"), ("squared", "rmse")])
 def test_numbers_get_a_verdict_in_their_loss_and_a_picture_of_the_forecasts(crm, loss, metric):
     random = np.random.default_rng(0)

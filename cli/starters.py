@@ -21,12 +21,12 @@ def _shipped() -> Path:
 
 
 def demo(results: Out = Path("results"), data_dir: DataDir = Path("data"), jobs: Jobs = None) -> None:
-    """Run the New York flights experiment, which needs no download, and draw its figures."""
+    """Run MACRO on the New York flights, which need no download, and draw the figures."""
     from crm.experiment.config import load_config
     from crm.experiment.runner import Runner
 
     runner = Runner(results, data_dir, jobs, command="crm demo")
-    print_results(experiment := run_with_progress(runner, load_config(_shipped() / "nyc.yaml")))
+    print_results(experiment := run_with_progress(runner, load_config(_shipped() / "demo.yaml")))
     plot(experiment.folder)
 
 

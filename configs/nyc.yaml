@@ -1,4 +1,4 @@
-# The airline experiment on the 2013 flights from New York, which need no download. `make demo` runs it.
+# The airline experiment on the 2013 flights from New York, which need no download.
 name: nyc
 seed: 0
 data: {source: nyc, airports: [EWR, JFK, LGA]}

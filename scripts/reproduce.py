@@ -55,7 +55,9 @@ class Project:
         """In the order in which they need each other."""
         configs = [*self.root.glob("configs/*.yaml"), *self.root.glob("results/published/*.yaml")]
         found: dict[str, Callable[[], None]] = {
-            path.stem: partial(self.experiment, path) for path in sorted(configs) if path.stem != "toy"
+            path.stem: partial(self.experiment, path)
+            for path in sorted(configs)
+            if path.stem not in ("demo", "toy")
         }
         commands = (match[1] for page in self._pages() for match in MARKED.finditer(page.read_text("utf-8")))
         found |= {name: partial(self.tables, name) for name in sorted({*map(_part_of, commands)})}

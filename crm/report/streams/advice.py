@@ -102,6 +102,8 @@ def cautions(ladder: Ladder) -> Iterator[str]:
             yield f"{leak[1]} may leak the label"
         elif text.startswith("Warning: "):
             yield re.split(r"\. (?=[A-Z])", text.removeprefix("Warning: "))[0].rstrip(".")
+    if entry is not ladder.trivial and ladder.gain(entry, None).value < SMALLEST_GAIN:
+        yield "one constant answer, chosen in hindsight, would have done as well"
     if not {"known_at", "delay"} & _keys(experiment).keys():
         yield "labels count as known at once (else give --delay or --known-at)"
     if not ladder.has_intervals:

@@ -103,6 +103,8 @@ def _call(name: str, thing: Any) -> str:
         return name
     words = []
     for one in inspect.signature(thing).parameters.values():
+        if one.kind == one.KEYWORD_ONLY and not any(word.startswith("*") for word in words):
+            words.append("*")
         if one.name != "self":
             plain = isinstance(one.default, str | int | float | None)
             stars = {"VAR_POSITIONAL": "*", "VAR_KEYWORD": "**"}.get(one.kind.name, "")

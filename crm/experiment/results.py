@@ -260,7 +260,3 @@ def experiment_folders(folder: Path, summaries: bool = False) -> list[Path]:
     marks = (MANIFEST, "summary.csv") if summaries else (MANIFEST,)
     inner = sorted({path.parent for mark in marks for path in folder.glob(f"*/{mark}")})
     return [folder] if any((folder / mark).is_file() for mark in marks) or not inner else inner
-
-
-def find_experiments(folder: Path) -> list[Experiment]:
-    return [Experiment.open(path) for path in experiment_folders(folder)]

@@ -39,8 +39,8 @@ FIGURES = {  # of the docs, each with its part and the name that `crm plot` give
     "breakfast-window": ("breakfast", "errors-window-immediate"),
     "bounds-by-samples": ("mixing-bounds", "bounds-by-samples"),
     "excess-risk-oracle": ("processes", "excess-risk-oracle"),
-    "mtlab-bounds": ("mtlab", "bounds"),
-    "mtlab-regret": ("mtlab", "regret"),
+    "mtlab-bounds": ("mtlab", "task-bounds"),
+    "mtlab-regret": ("mtlab", "task-regret"),
     "werm-scaling": ("werm_scaling", ""),  # which draws it itself
 }
 

@@ -1,0 +1,55 @@
+name: mtlab-airline-seeds
+seed: [0, 1, 2]
+data:
+  source: nyc-tasks
+  test: 0.3
+  probe: 0.2
+  airports: [all]
+  clock: scheduled
+methods:
+- independent:
+    family: [linear]
+    hypotheses: 32
+    hidden: 16
+- pooled:
+    family: [linear]
+    hypotheses: 32
+    hidden: 16
+- mtlab:
+    family: [linear]
+    hypotheses: 32
+    hidden: 16
+- mtlab-ms:
+    family: [linear]
+    hypotheses: 32
+    hidden: 16
+    distance: labelled
+    thresholds: [0.3]
+- mtlab-ms:
+    family: [linear]
+    hypotheses: 32
+    hidden: 16
+    distance: unlabelled
+    thresholds: [0.5]
+- independent:
+    family: [linear]
+    eta: 1000.0
+    hypotheses: 32
+    hidden: 16
+- pooled:
+    family: [linear]
+    eta: 10.0
+    hypotheses: 32
+    hidden: 16
+- mtlab:
+    family: [linear]
+    eta: 100.0
+    hypotheses: 32
+    hidden: 16
+- mtlab-ms:
+    family: [linear]
+    eta: 100.0
+    hypotheses: 32
+    hidden: 16
+    distance: labelled
+    thresholds: [0.3]

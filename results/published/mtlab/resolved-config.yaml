@@ -1,0 +1,47 @@
+name: mtlab
+seed: 0
+data:
+  source: simulated-tasks
+  patterns: [identical, iid, drifting, alternating, clustered]
+  tasks: 1000
+  rows: 10
+  probe: 50
+  unlabelled: 200
+  noise: 0.05
+  shift: 1.0
+methods:
+- independent:
+    family: [finite]
+    hypotheses: 32
+    hidden: 16
+- pooled:
+    family: [finite]
+    hypotheses: 32
+    hidden: 16
+- mtlab:
+    family: [finite]
+    hypotheses: 32
+    hidden: 16
+- mtlab-ms:
+    family: [finite]
+    hypotheses: 32
+    hidden: 16
+    distance: discrepancy
+    thresholds: [0.05]
+- mtlab-ms:
+    family: [finite]
+    hypotheses: 32
+    hidden: 16
+    distance: labelled
+    thresholds: [0.3]
+- mtlab-ms:
+    family: [finite]
+    hypotheses: 32
+    hidden: 16
+    distance: unlabelled
+    thresholds: [0.2]
+- independent:
+    family: [finite]
+    eta: 100.0
+    hypotheses: 32
+    hidden: 16

@@ -3,6 +3,9 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check --constraint constraints.txt
 NEW_ENOUGH := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
 
+# Installing compiles no bytecode, so each module is compiled when it is first used, and must then be kept.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: install demo test lint smoke wheel bench oldest check new-venv
 
 install: .venv/.base  ## the `crm` command, in .venv/bin

@@ -19,7 +19,7 @@ import numba
 from numba.core import event
 from numba.extending import register_jitable
 
-from crm.core.linking import PartCompiler
+from crm.core.linking import PartCompiler, QuickCache
 from crm.core.references import add_method
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -126,6 +126,7 @@ def _cached(function: Any, classes: tuple[type, ...], nrt: bool) -> Any:
     # The cache goes beside the source or else into the user's cache folder. With neither, each run compiles.
     with suppress(RuntimeError):
         dispatcher.enable_caching()
+        dispatcher._cache = QuickCache(copy)
     return dispatcher
 
 

@@ -1,13 +1,15 @@
-"""Spares Numba a third of its compiling: a part is optimised only within the kernels that call it.
+"""Spares Numba work that no kernel needs, when it compiles one and when it loads one from disk.
 
-By itself Numba optimises each part and turns it into machine code, which is then never run. If a later Numba
-renames the methods that are overridden here, compiling only gets slower again.
+By itself Numba optimises each part and turns it into machine code, which is then never run: that is a third
+of its compiling. If a later Numba renames the methods that are overridden here, it only gets slower again.
 """
 
 from typing import Any
 
+from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.runtime import rtsys
 
 
 class _PartLibrary(JITCodeLibrary):
@@ -32,3 +34,15 @@ class PartCompiler(Compiler):
     def define_pipelines(self) -> Any:
         self.state.library = _PartLibrary(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
         return super().define_pipelines()
+
+
+class QuickCache(FunctionCache):
+    """Loads machine code without first importing all that Numba can compile, which takes half a second."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        context.refresh = lambda: None  # the caller holds the compiler's lock
+        try:
+            return super().load_overload(signature, context)
+        finally:
+            del context.refresh

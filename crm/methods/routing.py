@@ -54,8 +54,15 @@ class Routing(NamedTuple):
     limit: int  # more models in all are an error
     few: int
 
+    def pool_size(self) -> int:
+        """The models of all instances. Numba's own sum is slower, and slow to load."""
+        total = 0
+        for own in self.sizes:
+            total += own
+        return total
+
     def has_room(self, block: Block, step: int) -> bool:
-        most = self.sizes.sum() + len(self.sizes)
+        most = self.pool_size() + len(self.sizes)
         return bool(
             self.past.has_room(block, step)
             and self.anchors.takes(len(self.past.history))
@@ -70,7 +77,7 @@ class Routing(NamedTuple):
         return bool(not covered and anchors > 0 and min(steps, self.anchors.edges[anchors]) > self.few)
 
     def grown(self, block: Block, step: int) -> "Routing":
-        past, most = self.past.grown(block, step), self.sizes.sum() + len(self.sizes)
+        past, most = self.past.grown(block, step), self.pool_size() + len(self.sizes)
         current = with_room(self.current, most)
         return self._replace(
             past=past,
@@ -106,7 +113,7 @@ class Routing(NamedTuple):
 @part
 def _find_nearest(self: Routing, history: Floats, place: int) -> None:
     """Fill in `distances`, `active` and `gaps`. Where rounding could decide, direct differences settle it."""
-    known, edges, models = self.known, self.anchors.edges, self.models[: self.sizes.sum()]
+    known, edges, models = self.known, self.anchors.edges, self.models[: self.pool_size()]
     estimated = known.values.shape[1] if 0 <= place < len(known.values) else 0
     for anchor in range(self.anchors.number[0]):
         self.distances[anchor] = known.values[place, anchor] if anchor < estimated else math.nan
@@ -141,7 +148,7 @@ def _find_nearest(self: Routing, history: Floats, place: int) -> None:
 @part
 def _decide(self: Routing, history: Floats, parents: Ints) -> None:
     """Find the close set, and start a model for each instance that has none in it."""
-    models, count, anchor = self.sizes.sum(), 0, self.anchors.number[0]
+    models, count, anchor = self.pool_size(), 0, self.anchors.number[0]
     for model in range(models):
         self.current[count] = model
         count += self.distances[self.models[model, ANCHOR]] <= self.thresholds[self.models[model, INSTANCE]]
@@ -206,7 +213,7 @@ class Router(Stage):
 
     def grow(self, block: Block, step: int) -> None:
         state, number = self.state, block.first_step + step
-        if state.sizes.sum() > state.limit:
+        if state.pool_size() > state.limit:
             raise CrmError(
                 f"MACRO has started more than {state.limit:,} models in {number:,} steps, most at the "
                 f"threshold {state.thresholds[state.sizes.argmax()]:g}. "

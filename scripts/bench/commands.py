@@ -35,11 +35,11 @@ def _river(folder: Path) -> int:
 
 
 def _against_boosting(path: Path, ours: Callable[[], pd.DataFrame]) -> Race:
-    """These are different learners, so ours must be no worse."""
+    """These are different learners, so our log loss must be no higher."""
     return race(
-        lambda: ours().query("method == 'auto'").errors.sum(),
-        lambda: int(process(sys.executable, ROOT / "scripts" / "peers" / "boosted.py", path, DELAY)[0]),
-        lambda errors, theirs: errors <= theirs,
+        lambda: ours().query("method == 'auto'").log_loss.item(),
+        lambda: float(process(sys.executable, ROOT / "scripts" / "peers" / "boosted.py", path, DELAY)[0]),
+        lambda loss, theirs: loss <= theirs,
     )
 
 

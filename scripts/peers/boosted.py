@@ -1,6 +1,6 @@
 """LightGBM on lags and the calendar, refitted whenever the labels have grown by a tenth.
 
-As a program it takes a CSV file with the columns `time` and `late`, and a delay, and prints its errors.
+As a program it takes a CSV file with the columns `time` and `late`, and a delay, and prints its log loss.
 """
 
 import sys
@@ -79,4 +79,5 @@ if __name__ == "__main__":
     features = table.drop(columns=["time", "late"])
     features = features.astype(dict.fromkeys(features.select_dtypes(exclude="number"), "category"))
     timing = pd.DataFrame({"y": table.late, "step": step, "due": due, "group": 0, "time": table.time})
-    print((predictions(Problem(features, timing, 2)).argmax(axis=1) != table.late).sum())
+    chances = predictions(Problem(features, timing, 2))[table.index, table.late]
+    print(-np.log(np.maximum(chances, 1e-4)).mean())

@@ -1,4 +1,4 @@
-"""The manual says what the product does: its tutorials run, its reference is current, and its links lead on."""
+"""The manual says what the product does: its tutorials run, its reference is current, its links work."""
 
 import os
 import re

@@ -39,7 +39,9 @@ def measure(folder: Path, rows: int, classes: int, features: int, thresholds: in
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        print(f"| {USUAL} | {measure(Path(scratch), **USUAL)} |", flush=True)
+        usual = ", ".join(f"{value:,} {key}" for key, value in USUAL.items())
+        print("| Size | Wall time | Memory |\n|---|--:|--:|")
+        print(f"| {usual} | {measure(Path(scratch), **USUAL)} |", flush=True)
         for key, value in USUAL.items():
             print(
                 f"| {10 * value:,} {key} | {measure(Path(scratch), **USUAL | {key: 10 * value})} |",

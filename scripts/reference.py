@@ -8,7 +8,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from crm.cli.main import app
 from typer.main import get_command
 
 from crm.core.options import Options
@@ -36,7 +35,7 @@ def summary(thing: Any) -> str:
 
 
 def commands() -> Iterator[str]:
-    group: Any = get_command(app)
+    group: Any = get_command(import_module("crm.cli.main").app)
     for name, command in group.commands.items():
         yield from (f"### `crm {name}`", command.help)
         yield table(["Argument", "Meaning", "Default"], map(_flag, command.params))
@@ -101,7 +100,7 @@ def _call(name: str, thing: Any) -> str:
     """Its name, and its parameters with the defaults that are plain values."""
     if not callable(thing) or (inspect.isclass(thing) and issubclass(thing, Exception)):
         return name
-    words = []
+    words: list[str] = []
     for one in inspect.signature(thing).parameters.values():
         if one.kind == one.KEYWORD_ONLY and not any(word.startswith("*") for word in words):
             words.append("*")

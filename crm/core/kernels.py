@@ -30,7 +30,7 @@ _parts: set[int] = set()  # by id
 _arguments: dict[str, int] = {}  # how many the compiled methods of each name take
 
 
-class _FirstCompile(event.Listener):
+class _FirstCompile(event.Listener):  # type: ignore[misc]
     """Explains the wait, once in a process. Loading a kernel from disk is no compiling."""
 
     said = False

@@ -70,7 +70,7 @@ def evaluate(folder: Path) -> Race:
 
 def _tenfold(large: Callable[[], Any], usual: Callable[[], Any]) -> Race:
     """Each returns its summary and its peak memory."""
-    peaks = []
+    peaks: list[float] = []
 
     def agree(ours: Any, theirs: Any) -> bool:
         peaks[:] = ours[1], theirs[1]

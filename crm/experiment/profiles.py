@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from crm.core.arrays import Floats, Ints, parts_of
 from crm.core.groups import Groups
-from crm.core.stream import Stream
+from crm.core.stream import Feedback, Stream
 from crm.experiment.measures import Forecasts, Probabilities, Scores
 from crm.methods.base import Importance
 
@@ -46,6 +46,7 @@ class Excerpt(BaseModel):
 
 class Profile(BaseModel):
     by_group: bool  # whether a part is a run of groups, as the steps are too few, and not a run of steps
+    blind: int = 0  # rows that are left out, since their number was forecast before any label
     rows: list[int]  # the labelled ones in each part ...
     losses: list[float]  # ... the sum of their losses ...
     constant: list[float] = []  # ... and, for a baseline, that of the best constant answer in hindsight
@@ -55,10 +56,20 @@ class Profile(BaseModel):
 
 
 def profile_of(
-    scores: Scores, groups: Groups, threshold: float | None, baseline: bool, importances: Sequence[Importance]
+    scores: Scores,
+    groups: Groups,
+    feedback: Feedback,
+    threshold: float | None,
+    baseline: bool,
+    importances: Sequence[Importance],
 ) -> Profile:
     whole = groups.whole
     rows, owners = np.flatnonzero(whole.labelled), np.zeros(len(whole.y), np.int64)
+    blind = 0
+    if whole.classes is None:  # a forecast of 0 for a large number would drown all later differences
+        first = whole.edges[min(whole.due(feedback)[rows].min(), whole.steps)]
+        blind = int(rows.searchsorted(first)) % len(rows)
+    rows = rows[blind:]
     for at, own in enumerate(groups.rows):
         owners[own] = at
     steps = parts_of(whole.edges)[rows]
@@ -69,6 +80,7 @@ def profile_of(
     parts = units * min(count, MOST_PARTS, max(FEWEST_PARTS, len(rows) // ROWS_PER_PART)) // count
     return Profile(
         by_group=by_group,
+        blind=blind,
         rows=np.bincount(parts).tolist(),
         losses=_rounded(np.bincount(parts, scores.losses(rows))),
         constant=_rounded(np.bincount(parts, _constant_losses(groups)[rows])) if baseline else [],

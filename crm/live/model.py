@@ -85,7 +85,7 @@ class OnlineModel:
         seed: The config's seed, for the same.
 
     >>> model = OnlineModel(["dry", "wet"])
-    >>> for humidity in (20, 90, 25, 85, 30, 95) * 5:
+    >>> for humidity in (20, 90, 25, 85, 30, 95):
     ...     prediction = model.predict({"humidity": humidity})
     ...     _ = model.learn(prediction.ticket, ["wet" if humidity > 50 else "dry"])
     >>> model.predict([{"humidity": 22}, {"humidity": 88}]).labels

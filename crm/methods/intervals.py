@@ -25,19 +25,21 @@ START = 0.75  # θ for normal errors
 FADING = 0.03  # the weight of the latest error
 WILD = 10.0  # times the usual error, which is the most that one counts as
 
-LABELS, LEVEL, SPREAD, NEWEST = range(4)  # of a group; the last is its newest labelled step
+# A moment and an age are two numbers each: in steps, and in seconds if the rows have times.
+LABELS, LEVEL, SPREAD, NEWEST = range(4)  # of a group; the last is the moment of its newest labelled row
 ERRORS, ERROR = range(2)  # of a group and column
 WIDTH, SKEW = range(2)  # of a column
-GROUP, STEP, AGE, NUMBER, HEAD = range(5)  # of an open row, followed by four values for each column
+GROUP, NUMBER, MOMENT, AGE, HEAD = 0, 1, 2, 4, 6  # of an open row, followed by four values for each column
 FACTOR = 3  # after the three scores: how much the row's level widened its interval
 
 
 @stepping
 class Intervals(NamedTuple):
-    groups: Floats  # (groups, 4)
+    groups: Floats  # (groups, 5)
+    whole: Floats  # the labels, level and spread of all groups together
     errors: Floats  # (groups, columns, 2)
     shapes: Floats  # (columns, 2)
-    usual_age: Floats  # the most steps that have lately lain between a row and its group's newest label
+    usual_age: Floats  # the most that has lately lain between a row and its group's newest label
     counts: Ints  # the rows so far, and the negative labels
     open: OpenRows
     columns: Scratch[Ints]
@@ -57,16 +59,15 @@ class Intervals(NamedTuple):
             kept = self.open.values[start:stop]
             self.counts[1] += label < 0
             if not math.isnan(kept[AGE]):  # a forecast from no labels says nothing of the later ones
-                self.usual_age[0] = max(self.usual_age[0] * 0.999, kept[AGE])
                 _learn_errors(self, kept, label)
             group = self.groups[int(kept[GROUP])]
-            group[LABELS] += 1
-            gap, rate = label - group[LEVEL], max(1 / group[LABELS], FADING / 3)
-            if group[LABELS] > 2 and group[SPREAD]:
-                gap = min(max(gap, -WILD * group[SPREAD]), WILD * group[SPREAD])
-            group[LEVEL] += rate * gap
-            group[SPREAD] += rate * (abs(gap) - group[SPREAD]) if group[LABELS] > 1 else 0.3 * abs(label)
-            group[NEWEST] = max(group[NEWEST], kept[STEP])
+            for unit in range(2):
+                if not math.isnan(kept[AGE + unit]):
+                    self.usual_age[unit] = max(self.usual_age[unit] * 0.999, kept[AGE + unit])
+                if not (group[LABELS] and group[NEWEST + unit] >= kept[MOMENT + unit]):
+                    group[NEWEST + unit] = kept[MOMENT + unit]
+            _follow_level(group, label)
+            _follow_level(self.whole, label)
         self.open.tidy(block.open_row)
 
     def predict(self, block: Block, step: int, work: Work) -> None:
@@ -74,9 +75,13 @@ class Intervals(NamedTuple):
         for row in block.predicted(step):
             start, group = self.open.claim(size), self.groups[block.groups[row]]
             kept = self.open.values[start : start + size]
-            kept[GROUP], kept[STEP], kept[NUMBER] = block.groups[row], block.first_step + step, self.counts[0]
-            kept[AGE] = kept[STEP] - group[NEWEST] if group[LABELS] else math.nan
-            overdue = kept[AGE] / max(self.usual_age[0], 1.0) - 1 if self.usual_age[0] else 0.0
+            kept[GROUP], kept[NUMBER], overdue = block.groups[row], self.counts[0], 0.0
+            kept[MOMENT], kept[MOMENT + 1] = block.first_step + step, block.times[row]
+            for unit in range(2):
+                age = kept[MOMENT + unit] - group[NEWEST + unit] if group[LABELS] else math.nan
+                kept[AGE + unit] = age
+                if age > self.usual_age[unit] > 0:
+                    overdue = max(overdue, age / self.usual_age[unit] - 1)
             for at, column in enumerate(self.columns):
                 scores, errors = work.scores[row, column], self.errors[block.groups[row], at]
                 forecast = max(scores[FORECAST] if math.isfinite(scores[FORECAST]) else group[LEVEL], least)
@@ -84,6 +89,8 @@ class Intervals(NamedTuple):
                 if least == 0 and group[LEVEL] > 0:  # as with counts, larger values vary more
                     factor = math.sqrt(min(0.2 + 0.8 * forecast / group[LEVEL], 9.0))
                 error = errors[ERROR] if errors[ERRORS] else group[SPREAD]
+                if not group[LABELS] and self.whole[LABELS]:  # a new group may be like any other
+                    error = self.whole[SPREAD] + abs(forecast - self.whole[LEVEL])
                 if overdue > 0:
                     error = _widened(error, group[SPREAD], overdue)
                 half, skew = (
@@ -96,6 +103,16 @@ class Intervals(NamedTuple):
                     kept[HEAD + 4 * at + j] = factor if j == FACTOR else scores[j]
             self.open.keep(block.rows[row], start, start + size)
             self.counts[0] += 1
+
+
+@part
+def _follow_level(own: Floats, label: float) -> None:
+    own[LABELS] += 1
+    gap, rate = label - own[LEVEL], max(1 / own[LABELS], FADING / 3)
+    if own[LABELS] > 2 and own[SPREAD]:
+        gap = min(max(gap, -WILD * own[SPREAD]), WILD * own[SPREAD])
+    own[LEVEL] += rate * gap
+    own[SPREAD] += rate * (abs(gap) - own[SPREAD]) if own[LABELS] > 1 else 0.3 * abs(label)
 
 
 @part
@@ -128,6 +145,6 @@ def add_intervals(setting: Setting, assembly: Assembly, columns: Sequence[int]) 
     """Give these columns' forecasts their intervals. Until a label is negative, neither goes below 0."""
     if isinstance(setting.shape.target, Numbers):
         size = len(columns)
-        arrays = np.zeros((0, 4)), np.zeros((0, size, 2)), np.tile([START, 0.0], (size, 1)), np.zeros(1)
-        state = Intervals(*arrays, counters(2), OpenRows.empty(), np.array(columns, np.int64))
+        arrays = np.zeros((0, 5)), np.zeros(3), np.zeros((0, size, 2)), np.tile([START, 0.0], (size, 1))
+        state = Intervals(*arrays, np.zeros(2), counters(2), OpenRows.empty(), np.array(columns, np.int64))
         assembly.stages["intervals"] = Stage(state)

@@ -9,6 +9,7 @@ import pytest
 from generated import FEEDBACKS, numbers, outcomes
 from sklearn.linear_model import Ridge as PeerRidge
 
+from crm import OnlineModel
 from crm.core.stream import Stream
 from crm.core.targets import HIGH, LOW
 from crm.learners import Ridge
@@ -119,3 +120,17 @@ def test_on_a_random_walk_it_is_close_to_the_latest_label():
     y = np.random.default_rng(1).normal(size=ROWS).cumsum()
     ours, latest = (abs(forecasts(y, method)[0] - y).mean() for method in (Auto(), NoChange()))
     assert ours < 1.02 * latest
+
+
+def test_intervals_are_wide_for_a_new_group_and_after_a_gap_in_time():
+    def width(hour, group):
+        model, random = OnlineModel(target="number"), np.random.default_rng(0)
+        times = pd.date_range("2024", periods=hour + 1, freq="h")
+        for time, y in zip(times, 100 + random.normal(size=300).cumsum(), strict=False):
+            model.learn(model.predict({"x": 0}, time, "old").ticket, [y])
+        forecast = model.predict({"x": 0}, times[-1], group)
+        return forecast.high[0] - forecast.low[0]
+
+    usual = width(300, "old")
+    assert width(400, "old") > 1.3 * usual
+    assert width(300, "new") > usual

@@ -106,6 +106,15 @@ def test_a_model_that_only_finds_a_better_constant_is_not_praised(crm):
     assert any("one constant answer" in text for text in verdict["cautions"])
 
 
+def test_forecasts_made_before_any_label_do_not_decide_the_verdict(crm):
+    random = np.random.default_rng(0)
+    table = {"t": pd.date_range("2024", periods=1500, freq="h"), "x": (x := random.normal(size=1500))}
+    table["y"] = 100_000 + 5 * x + random.normal(size=1500)
+    verdict = evaluated(crm, table, "--target", "number", "--time", "t", "--delay", "24h")
+    assert verdict["features"] == "helps"
+    assert any("without the 24 rows before the first label" in text for text in verdict["cautions"])
+
+
 @pytest.mark.parametrize(("loss", "metric"), [("absolute", "mae"), ("squared", "rmse")])
 def test_numbers_get_a_verdict_in_their_loss_and_a_picture_of_the_forecasts(crm, loss, metric):
     random = np.random.default_rng(0)

@@ -120,10 +120,18 @@ class StreamJob(Job):
             if self.profiled and variant.role != "fixed":
                 last, baseline = own is scores[-1], variant.role == "baseline"
                 profile = profile_of(
-                    own, groups, self.interest.threshold, baseline, importances if last else []
+                    own,
+                    groups,
+                    self._feedback_for(whole),
+                    self.interest.threshold,
+                    baseline,
+                    importances if last else [],
                 )
                 results[at] = replace(results[at], notes={"profile": profile.model_dump()})
         return [*results[:-1], replace(results[-1], trained=trained or None)]
+
+    def _feedback_for(self, stream: Stream) -> Feedback:
+        return "immediate" if stream.known_at is None else self.feedback
 
     def _follow(
         self,
@@ -138,12 +146,11 @@ class StreamJob(Job):
         if stream.classes is not None and whole.classes is not None:
             places = {label: position for position, label in enumerate(whole.classes)}
             positions = np.array([places[label] for label in stream.classes])
-        feedback: Feedback = "immediate" if stream.known_at is None else self.feedback
         engine = Engine(
             method, Setting(stream.shape, learners, seed_of(self.seed, stream.name), stream.scale)
         )
         steps, kept, start = [], [], 0
-        for outcomes in engine.run(stream, feedback, rows, len(whole.y) - self.keep):
+        for outcomes in engine.run(stream, self._feedback_for(stream), rows, len(whole.y) - self.keep):
             piece = rows[start : (start := start + len(outcomes[0].predictions))]
             for own, outcome in zip(scores, outcomes, strict=True):
                 own.add(piece, outcome, positions)

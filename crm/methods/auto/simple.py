@@ -55,6 +55,7 @@ class GroupShares(NamedTuple):
         for total in self.totals:
             labels += total
         odds = (self.record[1] + 1) / (self.record[0] + 1) * max(len(self.totals) - 1, 1)
+        odds = max(odds, 1.0)  # a mix trusts this from the start, so it must not bet on a change
         for at, total in enumerate(self.totals):
             scores[0, at] = math.log(self.counts[group, 0, at] + PRIOR_ROWS * total / labels)
             scores[1, at] = math.log(self.counts[group, 1, at] + 2 * total / labels)

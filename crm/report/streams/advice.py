@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 
 from crm.experiment.profiles import TOPS, Curve
 from crm.experiment.results import Experiment
+from crm.io.messages import counted
 from crm.report.bootstrap import Interval
 from crm.report.formats import significant
 from crm.report.streams.ladder import HELPS, SMALLEST_GAIN, Entry, Ladder, Step
+from crm.report.streams.metrics import RMSE
 
 FEW_ROWS, FEW_HITS = 1000, 50
 RARE = 0.2  # a class of interest with a smaller share is judged by what the top scores catch
@@ -104,6 +106,10 @@ def cautions(ladder: Ladder) -> Iterator[str]:
             yield re.split(r"\. (?=[A-Z])", text.removeprefix("Warning: "))[0].rstrip(".")
     if entry is not ladder.trivial and ladder.gain(entry, None).value < SMALLEST_GAIN:
         yield "one constant answer, chosen in hindsight, would have done as well"
+    later = (sum(entry.profile.losses) / entry.rows) ** (0.5 if ladder.metric == RMSE else 1)
+    if entry.profile.blind and ladder.loss(entry) > 1.1 * later:
+        early = counted(entry.profile.blind, "row")
+        yield f"without the {early} before the first label, forecast as 0, its error is {significant(later)}"
     if not {"known_at", "delay"} & _keys(experiment).keys():
         yield "labels count as known at once (else give --delay or --known-at)"
     if not ladder.has_intervals:

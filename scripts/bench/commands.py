@@ -74,9 +74,12 @@ def _tenfold(large: Callable[[], Any], usual: Callable[[], Any]) -> Race:
 
     def agree(ours: Any, theirs: Any) -> bool:
         peaks[:] = ours[1], theirs[1]
-        return bool(ours[0].rows.sum() == 10 * theirs[0].rows.sum())
+        many, few = (
+            one[0].groupby(["method", "threshold"], dropna=False).rows.sum() for one in (ours, theirs)
+        )
+        return bool(many.equals(10 * few))
 
-    found = race(large, usual, agree, turns=1)
+    found = race(large, usual, agree, turns=2)
     return replace(found, note=f"peak memory {peaks[0]:,.0f} against {peaks[1]:,.0f} MiB")
 
 

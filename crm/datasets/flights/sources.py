@@ -22,19 +22,18 @@ def _spelling(airport: str) -> str:
     return ALL if airport.lower() == ALL else airport.upper()
 
 
-Airports = SomeOf[Annotated[str, AfterValidator(_spelling)]]
+Airports = Annotated[
+    SomeOf[Annotated[str, AfterValidator(_spelling)]],
+    Field(description="A code, a list of codes, or all, in any letter case."),
+]
 
 
 class _Flights(StreamSource):
     title: ClassVar[str]
     with_duration: ClassVar[bool]
 
-    airports: Airports = Field(
-        default=[ALL], description="A code, a list of codes, or all, in any letter case."
-    )
-    clock: Clock = Field(
-        default="actual", description="actual orders flights by when they left, scheduled by the timetable."
-    )
+    airports: Airports = Field(default=[ALL])
+    clock: Clock = "actual"
 
     @field_validator("airports")
     @classmethod
@@ -92,10 +91,7 @@ class Airline(_Flights):
     with_duration = True
 
     year: int = Field(default=THESIS_YEAR, ge=1900, lt=2200, description="Any year that has been converted.")
-    airports: Airports = Field(
-        default=["ATL", "ORD", "DFW", "DEN"],
-        description="A code, a list of codes, or all, in any letter case.",
-    )
+    airports: Airports = Field(default=["ATL", "ORD", "DFW", "DEN"])
 
     def open(self, data_dir: Path) -> Dataset:
         parent = data_dir / "airline"

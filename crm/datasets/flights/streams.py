@@ -1,15 +1,19 @@
 """From an airport's stored flights to its stream."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import Field
 
 from crm.core.arrays import Floats
 from crm.core.stream import Stream, steps_by_time
 from crm.errors import Damaged
 
-Clock = Literal["actual", "scheduled"]
+Clock = Annotated[
+    Literal["actual", "scheduled"],
+    Field(description="actual orders flights by when they left, scheduled by the timetable."),
+]
 
 STEP = np.timedelta64(10, "m")
 LATE_AFTER = 15  # minutes

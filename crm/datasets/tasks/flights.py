@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from pydantic import Field
 
 from crm.core.stream import Stream
 from crm.core.task import Sample, Task, TaskStream
@@ -19,10 +18,7 @@ from crm.datasets.tasks.split import Split, task_stream
 class NycTasks(Nyc, Split):
     """The airport-days of the New York flights."""
 
-    clock: Clock = Field(
-        default="scheduled",
-        description="actual orders flights by when they left, scheduled by the timetable.",
-    )
+    clock: Clock = "scheduled"
 
     def dataset(self, data_dir: Path, seed: int = 0) -> Dataset:
         return _by_day(super().dataset(data_dir), self, seed)
@@ -31,10 +27,7 @@ class NycTasks(Nyc, Split):
 class AirlineTasks(Airline, Split):
     """The airport-days of a year of US flights."""
 
-    clock: Clock = Field(
-        default="scheduled",
-        description="actual orders flights by when they left, scheduled by the timetable.",
-    )
+    clock: Clock = "scheduled"
 
     def dataset(self, data_dir: Path, seed: int = 0) -> Dataset:
         return _by_day(super().dataset(data_dir), self, seed)

@@ -16,6 +16,7 @@ from crm.theory import Bound, Mixing, Problem
 from crm.theory.long_term import TRADE_OFFS, fast_rates
 
 Length = Annotated[int, Field(ge=1, le=10**7)]
+BlockLength = Annotated[Length | None, Field(description="The length of a block; by default the best.")]
 Moment = Callable[[float], float]  # from α to the largest mean of a loss's α-th power under Π
 OnPath = Callable[[Ints, np.random.Generator], Sequence[Bound]]  # bounds that are claimed to hold all at once
 
@@ -55,7 +56,7 @@ class Theorem1(_Fixed):
 
 class Corollary1(_Fixed):
     name = "corollary-1"
-    block: Length | None = Field(default=None, description="The length of a block; by default the best.")
+    block: BlockLength = None
 
     def bounds(self, problem: Problem, moment: Moment) -> list[Bound]:
         return [theory.corollary_1(problem, self.block)]
@@ -73,7 +74,7 @@ class Theorem3(_Fixed):
 
 class Theorem4(_Fixed):
     name = "theorem-4"
-    block: Length | None = Field(default=None, description="The length of a block; by default the best.")
+    block: BlockLength = None
 
     def bounds(self, problem: Problem, moment: Moment) -> list[Bound]:
         return [theory.theorem_4(problem, self.block)]
@@ -96,7 +97,7 @@ class Corollary2(Theorem):
 
 class Theorem5(_Fixed):
     name = "theorem-5"
-    block: Length | None = Field(default=None, description="The length of a block; by default the best.")
+    block: BlockLength = None
     trade_offs: Annotated[SomeOf[Annotated[float, Field(gt=1, le=1e9)]], Field(max_length=50)] = Field(
         default=list(TRADE_OFFS), description="Values of K to choose among, which split delta."
     )
@@ -108,7 +109,7 @@ class Theorem5(_Fixed):
 class Unbounded(_Fixed):
     """One that needs a moment of the loss, and no bound on it."""
 
-    block: Length | None = Field(default=None, description="The length of a block; by default the best.")
+    block: BlockLength = None
 
 
 class Lemma10(Unbounded):

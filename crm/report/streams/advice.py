@@ -104,7 +104,7 @@ def cautions(ladder: Ladder) -> Iterator[str]:
             yield f"{leak[1]} may leak the label"
         elif text.startswith("Warning: "):
             yield re.split(r"\. (?=[A-Z])", text.removeprefix("Warning: "))[0].rstrip(".")
-    if entry is not ladder.trivial and ladder.gain(entry, None).value < SMALLEST_GAIN:
+    if entry is not ladder.trivial and ladder.constant_suffices(entry):
         yield "one constant answer, chosen in hindsight, would have done as well"
     later = (sum(entry.profile.losses) / entry.rows) ** (0.5 if ladder.metric == RMSE else 1)
     if entry.profile.blind and ladder.loss(entry) > 1.1 * later:

@@ -110,6 +110,10 @@ class Ladder:
         gain = self.gain(entry, other)
         return gain.low > 0 and gain.value >= SMALLEST_GAIN
 
+    def constant_suffices(self, entry: Entry) -> bool:
+        """Whether the best constant answer in hindsight is about as good."""
+        return self.gain(entry, None).value < SMALLEST_GAIN
+
     @cached_property
     def steps(self) -> dict[str, Step]:
         """A rung helps only if it beats all below it, for it may otherwise just undo their harm."""
@@ -119,7 +123,7 @@ class Ladder:
             gain, doubt = self.gain(upper, lower), ""
             if 0 < gain.low <= gain.value < SMALLEST_GAIN:
                 doubt = "that is too little to matter"
-            elif gain.low > 0 and self.gain(upper, None).value < SMALLEST_GAIN:
+            elif gain.low > 0 and self.constant_suffices(upper):
                 doubt = "one constant answer would have done as well"
             elif gain.low > 0 and lower is self.trivial and self._latest_label_suffices():
                 doubt = "its learners may just be following the latest label, which does as well alone"

@@ -119,8 +119,8 @@ def _one_of(**options: object) -> None:
 def _states(
     path: Path, name: str | None, header: bool | None, encoding: str | None, title: str | None
 ) -> list[str]:
-    from crm.datasets.table.states import read_states
-    from crm.io.sheet import ReadOptions
+    from crm.tables.cells.sheet import ReadOptions
+    from crm.tables.states import read_states
 
     states, notes = read_states(path, name, ReadOptions(encoding or "utf-8", title, header=header))
     for note in notes:

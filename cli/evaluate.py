@@ -88,10 +88,7 @@ def evaluate(
     jobs: Jobs = None,
 ) -> None:
     """Say what to deploy on your table, how good it is, and whether history helps."""
-    from crm.core.groups import Groups
-    from crm.datasets.table.rows import read_rows
-    from crm.datasets.table.source import TableSource
-    from crm.datasets.table.streams import as_dataset
+    from crm.datasets.table import TableSource, as_dataset
     from crm.experiment import folders
     from crm.experiment.config import check_config
     from crm.experiment.document import Document
@@ -100,7 +97,6 @@ def evaluate(
     from crm.experiment.ladder import ladder_methods
     from crm.experiment.runner import Runner
     from crm.io.files import write_text
-    from crm.io.tables import files_at, stem_of
     from crm.live.daily.training import id_notes
     from crm.live.model import PATIENCE
     from crm.live.outputs import check_outputs
@@ -108,6 +104,9 @@ def evaluate(
     from crm.live.tables import trained_model, trained_predictions
     from crm.report.page import write_report
     from crm.report.streams.advice import evaluate_command
+    from crm.streams.groups import Groups
+    from crm.tables.formats.files import files_at, stem_of
+    from crm.tables.rows import read_rows
 
     given = {key: value for key, value in context.params.items() if value not in (None, (), [])}
     keys = {key: given[key] for key in TableSource.model_fields if key in given and key != "path"}

@@ -57,7 +57,7 @@ def predict(
 @contextmanager
 def table_keys(context: typer.Context) -> Iterator[dict[str, Any]]:
     """The table's keys that the command was given as flags. Errors in the block name the flags."""
-    from crm.datasets.table.source import TableSource
+    from crm.datasets.table import TableSource
 
     keys = {key: value for key, value in context.params.items() if key in TableSource.model_fields}
     del keys["path"]
@@ -67,8 +67,8 @@ def table_keys(context: typer.Context) -> Iterator[dict[str, Any]]:
 
 def check_scores(out: Path | None, model: Path, path: Path, state: "ModelState") -> None:
     """Refuse an `out` that is the `model`, the table at `path`, or its `state`'s training table."""
-    from crm.io.tables import files_at
     from crm.live.outputs import check_outputs
+    from crm.tables.formats.files import files_at
 
     trained_on = [Path(state.table.path)] if state.table and state.table.path else []
     check_outputs([model, *files_at(path), *trained_on], predictions=out)

@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from crm.core.stream import Scale
-from crm.core.targets import Loss
+from crm.engine.targets import Loss
 from crm.features.columns import ColumnKind
 from crm.live.growing import GrowingModel
 from crm.live.inputs import is_blank
 from crm.live.model import PATIENCE, OnlineModel, Prediction
 from crm.live.questions import Questions, key_of
+from crm.streams.stream import Scale
 
 try:
     from river import base, compose

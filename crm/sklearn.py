@@ -10,14 +10,14 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from crm.core.arrays import Floats
-from crm.core.stream import Scale, Stream
-from crm.core.targets import HIGH, LOW, Loss
+from crm.engine.targets import HIGH, LOW, Loss
 from crm.errors import CrmError
 from crm.features.columns import LARGEST
 from crm.live.inputs import ColumnMap
 from crm.live.model import PATIENCE, OnlineModel, model_of
 from crm.live.recipe import checked
 from crm.live.state import ModelState
+from crm.streams.stream import Scale, Stream
 
 __all__ = ["Classifier", "Regressor"]
 

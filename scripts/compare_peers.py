@@ -17,15 +17,15 @@ from peers import boosted, forecaster, forest
 
 from crm import CrmError
 from crm.core.arrays import parts_of
-from crm.core.groups import Groups
-from crm.core.stream import Feedback, Stream
-from crm.core.targets import HIGH, LOW
 from crm.datasets import TableSource
+from crm.engine.targets import HIGH, LOW
 from crm.learners import Ridge
 from crm.methods import Auto, Macro, NoChange, Single, Werm
 from crm.methods.auto.builder import Builder
 from crm.methods.base import Assembly, Method, Setting
 from crm.methods.engine import Outcome, outcomes_of
+from crm.streams.groups import Groups
+from crm.streams.stream import Feedback, Stream
 
 PARTS = {
     "trees": ["own trees", "trees", "boosted"],

@@ -14,7 +14,6 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
-from crm.core.stream import Stream
 from crm.datasets import Nyc
 from crm.learners import Sgd
 from crm.methods import Macro, Werm
@@ -22,6 +21,7 @@ from crm.methods.base import Method, Setting
 from crm.methods.engine import outcomes_of
 from crm.report.formats import significant
 from crm.report.style import COLOURS, STYLE
+from crm.streams.stream import Stream
 
 ROOT = Path(__file__).parents[1]
 LENGTHS = [500, 1000, 2000, 4000, 8000, 16000]

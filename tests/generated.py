@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crm.core.buffers import NEVER
-from crm.core.stream import Reveals, Stream
+from crm.engine.buffers import NEVER
 from crm.learners import LEARNERS
 from crm.methods import Auto, Macro, Majority, Mean, NoChange, Seasonal, Single, Werm
 from crm.methods.base import Method, Setting
 from crm.methods.engine import Engine
+from crm.streams.stream import Reveals, Stream
 
 FEEDBACKS = ["immediate", "delayed"]
 THRESHOLDS = {"label-share": [0.02, 0.125, 0.5], "bottleneck": [1.0, 1.5, 2.5], "window": [1.0, 1.5, 2.5]}

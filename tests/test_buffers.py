@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from crm.core.buffers import OpenRows
+from crm.engine.buffers import OpenRows
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -5,7 +5,7 @@ import plain
 import pytest
 from generated import FEEDBACKS, blocks, stream
 
-from crm.core.stream import steps_by_time
+from crm.streams.stream import steps_by_time
 
 
 @pytest.mark.parametrize("feedback", FEEDBACKS)

@@ -1,1 +1,1 @@
-"""What every layer shares: steps and feedback, targets and losses, and state as arrays."""
+"""What every layer shares: arrays, durations, options and plug-ins."""

@@ -3,7 +3,7 @@
 from crm.datasets.breakfast.source import Breakfast
 from crm.datasets.flights.sources import Airline, Nyc
 from crm.datasets.source import Source
-from crm.datasets.table.source import TableSource
+from crm.datasets.table import TableSource
 
 SOURCES: dict[str, type[Source]] = {
     "airline": Airline,

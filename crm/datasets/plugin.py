@@ -10,7 +10,7 @@ from pydantic import Field, field_validator, model_validator
 from crm.core.options import typed
 from crm.core.plugins import Imported
 from crm.datasets.source import Dataset
-from crm.datasets.table.source import TableSource
+from crm.datasets.table import TableSource
 from crm.errors import CrmError
 
 

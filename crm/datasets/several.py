@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any, Self
 
-from crm.core.targets import Target
 from crm.datasets.source import Dataset, Source
+from crm.engine.targets import Target
 
 
 class Several(Source):

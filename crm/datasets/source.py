@@ -10,9 +10,9 @@ from typing import Any, Self
 from pydantic import Field
 
 from crm.core.options import Options, SomeOf
-from crm.core.stream import Label, Stream
-from crm.core.targets import Classes, Target
-from crm.datasets.labels import with_classes
+from crm.engine.targets import Classes, Target
+from crm.streams.labels import with_classes
+from crm.streams.stream import Label, Stream
 
 
 @dataclass(frozen=True)

@@ -5,15 +5,15 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from crm.core.blocks import Shape
 from crm.core.options import Options, check_name
 from crm.core.plugins import imported, is_import_path
-from crm.core.targets import Classes, Target
 from crm.distances.base import Distance
 from crm.distances.bottleneck import Bottleneck
 from crm.distances.label_share import LabelMean, LabelShare
 from crm.distances.plugin import PluginDistance
 from crm.distances.window import Window
+from crm.engine.blocks import Shape
+from crm.engine.targets import Classes, Target
 
 DISTANCES: dict[str, type[Distance]] = {
     "label-share": LabelShare,

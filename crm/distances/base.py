@@ -5,10 +5,10 @@ from copy import deepcopy
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 from crm.core.arrays import Floats
-from crm.core.blocks import Block, Shape
-from crm.core.buffers import Ragged
-from crm.core.stages import Stage, Work, stepping
-from crm.core.targets import Classes, Numbers
+from crm.engine.blocks import Block, Shape
+from crm.engine.buffers import Ragged
+from crm.engine.stages import Stage, Work, stepping
+from crm.engine.targets import Classes, Numbers
 
 
 class Past(Protocol):

@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats, Ints, counters, edges_of, parts_of, with_room
-from crm.core.blocks import Block, Shape
-from crm.core.buffers import Ragged, copy_into
-from crm.core.kernels import allocating
-from crm.core.stages import stepping
-from crm.core.targets import Classes
 from crm.distances.base import Distance, Estimate, Past
 from crm.distances.euclidean import CACHE_CELLS, direct, factors, roots
 from crm.distances.recent import RecentRows
+from crm.engine.blocks import Block, Shape
+from crm.engine.buffers import Ragged, copy_into
+from crm.engine.kernels import allocating
+from crm.engine.stages import stepping
+from crm.engine.targets import Classes
 from crm.errors import CrmError
 
 MAX_ROWS = 8000  # two such sets have half a gigabyte of distances

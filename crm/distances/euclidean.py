@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from crm.core.arrays import Floats
-from crm.core.kernels import part
+from crm.engine.kernels import part
 
 CACHE_CELLS = 1 << 16  # distances worked on at once, so that they stay in the processor's cache
 

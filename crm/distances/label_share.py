@@ -5,12 +5,12 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats, Ints, counters
-from crm.core.blocks import Block
-from crm.core.buffers import Ragged
-from crm.core.kernels import part
-from crm.core.stages import stepping
-from crm.core.targets import Classes, Numbers
 from crm.distances.base import Distance, Estimate
+from crm.engine.blocks import Block
+from crm.engine.buffers import Ragged
+from crm.engine.kernels import part
+from crm.engine.stages import stepping
+from crm.engine.targets import Classes, Numbers
 from crm.features.scaling import MOMENTS, observe_robustly, standardised
 
 

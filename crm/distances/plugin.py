@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crm.core.arrays import Floats, with_room
-from crm.core.blocks import Block, Shape
-from crm.core.buffers import Ragged, copy_into
 from crm.core.plugins import blaming, imported
-from crm.core.stages import stepping
-from crm.core.targets import Classes
 from crm.distances.base import Distance, Estimate, Past
 from crm.distances.recent import RecentRows
+from crm.engine.blocks import Block, Shape
+from crm.engine.buffers import Ragged, copy_into
+from crm.engine.stages import stepping
+from crm.engine.targets import Classes
 from crm.errors import CrmError
 
 

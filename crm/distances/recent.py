@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats, Ints, counters, with_room
-from crm.core.blocks import Block
-from crm.core.buffers import copy_into
-from crm.core.kernels import compiled
+from crm.engine.blocks import Block
+from crm.engine.buffers import copy_into
+from crm.engine.kernels import compiled
 
 
 @compiled

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats, Ints, counters
-from crm.core.blocks import Block, Shape
-from crm.core.buffers import Ragged, copy_into
-from crm.core.kernels import compiled
-from crm.core.stages import stepping
 from crm.distances.base import Distance, Estimate
 from crm.distances.label_share import rounded
+from crm.engine.blocks import Block, Shape
+from crm.engine.buffers import Ragged, copy_into
+from crm.engine.kernels import compiled
+from crm.engine.stages import stepping
 
 FALSE_ALARM = 1e-3  # the chance that one test of `DetectedChanges` finds a change where there is none
 

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats, Ints, counters
-from crm.core.blocks import Block
-from crm.core.buffers import Ragged, copy_into
-from crm.core.stages import stepping
 from crm.distances.base import Distance, Estimate
 from crm.distances.euclidean import CACHE_CELLS, direct, factors, roots
+from crm.engine.blocks import Block
+from crm.engine.buffers import Ragged, copy_into
+from crm.engine.stages import stepping
 
 
 @stepping

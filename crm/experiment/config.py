@@ -10,8 +10,7 @@ from pydantic import AfterValidator, Field
 
 from crm.core.options import Options, SomeOf, as_list, one_of
 from crm.core.plugins import Imported
-from crm.core.stream import Feedback
-from crm.core.targets import Target
+from crm.engine.targets import Target
 from crm.errors import CrmError
 from crm.experiment.checking import Checker
 from crm.experiment.data import check_data, data_as_written
@@ -20,6 +19,7 @@ from crm.experiment.jobs import Config, ExperimentKind
 from crm.experiment.kinds.streams import Streams
 from crm.learners.base import Learner
 from crm.methods.base import Method
+from crm.streams.stream import Feedback
 
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 

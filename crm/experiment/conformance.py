@@ -8,13 +8,13 @@ from pydantic import ValidationError
 
 from crm.core.arrays import Floats, edges_of
 from crm.core.plugins import Imported, is_import_path
-from crm.core.stream import Reveals, Stream
 from crm.datasets.processes.plugin import PluginProcess
 from crm.errors import CrmError, suggest
 from crm.experiment.config import check_method
 from crm.learners.base import Learner
 from crm.methods.base import Method, Setting
 from crm.methods.engine import Engine
+from crm.streams.stream import Reveals, Stream
 
 KINDS = ("method", "rule", "learner", "distance", "process", "source")
 UNSEEDED = "Draw only from the {} that it is given, and keep no state outside the object."

@@ -71,7 +71,7 @@ def _name(member: _Member, members: list[_Member]) -> str:
 
 
 def _short_name(member: _Member) -> str:
-    from crm.io.tables import stem_of
+    from crm.tables.formats.files import stem_of
 
     source = member.source
     if member.name or isinstance(source, PluginSource):

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats
-from crm.core.stream import Stream
 from crm.datasets.source import Source
-from crm.datasets.table.keys import TableKeys
-from crm.datasets.table.targets import find_positive
 from crm.errors import CrmError
+from crm.streams.stream import Stream
+from crm.tables.keys import TableKeys
+from crm.tables.labels import find_positive
 
 
 class Interest(NamedTuple):

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 from crm.core.options import Options, as_list
-from crm.core.stream import Feedback
-from crm.core.targets import Target
 from crm.datasets.source import Source
+from crm.engine.targets import Target
 from crm.errors import CrmError
 from crm.experiment.results import StreamRecord
 from crm.experiment.units import encode, key_of, note
 from crm.learners import LEARNERS
 from crm.learners.base import Learner
 from crm.methods.base import Cost, Variant
+from crm.streams.stream import Feedback
 
 
 class Subject(Protocol):

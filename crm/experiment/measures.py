@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crm.core.arrays import Floats, Ints, edges_of
-from crm.core.groups import Groups
-from crm.core.stages import NONE
-from crm.core.stream import Stream
-from crm.core.targets import HIGH, LOW
+from crm.engine.stages import NONE
+from crm.engine.targets import HIGH, LOW
 from crm.experiment.jobs import Measured, Totals
 from crm.experiment.units import ragged
 from crm.methods.engine import Outcome
+from crm.streams.groups import Groups
+from crm.streams.stream import Stream
 
 LEAST = 1e-4  # a smaller probability of the true class counts as this in the log loss
 MOST_CELLS = 1 << 25  # of the probabilities that a job holds for more than two classes

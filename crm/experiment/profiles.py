@@ -10,10 +10,10 @@ import numpy as np
 from pydantic import BaseModel
 
 from crm.core.arrays import Floats, Ints, parts_of
-from crm.core.groups import Groups
-from crm.core.stream import Feedback, Stream
 from crm.experiment.measures import Forecasts, Probabilities, Scores
 from crm.methods.base import Importance
+from crm.streams.groups import Groups
+from crm.streams.stream import Feedback, Stream
 
 FEWEST_PARTS, MOST_PARTS, ROWS_PER_PART = 20, 256, 25
 LARGE_GROUP = 100  # labels, from which on a group has a constant answer of its own

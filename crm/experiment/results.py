@@ -17,11 +17,11 @@ from pydantic import BaseModel
 
 from crm.core.arrays import Ints, count_by_part
 from crm.core.plugins import is_import_path
-from crm.core.stream import UNLABELLED, Label
 from crm.errors import CrmError
 from crm.experiment.units import decode, read_whole, unpacked
 from crm.io.arrow import to_arrow, to_numpy
 from crm.methods.base import Variant
+from crm.streams.stream import UNLABELLED, Label
 
 FORMAT = 2
 MANIFEST = "manifest.json"

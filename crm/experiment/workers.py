@@ -76,7 +76,7 @@ def _until_broken(
 
 def _start_worker(first_to_compile: Any) -> None:
     """End this worker when the run ends, however it does. Only one of them says that it is compiling."""
-    logging.getLogger("crm.core.kernels").addFilter(lambda _: first_to_compile.acquire(block=False))
+    logging.getLogger("crm.engine.kernels").addFilter(lambda _: first_to_compile.acquire(block=False))
 
     def watch() -> None:
         if parent := multiprocessing.parent_process():

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats, Ints, counters
-from crm.core.blocks import Block
-from crm.core.kernels import compiled, part
-from crm.core.targets import first_highest
+from crm.engine.blocks import Block
+from crm.engine.kernels import compiled, part
+from crm.engine.targets import first_highest
 
 MINUTE, HOUR, DAY, WEEK = 60, 3600, 86400, 7 * 86400
 MONTH = 30.436875 * DAY  # on average

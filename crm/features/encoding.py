@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats
-from crm.core.blocks import OWN_SLOTS, SHARED_SLOTS, SLOTS, Block, Shape
-from crm.core.buffers import OpenRows, copy_into
-from crm.core.kernels import compiled, kernel, part
-from crm.core.references import reference
-from crm.core.stages import Work, stepping
-from crm.core.stream import Scale
+from crm.engine.blocks import OWN_SLOTS, SHARED_SLOTS, SLOTS, Block, Shape
+from crm.engine.buffers import OpenRows, copy_into
+from crm.engine.kernels import compiled, kernel, part
+from crm.engine.references import reference
+from crm.engine.stages import Work, stepping
 from crm.features.scaling import MEAN, MOMENTS, deviation, observe, observe_robustly, standardised
+from crm.streams.stream import Scale
 
 FREE = -1.0  # in a slot that no category has yet
 

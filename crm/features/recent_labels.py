@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats, with_room
-from crm.core.blocks import Block
-from crm.core.kernels import part
-from crm.core.stages import NONE, Work, stepping
+from crm.engine.blocks import Block
+from crm.engine.kernels import part
+from crm.engine.stages import NONE, Work, stepping
 from crm.features.units import FARTHEST, LEVEL, UNIT, Feature, Units, clipped, fade
 
 # A fading mean at the rate 2 / (n + 1) is about as old as the mean of the last n labels.

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats, Ints, with_room
-from crm.core.blocks import Block, Shape
-from crm.core.stages import Work, stepping
+from crm.engine.blocks import Block, Shape
+from crm.engine.stages import Work, stepping
 from crm.features.calendar import DAY, HOUR, month_and_day
 from crm.features.units import FARTHEST, Feature, clipped, fade
 

@@ -3,7 +3,7 @@
 import math
 
 from crm.core.arrays import Floats
-from crm.core.kernels import part
+from crm.engine.kernels import part
 
 COUNT, MEAN, SQUARES, WIDENED, SURPRISE, FIRST = range(6)  # FIRST is where the first values are kept
 WARM_UP = 16  # values, after which the robust moments are made again without any wild ones among them

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats, with_room
-from crm.core.blocks import Block
-from crm.core.kernels import part
-from crm.core.lookup import Lookup, key_of
-from crm.core.stages import NONE, Work, stepping
-from crm.core.state import Scratch
+from crm.engine.blocks import Block
+from crm.engine.kernels import part
+from crm.engine.lookup import Lookup, key_of
+from crm.engine.stages import NONE, Work, stepping
+from crm.engine.state import Scratch
 from crm.features.calendar import Calendar
 from crm.features.units import FARTHEST, Feature, Units, clipped, fade
 

@@ -6,9 +6,9 @@ The vector of a number is the number, that of one of two classes is 0 or 1, and 
 import math
 from typing import NamedTuple
 
-from crm.core.kernels import compiled, part
-from crm.core.stages import Work
-from crm.core.targets import Classes, Target
+from crm.engine.kernels import compiled, part
+from crm.engine.stages import Work
+from crm.engine.targets import Classes, Target
 
 LEVEL, UNIT = range(2)  # in a column of scores that gives a number's usual value and its usual deviation
 FARTHEST = 30.0  # units from the level

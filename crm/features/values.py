@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats, Ints, counters
-from crm.core.blocks import Block, Shape
-from crm.core.lookup import Lookup, key_of
-from crm.core.stages import Work, stepping
-from crm.core.state import Scratch
+from crm.engine.blocks import Block, Shape
+from crm.engine.lookup import Lookup, key_of
+from crm.engine.stages import Work, stepping
+from crm.engine.state import Scratch
 from crm.features.calendar import HOUR
 from crm.features.rows import FOLLOWED
 from crm.features.units import FARTHEST, Feature, Units, clipped, fade

@@ -1,1 +1,1 @@
-"""Reading tables, downloading, unpacking and writing files safely."""
+"""Files, archives, downloads and the wording of messages."""

@@ -7,11 +7,11 @@ from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 import numpy as np
 
 from crm.core.arrays import Floats, Ints
-from crm.core.blocks import Block, Shape
 from crm.core.options import Options
-from crm.core.stages import FRESH, OLD, Stage, Work, stepping
-from crm.core.state import Scratch
-from crm.core.targets import FORECAST, Classes, Numbers, Target, make_certain
+from crm.engine.blocks import Block, Shape
+from crm.engine.stages import FRESH, OLD, Stage, Work, stepping
+from crm.engine.state import Scratch
+from crm.engine.targets import FORECAST, Classes, Numbers, Target, make_certain
 from crm.features.scaling import MEAN, MOMENTS, SQUARES, deviation, observe_robustly, standardised
 
 WarmStart = Literal["parameters", "state", "none"]

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crm.core.arrays import Floats, Ints, Singles
-from crm.core.kernels import compiled, kernel, part
-from crm.core.targets import softmax
+from crm.engine.kernels import compiled, kernel, part
+from crm.engine.targets import softmax
 
 Bytes = NDArray[np.uint8]
 

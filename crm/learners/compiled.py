@@ -6,11 +6,11 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 import numpy as np
 
 from crm.core.arrays import Floats, Ints, counters, with_room
-from crm.core.blocks import Block, Shape
-from crm.core.buffers import copy_into
-from crm.core.kernels import compiled
-from crm.core.stages import FRESH
-from crm.core.targets import Target
+from crm.engine.blocks import Block, Shape
+from crm.engine.buffers import copy_into
+from crm.engine.kernels import compiled
+from crm.engine.stages import FRESH
+from crm.engine.targets import Target
 from crm.learners.base import Learner, WarmStart
 
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats
-from crm.core.blocks import Shape
-from crm.core.kernels import compiled
-from crm.core.targets import Classes, Target
+from crm.engine.blocks import Shape
+from crm.engine.kernels import compiled
+from crm.engine.targets import Classes, Target
 from crm.learners.compiled import CompiledLearner, Rule, Sample
 
 

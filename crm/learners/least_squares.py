@@ -3,7 +3,7 @@
 import numpy as np
 
 from crm.core.arrays import Floats
-from crm.core.kernels import kernel
+from crm.engine.kernels import kernel
 from crm.learners.compiled import Sample
 
 ROUNDS = 30  # of reweighting, for the absolute error

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats
-from crm.core.blocks import Shape
-from crm.core.kernels import compiled, part
-from crm.core.state import Scratch
-from crm.core.targets import FORECAST, Classes, Target
+from crm.engine.blocks import Shape
+from crm.engine.kernels import compiled, part
+from crm.engine.state import Scratch
+from crm.engine.targets import FORECAST, Classes, Target
 from crm.learners.compiled import CompiledLearner, Sample
 from crm.learners.least_squares import fit_regression
 from crm.learners.newton import fit_logistic

@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple
 
 from crm.core.arrays import Floats
-from crm.core.blocks import Shape
-from crm.core.kernels import compiled, kernel
-from crm.core.targets import Classes, Target
+from crm.engine.blocks import Shape
+from crm.engine.kernels import compiled, kernel
+from crm.engine.targets import Classes, Target
 from crm.learners.compiled import CompiledLearner, Rule, Sample
 
 

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from crm.core.arrays import Floats, Ints
-from crm.core.kernels import allocating, kernel
+from crm.engine.kernels import allocating, kernel
 from crm.learners.compiled import Sample
 
 TOLERANCE = 1e-9  # on the squared Newton decrement, about twice the gap to the minimum; one more step follows

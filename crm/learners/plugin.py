@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from pydantic import field_validator, model_validator
 
 from crm.core.arrays import Floats, Ints
-from crm.core.blocks import Block, Shape
 from crm.core.options import typed
 from crm.core.plugins import blaming, built, code_digest, needs_seed, with_seed
-from crm.core.state import Arrays
-from crm.core.targets import FORECAST, Classes, Numbers, Target
+from crm.engine.blocks import Block, Shape
+from crm.engine.state import Arrays
+from crm.engine.targets import FORECAST, Classes, Numbers, Target
 from crm.errors import CrmError
 from crm.learners.base import Learner, Pool, PythonPool, WarmStart
 

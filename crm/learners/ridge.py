@@ -6,10 +6,10 @@ import numpy as np
 from pydantic import Field
 
 from crm.core.arrays import Floats
-from crm.core.blocks import Shape
-from crm.core.kernels import compiled, part
-from crm.core.state import Scratch
-from crm.core.targets import FORECAST, Numbers, Target
+from crm.engine.blocks import Shape
+from crm.engine.kernels import compiled, part
+from crm.engine.state import Scratch
+from crm.engine.targets import FORECAST, Numbers, Target
 from crm.learners.compiled import Rule, Sample
 from crm.learners.least_squares import fit_regression
 from crm.learners.linear import Linear, margin

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 from pydantic import Field
 
 from crm.core.arrays import Floats
-from crm.core.blocks import Shape
-from crm.core.kernels import compiled
+from crm.engine.blocks import Shape
+from crm.engine.kernels import compiled
 from crm.learners.compiled import Rule
 from crm.learners.linear import Linear
 

@@ -3,7 +3,7 @@
 from functools import cache
 from importlib.metadata import version
 
-from crm.core.blocks import Shape
+from crm.engine.blocks import Shape
 from crm.learners.base import Learner, Pool, WarmStart
 
 

@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 from vowpalwabbit import Workspace
 
 from crm.core.arrays import Floats, Ints
-from crm.core.blocks import Block, Shape
-from crm.core.buffers import NEVER
-from crm.core.state import Arrays
-from crm.core.targets import FORECAST, Numbers
+from crm.engine.blocks import Block, Shape
+from crm.engine.buffers import NEVER
+from crm.engine.state import Arrays
+from crm.engine.targets import FORECAST, Numbers
 from crm.learners.base import PythonPool, WarmStart
 
 CONSTANT_HASH = 11650396  # the intercept's weight is at this index, modulo the size of the table

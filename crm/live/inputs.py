@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crm.core.stream import seconds
 from crm.errors import CrmError, suggest
 from crm.features.columns import LARGEST, ColumnKind, as_matrix, category, code_of, named
-from crm.io.numbers import BOOLEANS
-from crm.io.sheet import MISSING, fold
+from crm.streams.stream import seconds
+from crm.tables.cells.numbers import BOOLEANS
+from crm.tables.cells.sheet import MISSING, fold
 
 NUMERAL = re.compile(r"\s*[+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?\d+)?\s*")
 

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crm.core.arrays import Floats, Ints, parts_of
-from crm.core.blocks import Block
-from crm.core.buffers import NEVER
-from crm.core.state import Arrays
-from crm.core.stream import Reveals, Stream, seconds
+from crm.engine.blocks import Block
+from crm.engine.buffers import NEVER
+from crm.engine.state import Arrays
 from crm.methods.engine import Engine, Outcome
+from crm.streams.stream import Reveals, Stream, seconds
 
 ROW, LABEL, DUE = range(3)
 AT_ONCE = -np.inf

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats
-from crm.core.stream import Scale
-from crm.core.targets import HIGH, LOW, Loss
+from crm.engine.targets import HIGH, LOW, Loss
 from crm.errors import CrmError, suggest
 from crm.features.columns import ColumnKind
 from crm.live.daily.status import status_of
@@ -19,6 +18,7 @@ from crm.live.inputs import ColumnMap, group_names, is_list, seconds_of
 from crm.live.recipe import checked
 from crm.live.state import ModelState
 from crm.live.storage import locked
+from crm.streams.stream import Scale
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crm.core.arrays import Floats
-from crm.core.targets import HIGH, LOW
-from crm.datasets.table.rows import Observations
+from crm.engine.targets import HIGH, LOW
 from crm.experiment.summary import as_text
+from crm.tables.rows import Observations
 
 Cells = dict[str, NDArray[Any]]
 

@@ -9,19 +9,19 @@ import numpy as np
 import pyarrow as pa
 
 from crm.core.arrays import Floats
-from crm.core.stream import UNLABELLED, Label, Stream
-from crm.datasets.labels import typed
-from crm.datasets.table.rows import open_sheet, read_options
-from crm.datasets.table.source import TableSource
+from crm.datasets.table import TableSource
 from crm.errors import CrmError
 from crm.experiment.checking import Checker
 from crm.experiment.document import Document
 from crm.features.columns import named
 from crm.features.encoding import FREE
 from crm.io.messages import listing
-from crm.io.sheet import Sheet, array_of
 from crm.live.inputs import is_blank
 from crm.live.state import ModelState
+from crm.streams.labels import typed
+from crm.streams.stream import UNLABELLED, Label, Stream
+from crm.tables.cells.sheet import Sheet, array_of
+from crm.tables.rows import open_sheet, read_options
 
 NO_COLUMN = "(no label)"  # for a model that was never told where a table has its labels
 FRAME = Path("the data frame")

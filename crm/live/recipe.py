@@ -10,11 +10,10 @@ from typing import Any, get_args
 
 import numpy as np
 
-from crm.core.blocks import Shape
 from crm.core.plugins import is_import_path
-from crm.core.state import Arrays
-from crm.core.stream import Scale
-from crm.core.targets import Classes, Loss, Numbers, Target
+from crm.engine.blocks import Shape
+from crm.engine.state import Arrays
+from crm.engine.targets import Classes, Loss, Numbers, Target
 from crm.errors import CrmError, suggest
 from crm.experiment.config import as_written, check_method
 from crm.experiment.interest import Interest
@@ -26,6 +25,7 @@ from crm.methods.auto.method import Format1Auto
 from crm.methods.base import Method, Setting, seed_of
 from crm.methods.engine import Engine
 from crm.methods.selection import Grid
+from crm.streams.stream import Scale
 
 # Classes that JSON has no type for are saved as {type: text}.
 _SPELLED: dict[type, Any] = {datetime: datetime.fromisoformat, date: date.fromisoformat, Decimal: Decimal}

@@ -9,8 +9,6 @@ from typing import Any
 import numpy as np
 
 from crm.core.arrays import Floats, Ints
-from crm.core.stream import Stream
-from crm.datasets.table.streams import members_of
 from crm.errors import CrmError, suggest
 from crm.live.daily.journal import Journal
 from crm.live.inputs import ColumnMap
@@ -18,6 +16,8 @@ from crm.live.lane import Lane, Step
 from crm.live.recipe import Recipe
 from crm.live.storage import damaged, read_model, write_model
 from crm.live.tickets import Tickets
+from crm.streams.stream import Stream
+from crm.tables.streams import members_of
 
 
 @dataclass

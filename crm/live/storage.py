@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from crm.core.state import Arrays
+from crm.engine.state import Arrays
 from crm.errors import CrmError
 from crm.io.files import exclusive, replacing
 from crm.io.messages import quiet

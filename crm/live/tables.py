@@ -8,11 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats, Ints, parts_of
-from crm.core.groups import Groups
-from crm.core.stream import UNLABELLED, Stream
-from crm.datasets.table.rows import LoadedTable, read_rows
-from crm.datasets.table.source import TableSource
-from crm.datasets.table.streams import members_of, whole_stream
+from crm.datasets.table import TableSource
 from crm.errors import CrmError
 from crm.experiment.config import as_written
 from crm.experiment.interest import interest_of
@@ -34,6 +30,10 @@ from crm.live.reading import (
 )
 from crm.live.recipe import checked
 from crm.live.state import ModelState
+from crm.streams.groups import Groups
+from crm.streams.stream import UNLABELLED, Stream
+from crm.tables.rows import LoadedTable, read_rows
+from crm.tables.streams import members_of, whole_stream
 
 
 def trained_model(

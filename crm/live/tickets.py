@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crm.core.state import Arrays
+from crm.engine.state import Arrays
 from crm.errors import CrmError
 
 

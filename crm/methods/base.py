@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, NamedTuple
 
-from crm.core.blocks import Shape
 from crm.core.options import Options
-from crm.core.stages import Stage
-from crm.core.stream import Scale
-from crm.core.targets import Classes, Numbers, Target
+from crm.engine.blocks import Shape
+from crm.engine.stages import Stage
+from crm.engine.targets import Classes, Numbers, Target
 from crm.features.units import Feature
 from crm.learners.base import Learner
+from crm.streams.stream import Scale
 
 Role = Literal["baseline", "single", "fixed", "online"]
 

@@ -9,12 +9,12 @@ import numpy as np
 from pydantic import BeforeValidator, Field, PositiveFloat
 
 from crm.core.arrays import Floats
-from crm.core.blocks import Block
-from crm.core.buffers import OpenRows
-from crm.core.kernels import part
 from crm.core.options import SomeOf
-from crm.core.stages import Stage, Work, stepping
-from crm.core.targets import FORECAST, Classes, Numbers, Target, first_highest, make_certain
+from crm.engine.blocks import Block
+from crm.engine.buffers import OpenRows
+from crm.engine.kernels import part
+from crm.engine.stages import Stage, Work, stepping
+from crm.engine.targets import FORECAST, Classes, Numbers, Target, first_highest, make_certain
 from crm.learners.base import Learner
 from crm.methods.base import Assembly, Method, Setting, Variant
 from crm.methods.intervals import add_intervals

@@ -8,17 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crm.core.arrays import Floats, Ints
-from crm.core.blocks import Block
-from crm.core.buffers import NEVER, Ragged
-from crm.core.kernels import Specialised
-from crm.core.stages import Stage, Work
-from crm.core.state import Arrays
-from crm.core.stream import Feedback, Reveals, Stream
-from crm.core.targets import answer_rows
 from crm.distances.base import Distance, histories_ahead
+from crm.engine.blocks import Block
+from crm.engine.buffers import NEVER, Ragged
+from crm.engine.kernels import Specialised
+from crm.engine.stages import Stage, Work
+from crm.engine.state import Arrays
+from crm.engine.targets import answer_rows
 from crm.features.encoding import Inputs, encoded
 from crm.learners.plugin import seeded
 from crm.methods.base import Assembly, Method, Setting
+from crm.streams.stream import Feedback, Reveals, Stream
 
 # A block has about this many rows × (features + scores), which stay in the processor's cache. A wide one
 # still gets FEWEST_ROWS, as far as MOST_CELLS allows, which bounds the memory.

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Self, cast, get_args
 
 from pydantic import Field, model_validator
 
-from crm.core.blocks import Shape
 from crm.core.options import one_of
-from crm.core.targets import Numbers, Target
 from crm.distances import DistanceOptions
+from crm.engine.blocks import Shape
+from crm.engine.targets import Numbers, Target
 from crm.learners.base import Learner, Pool, WarmStart
 from crm.learners.compiled import CompiledLearner
 from crm.methods.base import Assembly, Cost, Setting, Size, Variant

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crm.core.arrays import Floats
-from crm.core.blocks import Block
-from crm.core.buffers import OpenRows
 from crm.core.plugins import Imported, blaming
-from crm.core.stages import Stage, Work
-from crm.core.state import Arrays
-from crm.core.targets import FORECAST, Classes, Target
+from crm.engine.blocks import Block
+from crm.engine.buffers import OpenRows
+from crm.engine.stages import Stage, Work
+from crm.engine.state import Arrays
+from crm.engine.targets import FORECAST, Classes, Target
 from crm.errors import CrmError
 from crm.learners.base import Learner
 from crm.learners.plugin import pickled

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats, Ints, counters, with_room
-from crm.core.blocks import Block
-from crm.core.buffers import OpenRows, Ragged, copy_into
-from crm.core.kernels import compiled, part
-from crm.core.stages import FRESH, OLD, Stage, Work, stepping
-from crm.core.state import Scratch
 from crm.distances.base import Distance, histories_ahead
+from crm.engine.blocks import Block
+from crm.engine.buffers import OpenRows, Ragged, copy_into
+from crm.engine.kernels import compiled, part
+from crm.engine.stages import FRESH, OLD, Stage, Work, stepping
+from crm.engine.state import Scratch
 from crm.errors import CrmError
 
 # Of a model: its threshold's position, its anchor's, and its own among that threshold's models.

@@ -6,13 +6,13 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from crm.core.blocks import Block
-from crm.core.buffers import OpenRows
 from crm.core.durations import duration, rows_or_duration
-from crm.core.kernels import part
-from crm.core.lookup import Lookup, key_of
-from crm.core.stages import Work, stepping
-from crm.core.targets import FORECAST, Numbers, Target
+from crm.engine.blocks import Block
+from crm.engine.buffers import OpenRows
+from crm.engine.kernels import part
+from crm.engine.lookup import Lookup, key_of
+from crm.engine.stages import Work, stepping
+from crm.engine.targets import FORECAST, Numbers, Target
 from crm.features.calendar import DAILY, Calendar
 from crm.methods.baselines import Baseline, LabelSum
 

@@ -11,14 +11,14 @@ import numpy as np
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PrivateAttr, ValidationError, WithJsonSchema
 
 from crm.core.arrays import Floats, Ints, counters
-from crm.core.blocks import Block
-from crm.core.buffers import OpenRows, copy_into
-from crm.core.kernels import part
 from crm.core.options import ListOf, SomeOf, check_name
 from crm.core.plugins import is_import_path
-from crm.core.stages import Stage, Work, stepping
-from crm.core.state import Scratch
-from crm.core.targets import Classes
+from crm.engine.blocks import Block
+from crm.engine.buffers import OpenRows, copy_into
+from crm.engine.kernels import part
+from crm.engine.stages import Stage, Work, stepping
+from crm.engine.state import Scratch
+from crm.engine.targets import Classes
 from crm.learners.base import Learner
 from crm.methods.base import Assembly, Method, Setting, Variant
 from crm.methods.intervals import add_intervals

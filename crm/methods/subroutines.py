@@ -13,12 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crm.core.arrays import Floats, Ints, counters, with_room
-from crm.core.blocks import Block, Shape
-from crm.core.buffers import copy_into
-from crm.core.kernels import Specialised
-from crm.core.references import reference
-from crm.core.state import Arrays, restored
-from crm.core.targets import Classes
+from crm.engine.blocks import Block, Shape
+from crm.engine.buffers import copy_into
+from crm.engine.kernels import Specialised
+from crm.engine.references import reference
+from crm.engine.state import Arrays, restored
+from crm.engine.targets import Classes
 from crm.learners.base import PythonPool, WarmStart
 from crm.learners.compiled import CompiledLearner, Sample
 

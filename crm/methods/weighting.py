@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats, Ints, counters, with_room
-from crm.core.blocks import Block
-from crm.core.buffers import OpenRows, Ragged, copy_into
-from crm.core.kernels import compiled, kernel, part
-from crm.core.stages import Stage, Work, stepping
-from crm.core.state import Scratch
-from crm.core.targets import make_certain
 from crm.distances.base import Distance
+from crm.engine.blocks import Block
+from crm.engine.buffers import OpenRows, Ragged, copy_into
+from crm.engine.kernels import compiled, kernel, part
+from crm.engine.stages import Stage, Work, stepping
+from crm.engine.state import Scratch
+from crm.engine.targets import make_certain
 from crm.learners.compiled import Sample
 
 NONE = -1

@@ -9,12 +9,12 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from crm.core.arrays import Floats
-from crm.core.blocks import Block
-from crm.core.buffers import OpenRows
 from crm.core.options import one_of
-from crm.core.targets import Target
 from crm.distances import DistanceOptions
 from crm.distances.base import Distance
+from crm.engine.blocks import Block
+from crm.engine.buffers import OpenRows
+from crm.engine.targets import Target
 from crm.learners.base import Learner
 from crm.learners.compiled import CompiledLearner, Sample
 from crm.methods.base import Assembly, Cost, Setting, Size, Variant

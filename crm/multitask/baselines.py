@@ -9,9 +9,9 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crm.core.task import Sample, checked_sample
 from crm.multitask.family import Family, Predictor, checked_eta
 from crm.multitask.finite import Finite
+from crm.streams.task import Sample, checked_sample
 
 
 class Independent:

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crm.core.arrays import Floats
-from crm.core.task import Sample, checked_rows, checked_sample
 from crm.errors import CrmError
 from crm.multitask.family import Family
+from crm.streams.task import Sample, checked_rows, checked_sample
 
 Probe = tuple[ArrayLike, ArrayLike] | tuple[ArrayLike, ArrayLike, ArrayLike] | ArrayLike
 

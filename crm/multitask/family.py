@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crm.core.arrays import Floats, Ints
-from crm.core.task import Dimensions, Sample, checked_rows, checked_sample
 from crm.errors import CrmError
+from crm.streams.task import Dimensions, Sample, checked_rows, checked_sample
 
 WITNESSES = 256  # hypotheses that stand in for an infinite class
 MAX_ETA = 1e9

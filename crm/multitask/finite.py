@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from crm.core.arrays import Floats, Ints
-from crm.core.task import Dimensions, Sample
 from crm.errors import CrmError
 from crm.multitask.family import Family, Predictor, checked_count, with_intercept
+from crm.streams.task import Dimensions, Sample
 
 
 class Finite(Family):

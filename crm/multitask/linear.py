@@ -6,10 +6,10 @@ import numpy as np
 from scipy.special import ndtr
 
 from crm.core.arrays import Floats, Ints
-from crm.core.kernels import kernel
-from crm.core.task import Dimensions, Sample
+from crm.engine.kernels import kernel
 from crm.multitask.descent import descend
 from crm.multitask.family import WITNESSES, Family, checked_count, with_intercept
+from crm.streams.task import Dimensions, Sample
 
 PEAK = 1 / math.sqrt(2 * math.pi)  # of the normal density φ
 CELLS = 1 << 20  # states × rows that are scored at once

@@ -5,10 +5,10 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from crm.core.task import checked_sample
 from crm.errors import CrmError, suggest
 from crm.multitask.discrepancy import DISTANCES, Probe, Profile
 from crm.multitask.family import Family, Predictor, checked_eta, is_number
+from crm.streams.task import checked_sample
 
 
 def default_eta(sizes: ArrayLike) -> float:

@@ -9,10 +9,10 @@ import zlib
 import numpy as np
 
 from crm.core.arrays import Floats, Ints
-from crm.core.kernels import kernel
-from crm.core.task import Dimensions, Sample
+from crm.engine.kernels import kernel
 from crm.multitask.descent import descend
 from crm.multitask.family import WITNESSES, Family, checked_count, with_intercept
+from crm.streams.task import Dimensions, Sample
 
 Batch = tuple[Floats, Ints, Floats]  # rows with their intercept, classes, and the weight of each row's loss
 

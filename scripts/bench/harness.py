@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crm.core.stream import Stream
 from crm.datasets import TableSource
+from crm.streams.stream import Stream
 
 ROOT = Path(__file__).parents[2]
 CRM = str(Path(sys.executable).with_name("crm"))

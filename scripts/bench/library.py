@@ -12,14 +12,14 @@ from river import forest, preprocessing
 from vowpalwabbit import Workspace
 
 from crm import CrmError, OnlineModel
-from crm.core.stages import Work
-from crm.core.stream import Stream
 from crm.datasets import Breakfast, Nyc
+from crm.engine.stages import Work
 from crm.learners import Sgd, Vw
 from crm.methods import Auto, Macro
 from crm.methods.base import Method, Setting
 from crm.methods.engine import encoded_block, histories_of, outcomes_of
 from crm.methods.routing import Router
+from crm.streams.stream import Stream
 
 from . import river_pass
 from .harness import ROOT, Race, Skipped, flights_csv, flights_stream, head, race

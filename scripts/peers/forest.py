@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from river.forest import ARFClassifier
 
-from crm.core.stream import Feedback, Stream
 from crm.methods.engine import encoded_block
+from crm.streams.stream import Feedback, Stream
 
 
 def predictions(stream: Stream, feedback: Feedback) -> Any:

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from crm.datasets import TableSource
-from crm.datasets.table.rows import open_sheet, read_rows
+from crm.tables.rows import open_sheet, read_rows
 
 
 @pytest.fixture

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crm.core.groups import Groups
 from crm.datasets import TableSource
 from crm.errors import CrmError
+from crm.streams.groups import Groups
 
 TEXT = """\
 t,k,g,a,y

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from crm.datasets import TableSource
-from crm.datasets.table.rows import read_rows
 from crm.errors import CrmError
+from crm.tables.rows import read_rows
 
 
 def labels(rows):

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from crm.core.blocks import SLOTS
+from crm.engine.blocks import SLOTS
 from crm.errors import CrmError
 from crm.features.columns import as_matrix
 from crm.features.encoding import Encoder, encoded

@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 from generated import Assembled, blocks
 
-from crm.core.lookup import Lookup, key_of
-from crm.core.stream import Stream
+from crm.engine.lookup import Lookup, key_of
 from crm.features.calendar import month_and_day
 from crm.methods.auto.builder import Builder
 from crm.methods.base import Setting
 from crm.methods.engine import Engine
+from crm.streams.stream import Stream
 
 
 def features_of(times, y, delay, x=None, groups=None):

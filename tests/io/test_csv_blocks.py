@@ -6,9 +6,9 @@ import pyarrow as pa
 import pytest
 
 from crm.errors import Damaged
-from crm.io.delimited import CsvReader
-from crm.io.sheet import ReadOptions
 from crm.io.unpack import members_of
+from crm.tables.cells.sheet import ReadOptions
+from crm.tables.formats.delimited import CsvReader
 
 ROWS = "".join(f"{n},x,{n % 7}\n" for n in range(100))
 TEXTS = {

@@ -9,15 +9,15 @@ import plain
 import pytest
 from generated import ALL_LEARNERS, FEEDBACKS, Assembled, outcomes, routes_of, scores_of, stream
 
-from crm.core.stages import Stage, stepping
-from crm.core.stream import UNLABELLED, Stream
 from crm.datasets import TableSource
 from crm.distances import Window
+from crm.engine.stages import Stage, stepping
 from crm.methods import Auto, NoChange, Single
 from crm.methods.auto.neighbours import Neighbours
 from crm.methods.auto.network import Network, PlainNetwork
 from crm.methods.auto.quantiles import QuantileRouter
 from crm.methods.auto.stack import add_stacks
+from crm.streams.stream import UNLABELLED, Stream
 
 every_feedback = pytest.mark.parametrize("feedback", FEEDBACKS)
 

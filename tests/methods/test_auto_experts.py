@@ -9,8 +9,8 @@ from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from crm.core.stream import Stream
 from crm.methods.auto.builder import Builder
+from crm.streams.stream import Stream
 
 ROWS = 4000
 RANDOM = np.random.default_rng(0)

@@ -5,8 +5,8 @@ import plain
 import pytest
 from generated import THRESHOLDS, stream
 
-from crm.core.buffers import Ragged
 from crm.distances import DISTANCES, DistanceOptions
+from crm.engine.buffers import Ragged
 from crm.methods.engine import histories_of
 
 

@@ -10,7 +10,7 @@ import pytest
 from generated import CLASS_LEARNERS, scores_of, stream
 from river import linear_model, optim
 
-from crm.core import kernels
+from crm.engine import kernels
 from crm.learners import LEARNERS, Sgd, Vw, vw_pool
 
 
@@ -81,7 +81,7 @@ def test_vw_parses_each_row_once_unless_too_many_wait(monkeypatch):
 
 def test_a_cached_kernel_follows_a_change_to_a_part_in_another_file(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
-    header = "from crm.core.kernels import kernel, part\n"
+    header = "from crm.engine.kernels import kernel, part\n"
     (tmp_path / "outer.py").write_text(
         header + "from inner import inner\n@kernel\ndef run():\n    return inner()\n"
     )

@@ -8,8 +8,8 @@ import plain
 import pytest
 from generated import CLASS_LEARNERS, FEEDBACKS, THRESHOLDS, outcomes, routes_of, stream
 
-from crm.core.stages import FRESH, OLD
 from crm.distances import DistanceOptions
+from crm.engine.stages import FRESH, OLD
 from crm.learners import LEARNERS, Sgd
 from crm.methods import Auto, Macro, Majority, NoChange
 from crm.methods.base import Setting

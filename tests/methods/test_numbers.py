@@ -10,10 +10,10 @@ from generated import FEEDBACKS, numbers, outcomes
 from sklearn.linear_model import Ridge as PeerRidge
 
 from crm import OnlineModel
-from crm.core.stream import Stream
-from crm.core.targets import HIGH, LOW
+from crm.engine.targets import HIGH, LOW
 from crm.learners import Ridge
 from crm.methods import Auto, Mean, NoChange, Seasonal, Single
+from crm.streams.stream import Stream
 
 RANDOM, ROWS = np.random.default_rng(0), 3000
 HOURS = np.datetime64("2024-01-01", "us") + np.arange(ROWS) * np.timedelta64(1, "h")

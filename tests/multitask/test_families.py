@@ -8,10 +8,10 @@ from scipy.optimize import approx_fprime, minimize
 from scipy.special import ndtr, softmax
 
 from crm import CrmError
-from crm.core.task import Sample
 from crm.multitask import Finite, Independent, Linear, Mtlab, Network, Pooled
 from crm.multitask.linear import best_move
 from crm.multitask.network import objective
+from crm.streams.task import Sample
 
 FAMILIES = {"finite": lambda: Finite.circle(16), "linear": lambda: Linear(2), "network": lambda: Network(2)}
 

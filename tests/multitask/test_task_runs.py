@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from crm.core.stream import Stream, steps_by_time
 from crm.datasets.tasks.flights import _days
 from crm.datasets.tasks.simulated import SimulatedTasks
 from crm.datasets.tasks.split import Split
@@ -18,6 +17,7 @@ from crm.datasets.tasks.table import TableTasks
 from crm.experiment.config import load_config
 from crm.experiment.kinds.task_risks import measure
 from crm.methods.base import Variant
+from crm.streams.stream import Stream, steps_by_time
 
 
 def summary(name):

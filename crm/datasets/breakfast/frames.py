@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from crm.core.stream import Stream
 from crm.datasets.breakfast.features import Frames
-from crm.datasets.labels import classes_of
 from crm.errors import Damaged
 from crm.io.arrow import to_arrow, to_numpy
+from crm.streams.labels import classes_of
+from crm.streams.stream import Stream
 
 
 def write_video(path: Path, frames: Frames, labels: Mapping[str, list[str]]) -> None:

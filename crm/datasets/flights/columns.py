@@ -13,9 +13,9 @@ from crm.core.arrays import Floats, Ints
 from crm.datasets.flights.formats import Format, NotFlights, find_columns
 from crm.errors import Damaged
 from crm.io.arrow import to_numpy
-from crm.io.delimited import CsvReader
-from crm.io.sheet import MISSING, Column, ReadOptions
 from crm.io.unpack import Member
+from crm.tables.cells.sheet import MISSING, Column, ReadOptions
+from crm.tables.formats.delimited import CsvReader
 
 LARGEST = 999_999  # no field of a flight comes near it
 WHOLE_NUMBER = re.compile(r"([+-]?[0-9]{1,6})(?:[.,]0{0,2})?")

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from crm.core.arrays import Floats
 from crm.datasets.flights.columns import FlightColumns
 from crm.datasets.flights.formats import Format
-from crm.io.time_parts import dates_of
+from crm.tables.cells.time_parts import dates_of
 
 # Days and minutes. All but the first two fields identify a flight; NaN is missing.
 RECORD = np.dtype(

@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import Field
 
 from crm.core.arrays import Floats
-from crm.core.stream import Stream, steps_by_time
 from crm.errors import Damaged
+from crm.streams.stream import Stream, steps_by_time
 
 Clock = Annotated[
     Literal["actual", "scheduled"],

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from pydantic import AfterValidator, Field
 
 from crm.core.arrays import Floats, Ints
-from crm.core.kernels import kernel
 from crm.core.options import Options
+from crm.engine.kernels import kernel
 
 MAX_CLASSES = 50
 

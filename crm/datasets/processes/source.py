@@ -12,11 +12,11 @@ from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from crm.core.options import as_list, check_name, one_of
 from crm.core.plugins import is_import_path
-from crm.core.targets import Numbers, Target
 from crm.datasets.processes.base import Process, Realisation
 from crm.datasets.processes.families import PROCESSES, THESIS
 from crm.datasets.processes.plugin import PluginProcess
 from crm.datasets.source import Dataset, Source
+from crm.engine.targets import Numbers, Target
 from crm.errors import suggest
 
 

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from crm.core.stream import Stream
-from crm.core.task import Sample, Task, TaskStream
 from crm.datasets.flights.sources import Airline, Nyc
 from crm.datasets.flights.streams import Clock
 from crm.datasets.source import Dataset
 from crm.datasets.tasks.split import Split, task_stream
+from crm.streams.stream import Stream
+from crm.streams.task import Sample, Task, TaskStream
 
 
 class NycTasks(Nyc, Split):

@@ -16,8 +16,8 @@ from pydantic import ConfigDict, Field, model_validator
 
 from crm.core.arrays import Floats
 from crm.core.options import SomeOf, one_of
-from crm.core.task import Sample, Task, TaskStream
 from crm.datasets.source import Dataset, Source
+from crm.streams.task import Sample, Task, TaskStream
 
 POINTS = 128
 MAX_ROWS = 5_000_000  # of one stream

@@ -9,9 +9,9 @@ from pydantic import ConfigDict, Field, model_validator
 
 from crm.core.arrays import Ints
 from crm.core.options import Options
-from crm.core.stream import Label
-from crm.core.task import Task, TaskStream
 from crm.errors import CrmError
+from crm.streams.stream import Label
+from crm.streams.task import Task, TaskStream
 
 MAX_TASKS = 20_000
 

@@ -8,17 +8,17 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from crm.core.arrays import Floats
-from crm.core.stream import UNLABELLED, Label
-from crm.core.task import Sample, Task, TaskStream
-from crm.datasets.labels import typed
 from crm.datasets.source import Dataset
-from crm.datasets.table.source import TableSource
+from crm.datasets.table import TableSource
 from crm.datasets.tasks.split import Split, task_stream
 from crm.errors import CrmError
 from crm.features.columns import as_matrix, widths
+from crm.streams.labels import typed
+from crm.streams.stream import UNLABELLED, Label
+from crm.streams.task import Sample, Task, TaskStream
 
 if TYPE_CHECKING:
-    from crm.datasets.table.rows import LoadedTable, Observations
+    from crm.tables.rows import LoadedTable, Observations
 
 
 class TableTasks(TableSource, Split):
@@ -36,8 +36,8 @@ class TableTasks(TableSource, Split):
         return self
 
     def dataset(self, data_dir: Path, seed: int = 0) -> Dataset:
-        from crm.datasets.table.rows import read_rows
-        from crm.io.tables import stem_of
+        from crm.tables.formats.files import stem_of
+        from crm.tables.rows import read_rows
 
         rows, name = read_rows(self.model_copy(update={"group": self.task})), stem_of(self.path)
         small = sum(not self.sizes(int((group.y != UNLABELLED).sum())) for group in rows.groups.values())

@@ -5,14 +5,14 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
-from crm.core.blocks import Shape
 from crm.core.options import check_name
 from crm.core.plugins import imported, is_import_path
-from crm.core.targets import Numbers, Target
 from crm.datasets.processes.base import Realisation
 from crm.distances import DistanceOptions
 from crm.distances.base import Distance
 from crm.distances.simulated import DetectedChanges, Known, LastLabels
+from crm.engine.blocks import Shape
+from crm.engine.targets import Numbers, Target
 from crm.methods import METHODS as STREAM_METHODS
 from crm.methods.base import Method
 from crm.methods.macro import Macro

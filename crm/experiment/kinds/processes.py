@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats
-from crm.core.buffers import Ragged
 from crm.core.plugins import code_digest
-from crm.core.stream import Stream
-from crm.core.targets import Numbers, Target
 from crm.datasets.processes.base import Realisation
 from crm.datasets.processes.source import ProcessSource, Simulation
+from crm.engine.buffers import Ragged
+from crm.engine.targets import Numbers, Target
 from crm.experiment.jobs import Config, ExperimentKind, Job, Measured, Totals
 from crm.experiment.kinds.process_bounds import (
     checked_steps,
@@ -30,6 +29,7 @@ from crm.learners.constant import Constant
 from crm.methods.base import Cost, Method, Setting, Size, Variant, seed_of
 from crm.methods.engine import Outcome, histories_of, outcomes_of
 from crm.methods.selection import Grid
+from crm.streams.stream import Stream
 from crm.theory.covering import MAX_POINTS, covering_number, covering_number_on_line
 
 

@@ -9,11 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crm.core.arrays import Ints, edges_of
-from crm.core.groups import Groups
 from crm.core.plugins import code_digest
-from crm.core.stream import Feedback, Stream
 from crm.datasets import SOURCES
-from crm.datasets.table.keys import TableKeys
 from crm.experiment.interest import Interest, interest_of
 from crm.experiment.jobs import Config, ExperimentKind, Job, Measured
 from crm.experiment.measures import Scores, scores_for, steps_of
@@ -26,6 +23,9 @@ from crm.methods import METHODS
 from crm.methods.base import Cost, Method, Setting, Size, Variant, seed_of
 from crm.methods.engine import Engine, Outcome
 from crm.methods.selection import Grid
+from crm.streams.groups import Groups
+from crm.streams.stream import Feedback, Stream
+from crm.tables.keys import TableKeys
 
 
 class Trained(NamedTuple):

@@ -3,12 +3,12 @@
 import numpy as np
 
 from crm.core.arrays import Floats, Ints
-from crm.core.task import Task, TaskStream
 from crm.experiment.jobs import Measured, Totals
 from crm.methods.base import Variant
 from crm.multitask import Finite, Independent, Linear, Mtlab, MtlabMs, Network, Pooled, bounds, default_eta
 from crm.multitask.discrepancy import Probe
 from crm.multitask.family import Family
+from crm.streams.task import Task, TaskStream
 
 TaskLearner = Independent | Pooled | Mtlab | MtlabMs
 

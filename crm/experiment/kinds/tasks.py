@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from crm.core.stream import Feedback
-from crm.core.task import TaskStream
 from crm.datasets.tasks import SOURCES
 from crm.errors import CrmError
 from crm.experiment.jobs import Config, ExperimentKind, Job, Measured
 from crm.experiment.kinds.task_methods import METHODS
 from crm.experiment.results import StreamRecord
 from crm.methods.base import Cost, Variant
+from crm.streams.stream import Feedback
+from crm.streams.task import TaskStream
 
 
 @dataclass(frozen=True)

@@ -9,19 +9,19 @@ from numpy.typing import NDArray
 
 from crm.core.arrays import Floats, Times
 from crm.core.options import as_list
-from crm.core.stream import UNLABELLED
-from crm.datasets.table.rows import LoadedTable, Observations, columns_named, read_ids, read_rows, time_names
-from crm.datasets.table.source import TableSource
-from crm.datasets.table.targets import read_labels
+from crm.datasets.table import TableSource
 from crm.features.columns import as_matrix
 from crm.io.arrow import to_arrow, to_numpy
-from crm.io.numbers import NumberReader
-from crm.io.sheet import Column, Sheet
-from crm.io.time_parts import read_times
-from crm.io.zones import place_in
 from crm.live.daily.ledger import Hashes, Mask, Naming, content_hashes, mixed, text_hashes
 from crm.live.reading import as_labels, with_blank_columns
 from crm.live.state import ModelState
+from crm.streams.stream import UNLABELLED
+from crm.tables.cells.numbers import NumberReader
+from crm.tables.cells.sheet import Column, Sheet
+from crm.tables.cells.time_parts import read_times
+from crm.tables.cells.zones import place_in
+from crm.tables.labels import read_labels
+from crm.tables.rows import LoadedTable, Observations, columns_named, read_ids, read_rows, time_names
 
 
 @dataclass(frozen=True, eq=False)

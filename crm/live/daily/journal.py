@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crm.core.arrays import Floats, Ints, Times
-from crm.core.state import Arrays, arrays_of, restored
-from crm.core.targets import Classes, Target
+from crm.engine.state import Arrays, arrays_of, restored
+from crm.engine.targets import Classes, Target
 from crm.live.daily.baseline import trivial_predictions
 from crm.live.daily.ledger import Ledger, Naming, positions, stacked, taken
 from crm.live.daily.record import Made, Record

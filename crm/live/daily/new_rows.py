@@ -5,8 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from crm.core.arrays import Times
-from crm.datasets.table.rows import LoadedTable
-from crm.datasets.table.streams import whole_stream
 from crm.errors import CrmError
 from crm.live.daily.arrivals import Arrivals
 from crm.live.daily.journal import Journal, Receipt
@@ -15,6 +13,8 @@ from crm.live.daily.matching import Match
 from crm.live.daily.training import clock_of
 from crm.live.reading import absent_note, model_times, novelties, shown, with_labels
 from crm.live.state import ModelState
+from crm.tables.rows import LoadedTable
+from crm.tables.streams import whole_stream
 
 YEAR = np.timedelta64(366, "D")
 

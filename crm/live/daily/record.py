@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crm.core.arrays import Floats, Ints
-from crm.core.targets import HIGH, LOW, Classes, Target
+from crm.engine.targets import HIGH, LOW, Classes, Target
 
 LEAST = 1e-4  # a smaller probability of the true class counts as this in the log loss
 REFERENCE = 10_000  # of training's last losses are kept ...

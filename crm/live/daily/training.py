@@ -3,14 +3,14 @@
 import numpy as np
 
 from crm.core.arrays import Floats, Ints, Times, parts_of
-from crm.core.stream import Stream
-from crm.datasets.table.rows import LoadedTable, Observations
-from crm.datasets.table.source import TableSource
+from crm.datasets.table import TableSource
 from crm.live.daily.arrivals import time_keys
 from crm.live.daily.journal import Journal, Progress
 from crm.live.daily.ledger import TICK, Ledger, Naming, content_hashes, occurrences, stacked, text_hashes
 from crm.live.reading import FRAME
 from crm.live.state import ModelState, TableMemory
+from crm.streams.stream import Stream
+from crm.tables.rows import LoadedTable, Observations
 
 
 def start_journal(

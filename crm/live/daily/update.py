@@ -8,12 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crm.core.arrays import Times
-from crm.core.stream import seconds
-from crm.datasets.table.rows import Observations, read_rows
-from crm.datasets.table.source import TableSource
-from crm.datasets.table.streams import whole_stream
+from crm.datasets.table import TableSource
 from crm.errors import CrmError, NoRows
-from crm.io.sheet import Sheet
 from crm.live.daily.arrivals import Arrivals, read_arrivals
 from crm.live.daily.journal import Journal, Progress, Receipt
 from crm.live.daily.labels import take_labels
@@ -34,6 +30,10 @@ from crm.live.reading import (
     with_labels,
 )
 from crm.live.state import ModelState
+from crm.streams.stream import seconds
+from crm.tables.cells.sheet import Sheet
+from crm.tables.rows import Observations, read_rows
+from crm.tables.streams import whole_stream
 
 ROLES = ("id", "time", "step", "known_at", "delay", "group")  # the keys that a journal depends on
 

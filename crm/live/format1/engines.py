@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crm.core.arrays import Floats, edges_of, with_room
-from crm.core.buffers import OpenRows, Ragged
-from crm.core.stages import Stage
 from crm.distances.recent import RecentRows
+from crm.engine.buffers import OpenRows, Ragged
+from crm.engine.stages import Stage
 from crm.learners.plugin import pickled
 from crm.methods.auto.leader import FIRST_NEW_ROW, LAST_BATCH, LONGEST_SILENCE
 from crm.methods.auto.online import HISTORIES, SHARES, SINGLES

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from crm.core.state import Arrays
+from crm.engine.state import Arrays
 from crm.features.columns import code_of
 from crm.features.scaling import SQUARES
 from crm.learners.plugin import pickled

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from itertools import chain, zip_longest
 
-from crm.core.blocks import Shape
-from crm.core.remembering import remembering
-from crm.core.stages import NONE, Stage
-from crm.core.targets import Numbers
 from crm.distances import LabelMean, LabelShare, Window
+from crm.engine.blocks import Shape
+from crm.engine.remembering import remembering
+from crm.engine.stages import NONE, Stage
+from crm.engine.targets import Numbers
 from crm.features import recent_labels, rows, seasons, values
 from crm.features.units import Units
 from crm.learners.boosting import Plan

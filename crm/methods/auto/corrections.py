@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats, with_room
-from crm.core.blocks import Block, Shape
-from crm.core.buffers import copy_into
-from crm.core.kernels import part
-from crm.core.remembering import remembering
-from crm.core.stages import Stage, Work, stepping
-from crm.core.state import Scratch
+from crm.engine.blocks import Block, Shape
+from crm.engine.buffers import copy_into
+from crm.engine.kernels import part
+from crm.engine.remembering import remembering
+from crm.engine.stages import Stage, Work, stepping
+from crm.engine.state import Scratch
 from crm.features.units import clipped
 from crm.learners.linear import margin
 from crm.methods.auto.link import Link

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from crm.core.remembering import remembering
-from crm.core.stages import Stage
+from crm.engine.remembering import remembering
+from crm.engine.stages import Stage
 from crm.learners.boosting import Plan
 from crm.methods.auto.builder import BOLD, Builder
 from crm.methods.auto.online import STEADY, add_macro_experts, add_plain_experts

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats, Ints, Singles, with_room
-from crm.core.blocks import Block
-from crm.core.buffers import copy_into
-from crm.core.remembering import remembering
-from crm.core.stages import Stage, Work, stepping
-from crm.core.state import Scratch
+from crm.engine.blocks import Block
+from crm.engine.buffers import copy_into
+from crm.engine.remembering import remembering
+from crm.engine.stages import Stage, Work, stepping
+from crm.engine.state import Scratch
 from crm.features.units import FARTHEST, clipped
 from crm.learners.boosting import ABSOLUTE, LOG_LOSS, SQUARED, Binned, Plan, Trees, boost
 from crm.methods.auto.link import Link

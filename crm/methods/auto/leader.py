@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats, Ints
-from crm.core.blocks import Block
-from crm.core.buffers import OpenRows, copy_into
-from crm.core.stages import Stage, Work, stepping
-from crm.core.state import Scratch
-from crm.core.targets import first_highest
+from crm.engine.blocks import Block
+from crm.engine.buffers import OpenRows, copy_into
+from crm.engine.stages import Stage, Work, stepping
+from crm.engine.state import Scratch
+from crm.engine.targets import first_highest
 from crm.methods.auto.online import NONLINEAR, SHARES, SINGLES
 from crm.methods.base import Assembly
 

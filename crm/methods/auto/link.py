@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats, Ints
-from crm.core.buffers import copy_into
-from crm.core.kernels import compiled
-from crm.core.stages import Work
-from crm.core.state import Scratch
-from crm.core.targets import FORECAST, Numbers, Target, first_highest, softmax
+from crm.engine.buffers import copy_into
+from crm.engine.kernels import compiled
+from crm.engine.stages import Work
+from crm.engine.state import Scratch
+from crm.engine.targets import FORECAST, Numbers, Target, first_highest, softmax
 from crm.features.units import FARTHEST, Units, clipped
 
 SUREST = 12.0  # the largest margin of classes

@@ -6,14 +6,14 @@ from typing import Annotated
 from pydantic import Field
 
 from crm.core.options import SomeOf, one_of
-from crm.core.stream import Scale
-from crm.core.targets import Classes
+from crm.engine.targets import Classes
 from crm.learners.base import Learner
 from crm.methods.auto.builder import Builder, importances
 from crm.methods.auto.experts import add_class_experts, add_number_experts
 from crm.methods.auto.leader import add_leader
 from crm.methods.base import Assembly, Importance, Method, Setting, Variant
 from crm.methods.intervals import add_intervals
+from crm.streams.stream import Scale
 
 RUNGS = {"features": "auto-features", "history": "auto-history", "regimes": "auto"}  # and their results
 

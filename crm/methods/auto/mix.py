@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats, Ints
-from crm.core.blocks import Block
-from crm.core.kernels import part
-from crm.core.remembering import remembering
-from crm.core.stages import NONE, Stage, Work, stepping
-from crm.core.state import Scratch
-from crm.core.targets import FORECAST, Target, first_highest, softmax
+from crm.engine.blocks import Block
+from crm.engine.kernels import part
+from crm.engine.remembering import remembering
+from crm.engine.stages import NONE, Stage, Work, stepping
+from crm.engine.state import Scratch
+from crm.engine.targets import FORECAST, Target, first_highest, softmax
 from crm.features.units import FARTHEST, clipped
 from crm.methods.auto.link import Link
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from crm.core.arrays import Ints, Singles, counters
-from crm.core.blocks import Block, Shape
-from crm.core.kernels import part
-from crm.core.stages import Work, stepping
-from crm.core.state import Scratch
+from crm.engine.blocks import Block, Shape
+from crm.engine.kernels import part
+from crm.engine.stages import Work, stepping
+from crm.engine.state import Scratch
 from crm.methods.auto.network import single
 
 REMEMBERED = 1024

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats, Singles
-from crm.core.blocks import Block, Shape
-from crm.core.buffers import OpenRows, copy_into
-from crm.core.kernels import compiled, part
-from crm.core.stages import Work, stepping
-from crm.core.state import Scratch
 from crm.distances import Window
+from crm.engine.blocks import Block, Shape
+from crm.engine.buffers import OpenRows, copy_into
+from crm.engine.kernels import compiled, part
+from crm.engine.stages import Work, stepping
+from crm.engine.state import Scratch
 from crm.learners.linear import to_residuals
 
 UNITS = 32  # of which the first is always 1, and so is the output's intercept

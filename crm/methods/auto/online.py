@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from crm.core.blocks import Block, Shape
-from crm.core.stages import Stage, Work, stepping
 from crm.distances import LabelShare, Window
+from crm.engine.blocks import Block, Shape
+from crm.engine.stages import Stage, Work, stepping
 from crm.learners import Adagrad, NearestMean, Sgd
 from crm.learners.base import Learner
 from crm.methods.auto.neighbours import Neighbours

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats, Ints
-from crm.core.blocks import Block
-from crm.core.buffers import copy_into
-from crm.core.stages import Stage, Work, stepping
 from crm.distances.base import Distance
+from crm.engine.blocks import Block
+from crm.engine.buffers import copy_into
+from crm.engine.stages import Stage, Work, stepping
 from crm.methods.routing import Router, Routing
 
 FIRST_REVIEW = 16

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats, Ints, with_room
-from crm.core.blocks import Block
-from crm.core.stages import Work, stepping
-from crm.core.state import Scratch
-from crm.core.targets import FORECAST
+from crm.engine.blocks import Block
+from crm.engine.stages import Work, stepping
+from crm.engine.state import Scratch
+from crm.engine.targets import FORECAST
 from crm.features.units import Units
 
 GROUP_EXPERTS = "group shares", "recent group shares", "latest label"

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats, Ints, Singles, counters
-from crm.core.blocks import Block
-from crm.core.buffers import OpenRows
-from crm.core.kernels import part
-from crm.core.stages import Stage, Work, stepping
-from crm.core.state import Scratch
-from crm.core.targets import first_highest
+from crm.engine.blocks import Block
+from crm.engine.buffers import OpenRows
+from crm.engine.kernels import part
+from crm.engine.stages import Stage, Work, stepping
+from crm.engine.state import Scratch
+from crm.engine.targets import first_highest
 from crm.learners.linear import to_residuals
 from crm.methods.base import Assembly
 

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crm.core.arrays import Floats, Ints, edges_of
-from crm.core.stream import UNLABELLED
 from crm.experiment.results import Experiment, Result
 from crm.experiment.units import unpacked
 from crm.io.arrow import to_numpy
 from crm.report.streams.metrics import MAE, metric_of
+from crm.streams.stream import UNLABELLED
 
 
 class Steps:

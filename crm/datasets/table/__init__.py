@@ -1,1 +1,0 @@
-"""`source: table`: the user's own file."""

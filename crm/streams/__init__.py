@@ -1,0 +1,1 @@
+"""What methods are run on: streams of labelled rows, their groups, and tasks."""

@@ -1,0 +1,1 @@
+"""What the cells of a column mean: numbers, times and missing values, however they are spelled."""

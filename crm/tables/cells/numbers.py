@@ -1,0 +1,154 @@
+"""A column as numbers, in either convention for the decimal mark."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from crm.core.arrays import Floats
+from crm.io.arrow import to_numpy
+from crm.tables.cells.sheet import Column, Sheet, fold
+
+BOOLEANS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+PLAIN = str.maketrans("\u2212\u00a0\u202f\u2009\u2019", "-   '", "$€£¥")
+SPELLINGS = {
+    mark: re.compile(
+        rf"[+-]?(([1-9]\d{{0,2}}([{other} ']\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+| ?%)?"
+        r"|[+-]?inf(inity)?"
+    )
+    for mark, other in (".,", ",.")
+}
+WITH_UNIT = re.compile(
+    r"([-+−]?[\d.,' ]{0,30}\d)( ?)((?!.*\d\d|[eE][-+]?\d$)(?:[^\W\d_]|[°‰℃℉])\S{0,11}(?: [CFK])?)"
+)
+LARGEST = 1e100  # squares of anything larger could overflow
+MANY = 20  # different values, which no short list of codes has
+
+
+def parse_number(text: str, mark: str) -> float | None:
+    """The number that `text` spells with this decimal mark.
+
+    >>> [parse_number(text, ".") for text in ("$1,234", "7%", "1,5")], parse_number("1.234,5", ",")
+    ([1234.0, 0.07, None], 1234.5)
+    """
+    text = text.translate(PLAIN).strip().lower()
+    if text.endswith((")", "-")):  # as accountants write negative numbers
+        text = re.sub(r"^\((.+)\)$|^(.+)-$", r"-\1\2", text)
+    if not SPELLINGS[mark].fullmatch(text):
+        return None
+    text = text.replace("," if mark == "." else ".", "").replace(" ", "").replace("'", "")
+    return float(text.replace(",", ".").replace("%", "e-2"))
+
+
+def _marks(texts: Iterable[str]) -> list[str]:
+    """The decimal mark of each text that is a number with just one of them."""
+    return [
+        mark
+        for text in texts
+        for mark, other in (".,", ",.")
+        if mark in text and parse_number(text, mark) is not None and parse_number(text, other) is None
+    ]
+
+
+class NumberReader:
+    """Reads the columns of one sheet, which settle each other's `1,234`.
+
+    Without `new_units`, a column may have only the unit that it had in an earlier file.
+    """
+
+    def __init__(self, sheet: Sheet, new_units: bool = True) -> None:
+        self.new_units = new_units
+        self.sheet, self.decimal, self.missing = sheet, sheet.options.decimal, sheet.missing
+
+    @cached_property
+    def evident_marks(self) -> set[str]:
+        """The decimal marks that the first rows show beyond doubt, or else that of an earlier file."""
+        texts = [column.cells[:100] for column in self.sheet.columns.values() if column.is_text]
+        marks = {mark for cells in texts for mark in _marks(filter(None, cells.to_pylist()))}
+        if len(marks) == 1:
+            self.sheet.habits["decimal"] = min(marks)
+        return marks or set(self.sheet.habits.get("decimal", ""))
+
+    def read(self, column: Column) -> tuple[Floats, list[bool]]:
+        """The values, with NaN for the missing, and whether each distinct text is no number (if any is)."""
+        if (values := self._cast(column)) is None:
+            codes, texts = column.distinct
+            present = [text for text in texts if text.lower() not in self.missing]
+            if all(text.lower() in BOOLEANS for text in present):
+                return np.array([BOOLEANS.get(text.lower(), np.nan) for text in texts])[codes], []
+            if unit := self._find_unit(column, present):
+                texts, present = (
+                    [t.removesuffix(unit).rstrip() or t for t in some] for some in (texts, present)
+                )
+            mark = self.decimal or self._mark(column, texts, present)
+            parsed = [np.nan if text.lower() in self.missing else parse_number(text, mark) for text in texts]
+            values, non_numbers = np.array(parsed, float)[codes], [value is None for value in parsed]
+        else:
+            non_numbers = []
+        codes_for_missing = [
+            code for text in self.sheet.options.missing if (code := parse_number(text, ".")) is not None
+        ]
+        values[np.isin(values, codes_for_missing)] = np.nan
+        return values, non_numbers if any(non_numbers) else []
+
+    def check(self, column: Column, values: Floats, non_numbers: list[bool], remedy: str) -> None:
+        """Refuse what `read` found to be text or too large. `remedy` is one more way out for text."""
+        if non_numbers:
+            unit = f" in {self.unit_of(column)}" if self.unit_of(column) else ""
+            column.refuse(
+                np.array(non_numbers)[column.distinct[0]],
+                f"is not a number{unit}, in a column of numbers. Mend it, list it in `missing` if it stands "
+                f"for no value, or {remedy}",
+            )
+        column.refuse(abs(values) > LARGEST, "is infinite or too large. Mend it, or list it in `missing`")
+
+    def unit_of(self, column: Column) -> str | None:
+        """The unit in the column's cells, once it has been read."""
+        return self.sheet.habits.get(f"unit of {fold(column.name)}")
+
+    def _find_unit(self, column: Column, present: list[str]) -> str | None:
+        if self.new_units and any(map(WITH_UNIT.fullmatch, present[:MANY])):
+            found = [match for text in present if (match := WITH_UNIT.fullmatch(text))]
+            units, others = {match[3] for match in found}, len(present) - len(found) - present.count("0")
+            codes = len(found) < MANY and all(
+                re.fullmatch(r"\d+[A-Za-z]+", match[0]) for match in found
+            )  # as 4G
+            if len(units) == 1 and not codes and others <= len(found) // MANY:
+                self.sheet.habits[f"unit of {fold(column.name)}"] = min(units)
+        return self.unit_of(column)
+
+    def _cast(self, column: Column) -> Floats | None:
+        """The quick way, for typed columns and for text with decimal points."""
+        with suppress(pa.ArrowException):
+            if not column.is_text:
+                return None if pa.types.is_temporal(column.cells.type) else _floats(column.cells)
+            usual = "," not in self.evident_marks and (self.evident_marks or self.sheet.delimiter != ";")
+            if self.decimal == "." or (self.decimal is None and usual):
+                with suppress(pa.ArrowInvalid):
+                    return _floats(column.cells)
+                return _floats(column.present_text)
+        return None
+
+    def _mark(self, column: Column, texts: list[str], present: list[str]) -> str:
+        if own := _marks(present):
+            self.sheet.habits["decimal"] = max(".,", key=own.count)
+            return self.sheet.habits["decimal"]
+        if len(self.evident_marks) == 1:
+            return min(self.evident_marks)
+        suspect = "," if self.sheet.delimiter != ";" else ".,"
+        doubt = [
+            any(mark in text for mark in suspect) and parse_number(text, ",") is not None for text in texts
+        ]
+        if any(doubt) and 2 * sum(parse_number(text, ".") is not None for text in present) > len(present):
+            column.refuse(
+                np.array(doubt)[column.distinct[0]],
+                "could have a decimal mark or a thousands separator. Set `decimal` to ',' or '.'",
+            )
+        return "."
+
+
+def _floats(cells: pa.Array) -> Floats:
+    return to_numpy(cells.cast(pa.float64(), safe=False), "f8")

@@ -1,0 +1,236 @@
+"""A column as date-times. Arrow reads ISO times, and pandas the dates of other spellings."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from crm.core.arrays import Ints, Times
+from crm.io.arrow import to_numpy
+from crm.tables.cells.sheet import Column
+from crm.tables.cells.spelling import (
+    DATE,
+    NUMERIC_DATE,
+    TimeOfDay,
+    are_tight_ranges,
+    first_day,
+    parse_clock,
+    range_start,
+    split_time,
+)
+from crm.tables.cells.zones import Mask, offsets_of
+
+ORDERS = ("day-first", "month-first")
+UNITS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}  # in a second
+TEN_DIGITS = ("%y%m%d%H%M", "%d%m%y%H%M", "%m%d%y%H%M", "%d%m%Y%H")  # which pass for seconds since 1970
+NAT = np.datetime64("NaT", "us")
+
+
+class ParsedTimes(NamedTuple):
+    times: Times  # NaT for a blank
+    zoned: Mask  # where a time is in UTC, because the file gave its zone. The others are as written
+
+
+def read_time_column(column: Column, beside: Sequence[Column] = ()) -> ParsedTimes:
+    """The times in a column. The dates `beside` it may show whether the day or the month comes first."""
+    spelling = None if pa.types.is_temporal(column.cells.type) else column.sheet.options.time_format
+    if spelling in (None, *ORDERS) and not _has_tight_ranges(column):
+        for with_gaps, iso in product((False, True), (pa.timestamp("us"), pa.timestamp("us", "UTC"))):
+            cells = column.present_text if with_gaps else column.text
+            with suppress(pa.ArrowInvalid):
+                cells[:100].cast(iso)  # a cast that fails in every row is slow
+                times = to_numpy(cells.cast(iso), "M8[us]")
+                return ParsedTimes(times, ~np.isnat(times) & (iso.tz is not None))
+    codes, texts = written_times(column)
+    first = next(filter(None, texts), "")
+    if spelling and "%" in spelling:
+        times, zoned = _by_pattern(texts, spelling), np.full(len(texts), "%z" in spelling.lower())
+    elif spelling in (None, *ORDERS) and re.fullmatch(r"(19|20)\d\d(\d\d){0,5}", first):
+        times, zoned = _compact(
+            column, [text if len(text) == len(first) else "" for text in texts], len(first)
+        )
+    elif spelling not in (None, *ORDERS) or (re.fullmatch(r"\d*[.,]?\d+(e\+\d+)?", first)):
+        unit = None if spelling in ORDERS else spelling
+        times, zoned = _counts(column, texts, unit), np.full(len(texts), unit != "excel")
+    else:
+        times, zoned = _by_spelling(column, texts, beside)
+    if spelling is None and ":" in first and parse_clock(first):
+        reason = f"is a time of day with no date. Name the date's column before it, as in Date,{column.name}"
+    elif spelling is None:
+        reason = (
+            "is not a time such as 2024-03-01 14:30. Mend it, or set `time_format` to a pattern such as "
+            "'%d/%m/%Y %H:%M', or for numbers to s, ms, us, ns or excel"
+        )
+    else:
+        reason = f"is not a time in the `time_format` {spelling!r}. Mend the one or the other"
+    column.refuse((np.isnat(times) & np.array(texts, object).astype(bool))[codes], reason)
+    return ParsedTimes(times[codes], (zoned & ~np.isnat(times))[codes])
+
+
+def written_times(column: Column) -> tuple[Ints, list[str]]:
+    """The column's distinct texts, blank where they are missing, and with each range cut to its start."""
+    codes, texts = column.distinct
+    tight, sheet = _has_tight_ranges(column), column.sheet
+    starts = [range_start(text.replace("\u202f", " "), tight) for text in texts]
+    if any(len(start) < len(text) for start, text in zip(starts, texts, strict=True)):
+        sheet.notes.append(f"{column.name!r} holds ranges of time. Each counts by its start.")
+    return codes, ["" if start.lower() in sheet.missing else start for start in starts]
+
+
+def _has_tight_ranges(column: Column) -> bool:
+    habit, first = f"ranges in {column.name}", column.text[:100].drop_null().to_pylist()
+    if any(range_start(text, tight=True) != text for text in first) and are_tight_ranges(
+        column.distinct[1][:24]
+    ):
+        column.sheet.habits[habit] = "yes"
+    return habit in column.sheet.habits
+
+
+def add_clocks(column: Column, codes: Ints, dates: Times, clocks: Sequence[TimeOfDay | None]) -> ParsedTimes:
+    """Each of `dates` at the time of day `clocks[codes]`, which came from `column`. None gives NaT.
+
+    There is a date and a code for each of the column's distinct texts, or else for each of its rows.
+    """
+    known = dates[~np.isnat(dates)]
+    year = int(np.clip(known[0].astype("M8[Y]").astype(int) + 1970, 1, 9999)) if len(known) else 1970
+    timezone, shifts, zoned = column.sheet.options.timezone, [], []
+    for clock in clocks:
+        offsets = offsets_of(clock.zone, year, timezone) if clock and clock.zone else frozenset()
+        if clock and clock.zone and len(offsets) != 1 and (offsets or not timezone):
+            column.refuse(
+                np.array([clock.zone in text for text in column.distinct[1]])[column.distinct[0]],
+                f"has the zone {clock.zone}, which can mean several offsets or none. Set `timezone` to the "
+                "place that uses it, such as America/Chicago",
+            )
+        offset = np.timedelta64(min(offsets) if offsets else 0, "us")
+        shifts.append(np.timedelta64(clock.micros if clock else "NaT", "us") - offset)
+        zoned.append(bool(offsets))
+    return ParsedTimes(dates + np.array(shifts, "m8[us]")[codes], np.array(zoned)[codes])
+
+
+def _by_spelling(column: Column, texts: list[str], beside: Sequence[Column] = ()) -> ParsedTimes:
+    """Dates and times of day are few, however many rows there are, so each is read only once."""
+    dates: dict[str, int] = {}
+    clocks: dict[str, int] = {}
+    codes = np.array(
+        [
+            (dates.setdefault(d, len(dates)), clocks.setdefault(c, len(clocks)))
+            for d, c in map(split_time, texts)
+        ]
+    )
+    days = _dates([*map(first_day, dates)], _day_comes_first(column, list(dates), codes[:, 0], beside))
+    return add_clocks(column, codes[:, 1], days[codes[:, 0]], [parse_clock(text or "0") for text in clocks])
+
+
+def _day_comes_first(column: Column, dates: list[str], codes: Ints, beside: Sequence[Column]) -> bool:
+    """By `time_format`, by a number above 12 in this column or those beside it, or by an earlier file."""
+    habits, rows = column.sheet.habits, codes[column.distinct[0]]
+    numeric = np.array([bool(NUMERIC_DATE.search(date)) for date in dates])
+    if column.sheet.options.time_format or not numeric.any():
+        return column.sheet.options.time_format == "day-first"
+    own = evidence = _above_12(dates)
+    if not own.any():
+        evidence = _above_12([split_time(text)[0] for other in beside for text in other.distinct[1]])
+    if evidence.any():
+        days, months = evidence.sum(axis=0)
+        habits["dates"] = "day-first" if days > months else "month-first"
+    if "dates" not in habits:
+        column.refuse(
+            numeric[rows],
+            "could be day-first or month-first. Set `time_format` to day-first or month-first, or to a "
+            "pattern such as '%y/%m/%d'",
+        )
+    day_first = habits["dates"] == "day-first"
+    odd = own[:, 1] & ~own[:, 0] if day_first else own[:, 0] & ~own[:, 1]
+    column.refuse(odd[rows], "has day and month the other way round than others. Mend it")
+    return day_first
+
+
+def _above_12(dates: list[str]) -> NDArray[np.bool_]:
+    """Whether each date's first number, and its second, must be a day. 24/03/01 may start with its year."""
+    found = map(NUMERIC_DATE.search, dates)
+    pairs = [(int(d[1]) > 12 and len(d[4]) == 4, int(d[3]) > 12) if d else (False, False) for d in found]
+    return np.array(pairs, bool).reshape(-1, 2)
+
+
+def _dates(texts: list[str], day_first: bool) -> Times:
+    from pandas.tseries.api import guess_datetime_format
+
+    found = [NUMERIC_DATE.search(text) for text in texts]
+    numeric = [
+        f"{d[1]} {d[3]} {d[4]}" if d and not re.search(r"\d", d.string.replace(d[0], "")) else ""
+        for d in found
+    ]
+    # Without a whole date pandas would fill in today's, and it would turn 2024-13-01 into 13 January.
+    others = [
+        text if not d and (DATE.search(text) or re.fullmatch(r"\d{8}", text)) else ""
+        for text, d in zip(texts, found, strict=True)
+    ]
+    order = "%d %m" if day_first else "%m %d"
+    dates = np.fmin(parse_by(f"{order} %Y", numeric), parse_by(f"{order} %y", numeric))
+    dates = np.fmin(dates, parse_by("ISO8601", others))
+    loose = np.array(["" if re.match(r"\d{4}\D(1[3-9]|[2-9]\d)\D|\d{8}", t) else t for t in others], object)
+    with warnings.catch_warnings(action="ignore"):
+        for guess in (True, False):
+            if (left := np.isnat(dates) & loose.astype(bool)).any():
+                pattern = guess_datetime_format(loose[left][0]) if guess else None
+                dates[left] = parse_by(pattern or "mixed", list(loose[left]))
+    return np.where(dates == dates.astype("M8[D]"), dates, NAT)  # else a time of day was not understood
+
+
+def parse_by(pattern: str, texts: Sequence[str | None]) -> Times:
+    """The texts by a `strptime` pattern, in UTC if it has a zone, and NaT where they do not fit."""
+    import pandas as pd
+
+    times = pd.to_datetime(pd.Series(np.array(texts, object)), format=pattern, utc=True, errors="coerce")
+    return times.dt.tz_convert(None).to_numpy("M8[us]", copy=True)
+
+
+def _by_pattern(texts: list[str], pattern: str) -> Times:
+    times = parse_by(pattern, texts)
+    left = np.flatnonzero(np.isnat(times))
+    midnights = [re.sub(r"(?<=[T ])24(?=[:.]?00|$)", "00", texts[n]) for n in left]
+    times[left] = parse_by(pattern, midnights) + np.timedelta64(1, "D")
+    return times
+
+
+def _compact(column: Column, texts: list[str], digits: int) -> ParsedTimes:
+    """From 2024 to 20240313143000."""
+    if digits < 8:
+        return ParsedTimes(parse_by("%Y" if digits == 4 else "%Y%m", texts), np.zeros(len(texts), bool))
+    return _by_spelling(column, [f"{text[:8]} {text[8:]}".strip() for text in texts])
+
+
+def _counts(column: Column, texts: list[str], unit: str | None) -> Times:
+    """Excel's days, or seconds to nanoseconds since 1970. Without `unit`, their size shows which of those."""
+    import pandas as pd
+
+    counts = pd.to_numeric(pd.Series(texts).str.replace(",", "."), errors="coerce").to_numpy(float)
+    if unit == "excel":
+        micros = np.round((counts - 25569) * 86400e3) * 1e3
+    else:
+        first = next(iter(counts[~np.isnan(counts)]), 0)
+        if not unit and (unit := next((u for u, size in UNITS.items() if 3e8 < first / size < 5e9), None)):
+            _refuse_packed_dates(column, texts)
+        micros = np.round(counts * (1e6 / UNITS[unit] if unit else np.nan))
+    return np.where(abs(micros) < 2e17, micros, np.nan).astype("M8[us]")
+
+
+def _refuse_packed_dates(column: Column, texts: list[str]) -> None:
+    sample = [text.zfill(10) for text in texts[:200] if text]
+    if "epoch" not in column.sheet.habits and all(len(text) == 10 for text in sample):
+        for pattern in TEN_DIGITS:
+            times = parse_by(pattern, sample)
+            if ((times > np.datetime64("1969")) & (times < np.datetime64("2069"))).all():
+                column.refuse(
+                    column.filled,
+                    f"could be a date and a time, or seconds since 1970. Set `time_format` to {pattern!r} "
+                    "or another pattern, or to s",
+                )
+    column.sheet.habits["epoch"] = "yes"

@@ -1,0 +1,137 @@
+"""Which columns are features, and of what kind. That is decided from the whole file."""
+
+import re
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from crm.core.arrays import Floats
+from crm.engine.blocks import OWN_SLOTS, SHARED_SLOTS
+from crm.errors import CrmError
+from crm.features.columns import ColumnKind, category
+from crm.io.messages import counted, listing
+from crm.tables.cells.numbers import NumberReader
+from crm.tables.cells.sheet import Column
+from crm.tables.cells.spelling import DATE
+from crm.tables.keys import TableKeys
+
+UNNAMED = re.compile(r"column 1|Unnamed: \d+(\.\d+)?|__index_level_\d+__|\.\.\.1")
+ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|index|idx)|row\W?_?(names?|id|number)?|no\.?|#)|.*[a-z]I[dD]")
+TIME_NAME = re.compile(r"(?i)(.*[\W_])?(date|time|datetime|timestamp|epoch|ts)([\W_](start|end|utc|ms))?")
+CLOCK = re.compile(r"(?i)\d\d?:\d\d(:[\d.]+)?( ?[ap]m)?")
+FEW = 20  # rows, which may count up or all differ by chance
+TIMES = "date-times with no role"
+
+
+class Features(NamedTuple):
+    kinds: dict[str, ColumnKind]
+    values: dict[str, NDArray[Any]]
+    left_out: dict[str, str]  # with the reason
+    notes: list[str]
+
+
+def read_features(
+    numbers: NumberReader, source: TableKeys, roles: Collection[str], kinds: Mapping[str, ColumnKind] | None
+) -> Features:
+    """The columns of `kinds`, or else those that the source lists, or else all that are of use."""
+    sheet, found = numbers.sheet, Features({}, {}, {}, [])
+    categories = {sheet[name].name for name in (source.categories if kinds is None else [])}
+    listed = source.features if kinds is None else list(kinds)
+    for name in [name for name in sheet.columns if name not in roles] if listed is None else listed:
+        column = sheet[name]
+        kind = kinds[name] if kinds else "category" if column.name in categories else None
+        if kind is None and not listed and (reason := _reason_from_type(column)):
+            found.left_out[name] = reason
+            continue
+        if column.name in sheet.categories:
+            kind = kind or (None if _is_binary(column) else "category")
+        values: NDArray[Any]
+        values, non_numbers = (np.empty(0), []) if kind == "category" else numbers.read(column)
+        if kind == "category" or (
+            kind is None and non_numbers and not _mostly_numbers(column, values, non_numbers)
+        ):
+            values = _categories(column, numbers.missing)
+        if kind is None and not listed and (reason := _reason_from_values(column, values)):
+            found.left_out[name] = reason
+            continue
+        if values.dtype != object:
+            remedy = "list the column in `categories`" if kinds is None else "leave the cell blank"
+            numbers.check(column, np.asarray(values, float), non_numbers, remedy)
+        found.kinds[name], found.values[name] = "category" if values.dtype == object else "number", values
+    if (
+        not found.kinds and kinds is None and source.target == "class"
+    ):  # a series can be forecast from its past
+        reasons = "".join(f" {name!r}: {reason}." for name, reason in found.left_out.items())
+        raise CrmError(f"{sheet.name} has no column left to be a feature.{reasons}")
+    return found._replace(notes=_notes(found, numbers))
+
+
+def _is_binary(column: Column) -> bool:
+    return {text.lower() for text in column.distinct[1]} <= {"", "0", "1", "true", "false", "yes", "no"}
+
+
+def _mostly_numbers(column: Column, values: Floats, non_numbers: list[bool]) -> bool:
+    """By rows or by distinct values, so that neither a frequent marker nor many typos hide them."""
+    codes, present = column.distinct[0], ~np.isnan(values)
+    return bool(
+        present.sum() > np.array(non_numbers)[codes].sum()
+        or len(np.unique(codes[present])) > sum(non_numbers)
+    )
+
+
+def _categories(column: Column, missing: Collection[str]) -> NDArray[np.object_]:
+    codes, texts = column.distinct
+    return np.array([None if text.lower() in missing else category(text) for text in texts], object)[codes]
+
+
+def _reason_from_type(column: Column) -> str | None:
+    if pa.types.is_nested(column.cells.type) or column.cells.type in (pa.binary(), pa.large_binary()):
+        return "neither numbers nor text"
+    return TIMES if pa.types.is_temporal(column.cells.type) else None
+
+
+def _reason_from_values(column: Column, values: NDArray[Any]) -> str | None:
+    """Why a column is no feature unless it is asked for."""
+    text = values.dtype == object
+    present = values[np.not_equal(values, np.array(None)) if text else ~np.isnan(values)]
+    if not len(present):
+        return "empty"
+    if text:
+        sample = present[:100]
+        if 2 * sum(len(t) < 50 and bool(DATE.search(t) or CLOCK.fullmatch(t)) for t in sample) > len(sample):
+            return TIMES
+    elif TIME_NAME.fullmatch(column.name) and present.min() > 1e7:
+        return TIMES
+    if UNNAMED.fullmatch(column.name) and column.sheet.options.header is not False:
+        return "an index"
+    if not text and (present != np.round(present)).any():
+        return None
+    distinct = len(set(present) if text else np.unique(present))
+    if distinct == len(values):
+        counts_up = not text and distinct >= FEW and np.ptp(present) == distinct - 1
+        if counts_up or ID_NAME.fullmatch(column.name):
+            return "row ids"
+    return "ids or free text" if text and len(present) >= FEW and distinct > len(present) / 2 else None
+
+
+def _notes(found: Features, reader: NumberReader) -> list[str]:
+    numbers = [name for name, kind in found.kinds.items() if kind == "number"]
+    sizes = {
+        name: len(set(values) - {None}) for name, values in found.values.items() if values.dtype == object
+    }
+    units = {name: reader.unit_of(reader.sheet[name]) for name in numbers}
+    gaps = {name: int(np.isnan(found.values[name]).sum()) for name in numbers}
+    shared = f"Values after a column's first {OWN_SLOTS} share {SHARED_SLOTS} slots in"
+    lists = {
+        "Used as numbers": [
+            f"{name!r} (in {units[name]})" if units[name] else repr(name) for name in numbers
+        ],
+        "Used as categories": [f"{name!r} ({counted(size, 'value')})" for name, size in sizes.items()],
+        shared: [repr(name) for name, size in sizes.items() if size > OWN_SLOTS],
+        "Left out": [f"{name!r} ({reason})" for name, reason in found.left_out.items()],
+        "Filled with the running mean": [f"{name!r} ({n:,} missing)" for name, n in gaps.items() if n],
+    }
+    return [f"{title}: {listing(items)}." for title, items in lists.items() if items]

@@ -1,0 +1,165 @@
+"""The keys of `source: table`."""
+
+import re
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from crm.core.durations import duration, rows_or_duration
+from crm.core.options import ListOf, Options, SomeOf, as_list, one_of
+from crm.streams.stream import Label
+
+
+def _delay(value: Any) -> str:
+    duration(str(value))
+    return str(value)
+
+
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError(f"{name!r} is not a text encoding such as utf-8, cp1252 or utf-16") from None
+    return name
+
+
+def _time_format(text: str) -> str:
+    names = ("day-first", "month-first", "s", "ms", "us", "ns", "excel")
+    codes = re.findall("%(.?)", text)
+    pattern = codes and len(set(codes)) == len(codes) and set(codes) <= set("aAbBdfHIjmMpSyYzZ")
+    if text not in names and not pattern:
+        raise ValueError(f"expected a pattern such as '%d/%m/%Y %H:%M', or one of {', '.join(names)}")
+    return text
+
+
+def _timezone(name: str) -> str:
+    from zoneinfo import available_timezones
+
+    names = {known.lower(): known for known in sorted(available_timezones())}
+    if name.lower() not in names:
+        near = [known for known in names.values() if known.lower().endswith(f"/{name.lower()}")]
+        near = near or get_close_matches(name, names.values(), n=1, cutoff=0.8)
+        hint = f". Did you mean {near[0]!r}?" if near else ""
+        raise ValueError(f"{name!r} is not a time zone such as Europe/Berlin or UTC{hint}")
+    return names[name.lower()]
+
+
+def _columns(value: Any) -> Any:
+    names = as_list(value)
+    if not names or not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):
+        raise ValueError("expected a column, or a list of different columns")
+    return names[0] if len(names) == 1 else names
+
+
+Columns = Annotated[str | list[str], BeforeValidator(_columns)]
+
+
+class TableKeys(Options):
+    """Which file to read, which column has which role, and what settles an ambiguous file."""
+
+    classes: SomeOf[Label] | None = Field(
+        default=None, description="The labels that can occur; by default those in the table."
+    )
+    path: Path = Field(
+        description="A file (CSV, Parquet, Excel, JSON Lines or ARFF), or a folder or pattern of files."
+    )
+    label: str = Field(description="The column to predict.")
+    target: Annotated[Literal["class", "number"], one_of("target", ("class", "number"))] = Field(
+        default="class", description="Whether the label is a class or a number."
+    )
+    loss: Annotated[Literal["absolute", "squared"], one_of("loss", ("absolute", "squared"))] = Field(
+        default="absolute", description="How the error of a number is measured."
+    )
+    positive: Label | None = Field(
+        default=None, description="The class of interest; by default the rarer of two."
+    )
+    miss_cost: float | None = Field(
+        default=None, gt=0, le=1e15, description="The cost of missing a `positive` row."
+    )
+    false_alarm_cost: float | None = Field(
+        default=None, gt=0, le=1e15, description="The cost of flagging any other row."
+    )
+    id: str | None = Field(default=None, description="The column that names a row. It is never a feature.")
+    features: SomeOf[str] | None = Field(
+        default=None, description="The columns to use; by default all useful ones."
+    )
+    time: Columns | None = Field(
+        default=None,
+        description="The column of date-times, or columns that make one; by default, file order counts.",
+    )
+    step: Annotated[int | str, BeforeValidator(rows_or_duration)] | None = Field(
+        default=None, description="What is predicted at once: a duration such as 10min, or a number of rows."
+    )
+    known_at: Columns | None = Field(
+        default=None, description="The column or columns that say when each label became known."
+    )
+    delay: Annotated[str, BeforeValidator(_delay)] | None = Field(
+        default=None, description="How long after its row's time a label is known, such as 2h."
+    )
+    group: str | None = Field(default=None, description="The column whose values are separate streams.")
+    scale: Annotated[Literal["running", "robust", "none"], one_of("scale", ("running", "robust", "none"))] = (
+        Field(
+            default="running",
+            description="Standardise numbers by the rows so far (running, robust), or not (none).",
+        )
+    )
+    categories: ListOf[str] = Field(
+        default=[], description="Columns that are categories, whatever they look like."
+    )
+    missing: ListOf[str] = Field(
+        default=[], description="More markers that stand for no value, such as -999."
+    )
+    decimal: Literal[".", ","] | None = Field(
+        default=None, description="The decimal mark, where it is in doubt."
+    )
+    time_format: Annotated[str, AfterValidator(_time_format)] | None = Field(
+        default=None,
+        description="day-first, month-first, a strptime pattern, or s, ms, us, ns or excel for numbers.",
+    )
+    timezone: Annotated[str, AfterValidator(_timezone)] | None = Field(
+        default=None, description="Where times without a zone are local, such as Europe/Berlin."
+    )
+    header: bool | None = Field(
+        default=None,
+        description="Whether the columns have names. By default they must, and data there is refused.",
+    )
+    encoding: Annotated[str, AfterValidator(_encoding)] = Field(
+        default="utf-8", description="The text's encoding."
+    )
+    sheet: str | None = Field(
+        default=None, description="A workbook's sheet; by default the first with the columns."
+    )
+    max_classes: int = Field(default=1000, gt=0, description="The most different labels to accept.")
+    max_features: int = Field(
+        default=10_000, gt=0, description="The most features to accept, after encoding."
+    )
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.known_at is not None and self.delay is not None:
+            raise ValueError("give `known_at` or `delay`, not both")
+        if self.time is None and (self.knows_delays or isinstance(self.step, str)):
+            raise ValueError("`known_at`, `delay` and a `step` that is a duration need `time`")
+        for role in ("label", "known_at"):
+            if {*as_list(getattr(self, role))} & {*(self.features or ())} - {*as_list(self.time)}:
+                raise ValueError(f"`features` lists the `{role}` column, which is not known in time")
+        if self.id is not None and self.id in (self.label, *(self.features or ())):
+            raise ValueError("the `id` column can be neither the `label` nor among the `features`")
+        if self.target == "number" and (self.classes is not None or self.positive is not None):
+            raise ValueError("`classes` and `positive` do not apply with `target: number`")
+        if (self.miss_cost is None) != (self.false_alarm_cost is None):
+            raise ValueError("give both `miss_cost` and `false_alarm_cost`, or neither")
+        if self.target == "number" and self.miss_cost is not None:
+            raise ValueError("`miss_cost` and `false_alarm_cost` do not apply with `target: number`")
+        if self.target == "class" and self.loss != "absolute":
+            raise ValueError("`loss` applies only with `target: number`")
+        return self
+
+    @property
+    def knows_delays(self) -> bool:
+        return self.known_at is not None or self.delay is not None
+
+    def relative_to(self, folder: Path) -> Self:
+        return self.model_copy(update={"path": (folder / self.path.expanduser()).resolve()})

@@ -1,0 +1,108 @@
+"""The label column."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crm.core.arrays import Ints
+from crm.errors import CrmError, suggest
+from crm.io.messages import listing
+from crm.streams.labels import classes_of, typed
+from crm.streams.stream import UNLABELLED, Label
+from crm.tables.cells.numbers import BOOLEANS, NumberReader, parse_number
+from crm.tables.cells.sheet import Column, fold
+from crm.tables.keys import TableKeys
+
+
+class Labels(NamedTuple):
+    y: NDArray[Any]  # positions in `classes` or UNLABELLED; for `target: number`, floats or NaN
+    classes: list[Label] | None
+    notes: list[str]
+
+
+def read_labels(column: Column | None, numbers: NumberReader, source: TableKeys) -> Labels:
+    """The labels in `column`, as the source's `target` asks. Without a column, every row is unlabelled."""
+    if source.target == "number":
+        return _numbers(column, numbers) if column else Labels(np.full(numbers.sheet.rows, np.nan), None, [])
+    return _classes(column, source) if column else Labels(np.full(numbers.sheet.rows, UNLABELLED), [], [])
+
+
+def find_positive(source: TableKeys, classes: Sequence[Label]) -> Label | None:
+    """The class that `positive` names, spelled as in `classes`."""
+    if source.positive is None:
+        return None
+    classes = typed([*classes, *(source.classes or ())])
+    positive, *spelled = typed([source.positive, *classes])
+    if positive not in spelled:
+        advice = suggest(str(source.positive), dict.fromkeys(map(str, classes)))
+        raise CrmError(
+            f"`positive` is {str(source.positive)!r}, which is no class of {source.label!r}. {advice}"
+        )
+    return classes[spelled.index(positive)]
+
+
+def _numbers(column: Column, numbers: NumberReader) -> Labels:
+    y, non_numbers = numbers.read(column)
+    numbers.check(column, y, non_numbers, "set `target: class`")
+    given, unit = y[~np.isnan(y)], numbers.unit_of(column)
+    if not len(given):
+        return Labels(y, None, [])
+    span = f"from {given.min():g} to {given.max():g}" + (f" {unit}" if unit else "")
+    note = f"Label {column.name!r}: numbers {span}, with a mean of {given.mean():g}."
+    return Labels(y, None, [note, *_blanks(len(y) - len(given))])
+
+
+def _blanks(count: int) -> list[str]:
+    return [f"Rows with a blank label, which are neither learned nor scored: {count:,}."] if count else []
+
+
+def _classes(column: Column, source: TableKeys) -> Labels:
+    codes, texts = column.distinct
+    blank = {"", *map(str.lower, source.missing)}
+    markers = {*column.sheet.markers} - {str(label).lower() for label in source.classes or ()}
+    codes_for_missing = {parse_number(text, ".") for text in source.missing} - {None}
+    blank |= {text for text in texts if codes_for_missing and parse_number(text, ".") in codes_for_missing}
+    plain = [text for text in texts if text.lower() not in blank | markers]
+    mark = source.decimal or ("," if column.sheet.delimiter == ";" else ".")
+    if mark == "," and all(parse_number(text, mark) is not None and "." not in text for text in plain):
+        texts, plain = ([text.replace(",", ".") for text in some] for some in (texts, plain))
+    if all(not isinstance(label, str) or label.lower() in BOOLEANS for label in typed(plain)):
+        blank |= markers  # among words, `none` or `NA` may well be a class
+    present = np.array([text.lower() not in blank for text in texts])
+    labels = typed([text for text, there in zip(texts, present, strict=True) if there])
+    y, classes = classes_of(np.where(present, present.cumsum() - 1, UNLABELLED)[codes], labels)
+    if len(classes) > source.max_classes:
+        column.refuse(
+            (present.cumsum() > source.max_classes)[codes],
+            f"is one label too many: the column has {len(classes):,} different values, and the limit is "
+            f"{source.max_classes:,}. If it is a quantity, set `target: number`. Or name another "
+            "`label`, or raise `max_classes`",
+        )
+    infinite = [text.lower().lstrip("+-") in ("inf", "infinity") for text in texts] & present
+    if infinite.any() and all(parse_number(text, ".") is not None for text in plain):
+        column.refuse(infinite[codes], "is infinite. Mend it, or list it in `missing`")
+    return Labels(y, classes, _notes(column.name, y, classes, markers))
+
+
+def _notes(name: str, y: Ints, classes: list[Label], markers: set[str]) -> list[str]:
+    if not classes:
+        return []
+    counts = np.bincount(y[y != UNLABELLED])
+    shares = [f"{label!r} ({count:,})" for label, count in zip(classes, counts, strict=True)]
+    notes = [f"Label {name!r}, with its rows: {listing(shares, 12)}."]
+    notes += _blanks(len(y) - counts.sum())
+    spellings = Counter(map(_loosely, classes))
+    if doubtful := [repr(label) for label in classes if str(label).lower() in markers]:
+        notes.append(
+            f"Warning: {listing(doubtful)} counts as a class. If it is no label, list it in `missing`."
+        )
+    if alike := [repr(label) for label in classes if spellings[_loosely(label)] > 1]:
+        notes.append(f"Warning: {listing(alike)} look alike, and count as different classes.")
+    return notes
+
+
+def _loosely(label: Label) -> str:
+    return fold(str(label)).rstrip(".")

@@ -19,7 +19,6 @@ from crm.core.arrays import Ints, count_by_part
 from crm.core.plugins import is_import_path
 from crm.errors import CrmError
 from crm.experiment.units import decode, read_whole, unpacked
-from crm.io.arrow import to_arrow, to_numpy
 from crm.methods.base import Variant
 from crm.streams.stream import UNLABELLED, Label
 
@@ -160,8 +159,8 @@ class Experiment:
         table = tables[0]
         for at, column in enumerate(table.schema if len(tables) > 1 else ()):
             if column.name == "errors" or pa.types.is_floating(column.type):
-                own = [to_numpy(one[column.name].combine_chunks(), "f8") for one in tables]
-                table = table.set_column(at, column.name, to_arrow(np.mean(own, axis=0)))
+                own = [np.array(one[column.name].combine_chunks(), float) for one in tables]
+                table = table.set_column(at, column.name, pa.array(np.mean(own, axis=0)))
         return table
 
     def of_seed(self, seed: int) -> "Experiment":

@@ -14,7 +14,6 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from crm.core.arrays import Ints
-from crm.io.arrow import to_arrow, to_numpy
 from crm.io.files import replacing
 
 NAME = re.compile(r"([0-9a-f]{24})-([0-9a-f]{8})\.parquet")
@@ -26,27 +25,23 @@ def key_of(*parts: Any) -> str:
 
 def ragged(edges: Ints, values: NDArray[Any]) -> Any:
     """A column of lists."""
-    return pa.Array.from_buffers(
-        pa.large_list(pa.from_numpy_dtype(values.dtype)),
-        len(edges) - 1,
-        [None, pa.py_buffer(edges.tobytes())],
-        children=[to_arrow(values)],
-    )
+    return pa.LargeListArray.from_arrays(edges, pa.array(values, from_pandas=True))
 
 
 def unpacked(column: Any) -> tuple[Ints, NDArray[Any]]:
     """The edges and values of a column of lists."""
     lists = column.combine_chunks()
-    edges, values = to_numpy(lists.offsets, "i8"), lists.flatten()
-    return edges - edges[0], to_numpy(values, "f8" if pa.types.is_floating(values.type) else "i8")
+    edges, values = np.array(lists.offsets, np.int64), lists.flatten()
+    return edges - edges[0], np.array(values, float if pa.types.is_floating(values.type) else np.int64)
 
 
 def _array(column: Any) -> Any:
-    if not isinstance(column, np.ndarray) or column.dtype.kind not in "iufM":
-        return column if isinstance(column, pa.Array) else pa.array(column)
-    if column.ndim == 2:
-        return pa.FixedSizeListArray.from_arrays(to_arrow(column.ravel()), column.shape[1])
-    return to_arrow(column)
+    """A matrix becomes a column of lists, and NaN a null."""
+    if isinstance(column, pa.Array):
+        return column
+    if isinstance(column, np.ndarray) and column.ndim == 2:
+        return pa.FixedSizeListArray.from_arrays(_array(column.ravel()), column.shape[1])
+    return pa.array(column, from_pandas=isinstance(column, np.ndarray))
 
 
 def encode(columns: Mapping[str, Any], notes: Mapping[str, Any]) -> bytes:

@@ -15,14 +15,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 import httpx
+from socksio import SOCKSError
 
 from crm.errors import CrmError, Damaged
 from crm.io.files import digest_of, write_text
 from crm.io.messages import Notify, Progress, quiet
-from crm.io.proxies import EnvironmentTransport
 
 LONGEST_WAIT = 300.0  # that a server may ask for; Hugging Face counts requests over five minutes
 WAY_OUT = "You can also download the data in a browser, and give its file or folder to --from."
+SETTINGS = "http_proxy, https_proxy, all_proxy, no_proxy and SSL_CERT_FILE"  # which httpx reads
 _BAD_ADDRESS = (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.TooManyRedirects, UnicodeError)
 
 
@@ -73,8 +74,12 @@ class Downloader:
 
     def client(self) -> httpx.Client:
         headers = {"User-Agent": f"crm/{version('crm')}", "Accept-Encoding": "identity"}
-        transport = self.transport or EnvironmentTransport()
-        return httpx.Client(headers=headers, timeout=self.timeout, follow_redirects=True, transport=transport)
+        try:
+            return httpx.Client(
+                headers=headers, timeout=self.timeout, follow_redirects=True, transport=self.transport
+            )
+        except (ValueError, OSError, httpx.InvalidURL):  # whose text could show a proxy's password
+            raise CrmError(f"one of the variables {SETTINGS} cannot be used as it is set") from None
 
     @contextmanager
     def downloaded(self, url: str, target: Path, expected: Expected = ANYTHING) -> Iterator[Path]:
@@ -119,12 +124,14 @@ class Downloader:
                 return attempt()
             except _BAD_ADDRESS:
                 raise
-            except (httpx.RequestError, _Retry) as error:
+            except (httpx.RequestError, SOCKSError, _Retry) as error:
                 reason = str(error).rstrip(".") or type(error).__name__
                 if part.size > furthest:
                     failures, furthest = 0, part.size
                 if failures == len(self.back_off):
-                    advice = "The same command goes on from there" if part.size else "Try again later"
+                    advice = "The same command goes on from there"
+                    if not part.size:
+                        advice = f"Try again later, or check the variables {SETTINGS}"
                     raise CrmError(f"{reason}. Gave up with {part.size:,} bytes. {advice}") from error
                 wait = max(self.back_off[failures], error.wait if isinstance(error, _Retry) else 0)
                 self.notify(f"Trying again in {wait:g} s: {reason}.")

@@ -226,17 +226,6 @@ def test_a_newer_format_is_replaced_only_by_force(crm, server, earlier):
     assert flights_stored() == 500
 
 
-def test_flights_are_converted_and_loaded_without_pandas(crm):
-    """Arrow would import it on first use, and lose a Ctrl-C that arrives meanwhile."""
-    Path("a.csv").write_bytes(table([flight()]))
-    code = (
-        "from crm.cli.main import app; app(['fetch-data', '--from', 'a.csv'], standalone_mode=False)\n"
-        "from crm.datasets.flights.sources import Airline, Path\n"
-        "Airline(airports='ATL').open(Path('data')).streams['ATL']()"
-    )
-    assert "pandas" not in modules_after(code)
-
-
 @pytest.mark.parametrize(
     ("code", "heavy"),
     [

@@ -227,11 +227,11 @@ def test_faults_are_named_by_their_line(read, text, message):
         read(text)
 
 
-def test_a_clean_file_needs_neither_pandas_nor_the_detector(tmp_path):
+def test_a_clean_file_does_not_need_the_detector(tmp_path):
     (tmp_path / "t[1]*.csv").write_text(CLEAN, "utf-8")
     script = (
         "import sys; from crm.datasets import TableSource;"
         "TableSource(path=sys.argv[1], label='y', time='time', step='10min', delay='2h').open(None);"
-        "print({'pandas', 'clevercsv'} & set(sys.modules))"
+        "print({'clevercsv'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, tmp_path / "t[1]*.csv"]).strip() == b"set()"

@@ -218,8 +218,8 @@ def by_environment(url, target):
     return target.read_bytes()
 
 
-@pytest.mark.parametrize("others", ["fe80::/10", "[::1]", "*.local, 10.0.0.0/8, <local>"])
-def test_no_proxy_may_hold_anything(server, target, monkeypatch, others):
+@pytest.mark.parametrize("others", ["::1", "*.local, 10.0.0.0/8, <local>"])
+def test_no_proxy_names_the_hosts_to_reach_directly(server, target, monkeypatch, others):
     monkeypatch.setenv("no_proxy", f"{others},127.0.0.1")
     assert (
         by_environment(f"{server.url}/a", target)
@@ -229,7 +229,7 @@ def test_no_proxy_may_hold_anything(server, target, monkeypatch, others):
     assert [path for path, _ in server.requests] == ["/a", f"http://localhost:{server.server_port}/b"]
 
 
-@pytest.mark.parametrize("scheme", ["socks5", "socks5h", "socks"])
+@pytest.mark.parametrize("scheme", ["socks5", "socks5h"])
 def test_a_socks_proxy(server, target, monkeypatch, scheme):
     server.socks = True
     monkeypatch.delenv("http_proxy")
@@ -241,11 +241,11 @@ def test_a_socks_proxy(server, target, monkeypatch, scheme):
 @pytest.mark.parametrize(
     ("name", "value", "message"),
     [
-        ("https_proxy", "socks4://me:secret@127.0.0.1:{port}", "the proxy in https_proxy is not an address"),
-        ("https_proxy", "me:secret@127.0.0.1:{closed}", "no connection through the proxy in https_proxy"),
-        ("https_proxy", "127.0.0.1:{port}", "the proxy in https_proxy refused .407"),
-        ("SSL_CERT_FILE", "absent.pem", "SSL_CERT_FILE, which is 'absent.pem'"),
-        ("SSL_CERT_FILE", __file__, "no certificates can be read from SSL_CERT_FILE"),
+        ("https_proxy", "socks4://me:secret@127.0.0.1:{port}", "https_proxy.* cannot be used"),
+        ("https_proxy", "me:secret@127.0.0.1:{closed}", "refused.*check the variables.*https_proxy"),
+        ("https_proxy", "127.0.0.1:{port}", "407.*https_proxy"),
+        ("SSL_CERT_FILE", "absent.pem", "SSL_CERT_FILE cannot be used"),
+        ("SSL_CERT_FILE", __file__, "SSL_CERT_FILE cannot be used"),
     ],
 )
 def test_a_bad_setting_is_named(server, target, monkeypatch, name, value, message):

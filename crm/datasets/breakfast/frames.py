@@ -9,7 +9,6 @@ import pyarrow.parquet as pq
 
 from crm.datasets.breakfast.features import Frames
 from crm.errors import Damaged
-from crm.io.arrow import to_arrow, to_numpy
 from crm.streams.labels import classes_of
 from crm.streams.stream import Stream
 
@@ -17,7 +16,7 @@ from crm.streams.stream import Stream
 def write_video(path: Path, frames: Frames, labels: Mapping[str, list[str]]) -> None:
     """A row for each frame that some annotation covers. A shorter annotation's column ends in nulls."""
     frames = frames[: max(map(len, labels.values()))]
-    columns = {"features": pa.FixedSizeListArray.from_arrays(to_arrow(frames.ravel()), frames.shape[1])}
+    columns = {"features": pa.FixedSizeListArray.from_arrays(pa.array(frames.ravel()), frames.shape[1])}
     for annotation, own in labels.items():
         columns[annotation] = pa.array((own + [None] * len(frames))[: len(frames)], pa.string())
     pq.write_table(pa.table(columns), path, use_dictionary=list(labels), write_statistics=False)
@@ -33,5 +32,5 @@ def load_stream(path: Path, annotation: str, activity: str) -> Stream:
     rows = len(table) - table[annotation].null_count
     labels, codes = np.unique(table[annotation][:rows].to_pylist(), return_inverse=True)
     y, classes = classes_of(codes, labels.tolist())
-    x = to_numpy(table["features"].combine_chunks().flatten(), "f8").reshape(len(table), -1)[:rows]
+    x = np.array(table["features"].combine_chunks().flatten(), float).reshape(len(table), -1)[:rows]
     return Stream(path.stem, x, y, classes, edges=np.arange(rows + 1), panel=activity)

@@ -12,7 +12,6 @@ import pyarrow as pa
 from crm.core.arrays import Floats, Ints
 from crm.datasets.flights.formats import Format, NotFlights, find_columns
 from crm.errors import Damaged
-from crm.io.arrow import to_numpy
 from crm.io.unpack import Member
 from crm.tables.cells.sheet import MISSING, Column, ReadOptions
 from crm.tables.formats.delimited import CsvReader
@@ -59,7 +58,7 @@ def _numbers(column: Column, required: bool) -> Floats:
         codes, texts = column.distinct
         values = np.array([_number(text) for text in texts], float)[codes]
     else:
-        values = to_numpy(column.cells, "f8")
+        values = np.array(column.cells, float)
     bad = (np.abs(values) > LARGEST) | (np.floor(values) < values)
     if required:
         column.refuse(bad, "is not a whole number in plain digits. Mend it, or leave the cell empty")

@@ -27,7 +27,6 @@ from crm.datasets.flights.manifest import YearManifest
 from crm.datasets.inputs import printable
 from crm.datasets.store import Provenance
 from crm.errors import CrmError, Damaged
-from crm.io.arrow import to_arrow
 from crm.io.messages import Progress, quiet
 from crm.io.unpack import PACKED, Member, members_of
 
@@ -154,7 +153,7 @@ def _write_airport(scratch: Path) -> tuple[NDArray[Any], int]:
     found = np.fromfile(scratch, records.RECORD)
     flights = records.without_repeats(found)
     columns = records.columns_of(flights)
-    arrays = [to_arrow(columns[column.name]).cast(column.type) for column in SCHEMA]
+    arrays = [pa.array(columns[column.name], from_pandas=True).cast(column.type) for column in SCHEMA]
     table = pa.Table.from_arrays(arrays, schema=SCHEMA)
     pq.write_table(table, scratch.with_suffix(".parquet"), use_dictionary=False, compression="zstd")
     scratch.unlink()

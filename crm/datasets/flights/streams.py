@@ -22,10 +22,9 @@ DAY = 24 * 60
 
 def load_stream(path: Path, clock: Clock, with_duration: bool) -> Stream:
     """The flights in ten-minute steps. Their features are known before they leave, and 1 means late."""
+    import numpy as np
     import pyarrow as pa
     import pyarrow.parquet as pq
-
-    from crm.io.arrow import to_numpy
 
     try:
         with pq.ParquetFile(path) as file:
@@ -34,7 +33,7 @@ def load_stream(path: Path, clock: Clock, with_duration: bool) -> Stream:
         raise Damaged(f"{path} cannot be read. Convert it again with crm fetch-data.") from error
     time = "departure" if clock == "actual" else "scheduled_departure"
     flights = {
-        column.name: to_numpy(table[column.name], "M8[us]" if pa.types.is_temporal(column.type) else "f8")
+        column.name: np.array(table[column.name], "M8[us]" if pa.types.is_temporal(column.type) else "f8")
         for column in table.schema
     }
     order = np.lexsort((flights["row"], flights[time]))

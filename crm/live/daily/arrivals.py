@@ -11,7 +11,6 @@ from crm.core.arrays import Floats, Times
 from crm.core.options import as_list
 from crm.datasets.table import TableSource
 from crm.features.columns import as_matrix
-from crm.io.arrow import to_arrow, to_numpy
 from crm.live.daily.ledger import Hashes, Mask, Naming, content_hashes, mixed, text_hashes
 from crm.live.reading import as_labels, with_blank_columns
 from crm.live.state import ModelState
@@ -132,11 +131,11 @@ def time_keys(rows: Observations, table: LoadedTable, source: TableSource) -> Ha
 
 
 def _has_value(column: Column) -> Mask:
-    return to_numpy(column.present_text.is_valid(), "u1") > 0
+    return np.array(column.present_text.is_valid())
 
 
 def _read_some(sheet: Sheet, rows: NDArray[np.int64], source: TableSource, state: ModelState) -> LoadedTable:
-    arrays = [array.take(to_arrow(rows)) for array in sheet.arrays]
+    arrays = [array.take(rows) for array in sheet.arrays]
     part = replace(sheet, arrays=arrays, place=lambda row: sheet.place(rows[row]))
     table = read_rows(source, state.columns.kinds or {}, sheet=part)
     return replace(table, rows=replace(table.rows, positions=rows[table.rows.positions]))

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from crm.core.arrays import Floats, Ints, edges_of
 from crm.experiment.results import Experiment, Result
 from crm.experiment.units import unpacked
-from crm.io.arrow import to_numpy
 from crm.report.streams.metrics import MAE, metric_of
 from crm.streams.stream import UNLABELLED
 
@@ -47,7 +46,7 @@ class Steps:
         return sums
 
     def column(self, result: Result, name: str) -> Ints:
-        return to_numpy(self.experiment.steps(result)[name], "i8")
+        return np.array(self.experiment.steps(result)[name], np.int64)
 
     def losses(self, result: Result) -> Floats:
         """Each step's errors. For numbers, the sum of its absolute or squared ones. Seeds are averaged."""
@@ -59,7 +58,7 @@ class Steps:
             steps = (Steps(view, result.stream) if view else self for view in views)
             return np.asarray(np.mean([*map(Steps.losses, steps, result.repeats)], axis=0))
         if self.record.classes is not None:
-            return to_numpy(self.experiment.steps(result)["errors"], "f8")
+            return np.array(self.experiment.steps(result)["errors"], float)
         gaps = np.nan_to_num(np.abs(unpacked(self.experiment.steps(result)["predictions"])[1] - self.y))
         return self.sums(gaps if self._absolute else gaps**2)
 

@@ -13,7 +13,6 @@ from matplotlib.ticker import MaxNLocator
 
 from crm.core.arrays import Floats
 from crm.experiment.results import Experiment, Result
-from crm.io.arrow import to_numpy
 from crm.report.names import Lines, by_name
 from crm.report.style import COLOURS, Drawing, legible, set_title
 from crm.report.tasks.tables import risk_name, simulated
@@ -28,7 +27,7 @@ THEOREMS = {None: "5.6.2", "discrepancy": "5.6.3", "labelled": "5.6.4", "unlabel
 
 def curves(experiment: Experiment, result: Result) -> Curves:
     table = experiment.steps(result)
-    found = {name: to_numpy(table[name], "f8") for name in table.column_names}
+    found = {name: np.array(table[name], float) for name in table.column_names}
     return found | {"task": np.arange(1.0, len(table) + 1)}
 
 

@@ -8,7 +8,6 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from crm.experiment.results import Experiment
-from crm.io.arrow import to_numpy
 from crm.report.formats import Table
 from crm.report.names import Lines, by_name
 from crm.report.page import Page, Section
@@ -117,10 +116,10 @@ def _figure(experiment: Experiment, lines: Lines, bounds: bool = False) -> Figur
         for position, (name, own) in enumerate(lines.items()):
             if stream.name in own:
                 steps, single = experiment.steps(own[stream.name]), name in singles
-                excess = to_numpy(steps["excess_risk"], "f8")
+                excess = np.array(steps["excess_risk"], float)
                 colour = GREYS[position % len(GREYS)] if single else COLOURS[position - len(singles)]
                 if bounds and "bound" in steps.column_names:
-                    values = to_numpy(steps["bound"], "f8")
+                    values = np.array(steps["bound"], float)
                     axes.plot(np.arange(1, stream.steps + 1), values, ".", color=colour, markersize=3)
                 (handles[f"{name} (ERM)" if single else name],) = axes.plot(
                     (edges[:-1] + 1 + edges[1:]) / 2,

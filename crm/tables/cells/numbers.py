@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 
 from crm.core.arrays import Floats
-from crm.io.arrow import to_numpy
 from crm.tables.cells.sheet import Column, Sheet, fold
 
 BOOLEANS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
@@ -151,4 +150,4 @@ class NumberReader:
 
 
 def _floats(cells: pa.Array) -> Floats:
-    return to_numpy(cells.cast(pa.float64(), safe=False), "f8")
+    return np.array(cells.cast(pa.float64(), safe=False), float)

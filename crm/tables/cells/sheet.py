@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 
 from crm.core.arrays import Ints
 from crm.errors import CrmError, Damaged, suggest
-from crm.io.arrow import to_numpy
 
 MISSING = {"", "?", ".", "-", "--", "–"}  # and in any letter case:
 MISSING |= {"na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n"}
@@ -58,7 +57,7 @@ class Column:
     @property
     def filled(self) -> NDArray[np.bool_]:
         """Which cells are not blank."""
-        return to_numpy(pc.binary_length(self.text) if self.is_text else self.cells.is_valid(), "f4") > 0
+        return np.array(pc.binary_length(self.text) if self.is_text else self.cells.is_valid(), float) > 0
 
     @cached_property
     def text(self) -> pa.Array:
@@ -82,7 +81,7 @@ class Column:
             texts.setdefault(unicodedata.normalize("NFC", text or "").replace("\u00a0", " "), len(texts))
             for text in encoded.dictionary.to_pylist()
         ]
-        return np.array(merged, np.int64)[to_numpy(encoded.indices, "i8")], list(texts)
+        return np.array(merged, np.int64)[np.array(encoded.indices, np.int64)], list(texts)
 
     @property
     def present_text(self) -> pa.Array:

@@ -12,7 +12,6 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from crm.core.arrays import Ints, Times
-from crm.io.arrow import to_numpy
 from crm.tables.cells.sheet import Column
 from crm.tables.cells.spelling import (
     DATE,
@@ -45,7 +44,7 @@ def read_time_column(column: Column, beside: Sequence[Column] = ()) -> ParsedTim
             cells = column.present_text if with_gaps else column.text
             with suppress(pa.ArrowInvalid):
                 cells[:100].cast(iso)  # a cast that fails in every row is slow
-                times = to_numpy(cells.cast(iso), "M8[us]")
+                times = np.array(cells.cast(iso).cast(pa.timestamp("us")))
                 return ParsedTimes(times, ~np.isnat(times) & (iso.tz is not None))
     codes, texts = written_times(column)
     first = next(filter(None, texts), "")

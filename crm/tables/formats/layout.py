@@ -12,7 +12,6 @@ import numpy as np
 import pyarrow.compute as pc
 
 from crm.errors import CrmError, Damaged
-from crm.io.arrow import to_arrow, to_numpy
 from crm.io.messages import counted, listing
 from crm.tables.cells.numbers import WITH_UNIT, parse_number
 from crm.tables.cells.sheet import MISSING, ReadOptions, Sheet, fold
@@ -197,8 +196,8 @@ def without_filler(sheet: Sheet) -> Sheet:
     repeats = keep & (sheet.options.header is not False and _can_be_told_from_data(sheet.names))
     for column in sorted(named, key=lambda column: not column.is_text):
         if repeats.any():
-            repeats &= to_numpy(pc.find_substring(column.text, column.name), "f4") == 0
-            repeats &= to_numpy(pc.utf8_length(column.text), "f4") == len(column.name)
+            repeats &= np.array(pc.find_substring(column.text, column.name), float) == 0
+            repeats &= np.array(pc.utf8_length(column.text), float) == len(column.name)
     keep &= ~repeats
     for row in np.flatnonzero(keep)[:-6:-1].tolist() if columns[0].is_text else ():
         first = columns[0].text[row].as_py() or ""
@@ -210,5 +209,5 @@ def without_filler(sheet: Sheet) -> Sheet:
     rows, used = np.flatnonzero(keep), [n for n, name in enumerate(sheet.names) if name or has[n].any()]
     if keep.all() and len(used) == len(columns):
         return sheet
-    names, arrays = [sheet.names[n] for n in used], [sheet.arrays[n].take(to_arrow(rows)) for n in used]
+    names, arrays = [sheet.names[n] for n in used], [sheet.arrays[n].take(rows) for n in used]
     return replace(sheet, names=names, arrays=arrays, place=lambda row: sheet.place(rows[row]))

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -20,9 +20,6 @@ from .table_flags import (
     key_flag,
 )
 from .terminal import Jobs, Out, err, out
-
-if TYPE_CHECKING:
-    from crm.experiment.results import Experiment
 
 LISTS = ("features", "classes", "categories", "missing")
 
@@ -103,7 +100,7 @@ def evaluate(
     from crm.live.storage import locked
     from crm.live.tables import trained_model, trained_predictions
     from crm.report.page import write_report
-    from crm.report.streams.advice import evaluate_command
+    from crm.report.verdict import evaluate_command, terminal_verdict, verdict_of
     from crm.streams.groups import Groups
     from crm.tables.formats.files import files_at, stem_of
     from crm.tables.rows import read_rows
@@ -144,33 +141,15 @@ def evaluate(
         if predictions:
             write_text(predictions, trained_predictions(source, table, groups.whole, trained))
         write_report(experiment)
-        recommended = _print_verdict(experiment)
+        verdict = verdict_of(experiment)
+        out.print(terminal_verdict(verdict, out.options.ascii_only))
+        recommended = verdict.recommended
     if save:
         out.print(f"The trained model is in {save}; `crm update` scores new rows and learns on.")
         if method != recommended:
             out.print(f"It is {method}. For the one that is recommended, add --method {recommended}.")
         for note in id_notes(table.rows):
             out.print(note)
-
-
-def _print_verdict(experiment: "Experiment") -> str:
-    """Returns the method that it recommends."""
-    from crm.report.streams.advice import first_screen, text_picture
-    from crm.report.streams.ladder import Ladder, entries_of
-    from crm.report.streams.sections import methods_table
-    from crm.report.streams.series import comparisons
-    from crm.report.tables import for_terminal
-
-    ladder = cast(Ladder, Ladder.of(experiment, entries_of(experiment, comparisons(experiment)[0])))
-    deploy, *findings, command = first_screen(ladder)
-    out.print(f"Verdict on {experiment.manifest.description}")
-    out.print(deploy, style="bold", soft_wrap=False)
-    out.print(*findings, sep="\n", soft_wrap=False)
-    out.print(command, "", *text_picture(ladder, "#" if out.options.ascii_only else "█"), "", sep="\n")
-    out.print(for_terminal(methods_table(ladder, brief=True)))
-    out.print(*experiment.manifest.notes, "", sep="\n")
-    out.print(f"The report is {experiment.folder / 'report.html'}, beside summary.csv and verdict.json.")
-    return ladder.recommended.method
 
 
 def _listed(values: list[str]) -> list[str]:

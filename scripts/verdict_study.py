@@ -20,8 +20,8 @@ from crm.experiment.config import check_config
 from crm.experiment.document import Document
 from crm.experiment.ladder import ladder_methods
 from crm.experiment.runner import Runner
-from crm.report.streams.ladder import HELPS, Ladder, entries_of
 from crm.report.streams.series import comparisons
+from crm.report.verdict.ladder import HELPS, Ladder, entries_of
 
 Random = np.random.Generator
 Columns = dict[str, Any]

@@ -1,17 +1,21 @@
 import json
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from crm import CrmError
 from crm.experiment.profiles import Profile
 from crm.experiment.results import Experiment
 from crm.methods.base import Variant
-from crm.report.streams.ladder import Entry, Ladder
 from crm.report.streams.metrics import LOG_LOSS
 from crm.report.streams.series import Point
+from crm.report.verdict import verdict_of
+from crm.report.verdict.ladder import Entry, Ladder
 
 METHODS = ("majority", "no-change", "auto-features", "auto-history", "auto")
 
@@ -136,3 +140,20 @@ def test_tiny_tables_get_a_verdict_without_reading_any_step(crm, monkeypatch, y)
     verdict = evaluated(crm, {"x": np.sin(range(len(y))), "y": y})
     assert "nan" not in " ".join(verdict["lines"])
     assert "have labels" in verdict["lines"][3]
+
+
+def test_the_verdict_of_saved_results_is_that_of_the_file_and_needs_no_matplotlib(crm, regimes):
+    written = evaluated(crm, regimes(300))
+    code = f"""
+import sys, pathlib
+from crm.experiment.results import Experiment
+from crm.report.verdict import verdict_of
+verdict = verdict_of(Experiment.open(pathlib.Path("results/t")))
+print(verdict.as_dict() == {written!r}, verdict.recommended, "matplotlib" in sys.modules)"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.stdout.split() == ["True", written["recommended"], "False"], done.stderr
+
+
+def test_results_without_the_ladder_have_no_such_verdict(saved, regimes):
+    with pytest.raises(CrmError, match="lacks results"):
+        verdict_of(saved(regimes(100), ["majority"]))

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from crm.report.streams import error_rates, report, timeline
-from crm.report.streams.verdict import verdict
+from crm.report.verdict.history import verdict
 
 NAMES = ["<img src=x>", "$a_{b$", "../up", "=1+1", "東京</script>"]
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from crm.report.streams.evidence import Evidence
-from crm.report.streams.verdict import verdict
+from crm.report.verdict.history import verdict
 
 FTL = {"macro": {"distance": "label-share", "thresholds": [0.03, 0.3], "select": "ftl"}}
 LEVELS = {"macro": {"distance": "label-mean", "thresholds": [0.1, 1], "select": "ftl"}}

@@ -1,21 +1,22 @@
 """The figures, the page and the verdict of an experiment that predicts the rows of streams."""
 
+import json
 from collections.abc import Iterator
 
 from crm.experiment.results import Experiment
 from crm.report.page import Page, Section
-from crm.report.streams.advice import first_screen, verdict_json
-from crm.report.streams.charts import ladder_picture
 from crm.report.streams.error_rates import error_rate_figures
 from crm.report.streams.evidence import MANY_STREAMS, Evidence
-from crm.report.streams.ladder import Ladder, entries_of
 from crm.report.streams.metrics import ERROR_RATE
-from crm.report.streams.sections import groups_section, ladder_section, profile_sections
 from crm.report.streams.series import realistic
 from crm.report.streams.tables import each_stream, for_page, full_table, means, rank_tables
 from crm.report.streams.thresholds import threshold_figures
 from crm.report.streams.timeline import timeline_figures
-from crm.report.streams.verdict import judge
+from crm.report.verdict.advice import Verdict, first_screen
+from crm.report.verdict.charts import ladder_picture
+from crm.report.verdict.history import judge
+from crm.report.verdict.ladder import Ladder, entries_of
+from crm.report.verdict.sections import groups_section, ladder_section, profile_sections
 
 MOST_ROWS = 20_000  # of single streams on the page, which keeps it small enough to mail
 
@@ -51,7 +52,8 @@ def report_streams(experiment: Experiment) -> Page:
         ]
         if len(ladder.entries) < sum(len(list(one.points())) for one in evidence.comparisons):
             sections += _every_result(evidence)
-        return Page(first_screen(ladder), sections, [ladder_picture(ladder)], verdict_json(ladder))
+        text = json.dumps(Verdict(ladder).as_dict(), indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+        return Page(first_screen(ladder), sections, [ladder_picture(ladder)], text)
     sections = list(_every_result(evidence))
     entries.sort(key=lambda entry: sum(entry.profile.losses))
     if entries:  # a rule that gives no probabilities has a log loss that would flatten the others'

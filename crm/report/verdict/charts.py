@@ -12,11 +12,11 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from crm.experiment.profiles import Curve, Excerpt
 from crm.methods.base import Importance
-from crm.report.streams.advice import pictured
-from crm.report.streams.ladder import Entry, Ladder
 from crm.report.streams.metrics import RMSE, Metric
 from crm.report.streams.timeline import date_ticks, rolling
 from crm.report.style import COLOURS, NARROW, Drawing, legible
+from crm.report.verdict.advice import pictured
+from crm.report.verdict.ladder import Entry, Ladder
 
 GREY = "0.62"
 MOST_BARS = 10

@@ -1,19 +1,20 @@
 """The first screen, for someone who has never heard of MACRO, and `verdict.json` for programs."""
 
-import json
 import math
 import re
 import shlex
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from crm.errors import CrmError
 from crm.experiment.profiles import TOPS, Curve
 from crm.experiment.results import Experiment
 from crm.io.messages import counted
 from crm.report.bootstrap import Interval
 from crm.report.formats import significant
-from crm.report.streams.ladder import HELPS, SMALLEST_GAIN, Entry, Ladder, Step
 from crm.report.streams.metrics import RMSE
+from crm.report.streams.series import comparisons, realistic
+from crm.report.verdict.ladder import HELPS, SMALLEST_GAIN, Entry, Ladder, Step, entries_of
 
 FEW_ROWS, FEW_HITS = 1000, 50
 RARE = 0.2  # a class of interest with a smaller share is judged by what the top scores catch
@@ -34,6 +35,28 @@ PLAIN = {
     "auto-history": Words("+ history", "a model of each row's columns and the recent history"),
     "auto": Words("+ regimes", "a model of the columns, the recent history and situations that recur"),
 }
+
+
+class Verdict(NamedTuple):
+    ladder: Ladder
+
+    @property
+    def recommended(self) -> str:
+        """The method to deploy, as the summary and `--method` name it."""
+        return self.ladder.recommended.method
+
+    def as_dict(self) -> dict[str, Any]:
+        """What `verdict.json` holds."""
+        return _as_dict(self.ladder)
+
+
+def verdict_of(experiment: Experiment) -> Verdict:
+    """The verdict on an experiment that ran the methods of `crm evaluate` on one table."""
+    found = comparisons(experiment)
+    ladder = Ladder.of(experiment, entries_of(experiment, realistic(found))) if found else None
+    if ladder is None:
+        raise CrmError(f"{experiment.folder} lacks results that the verdict of `crm evaluate` needs.")
+    return Verdict(ladder)
 
 
 def first_screen(ladder: Ladder) -> list[str]:
@@ -188,9 +211,9 @@ def evaluate_command(path: str, keys: dict[str, Any]) -> str:
     return shlex.join(words)
 
 
-def verdict_json(ladder: Ladder) -> str:
+def _as_dict(ladder: Ladder) -> dict[str, Any]:
     experiment, entry, curve = ladder.experiment, ladder.recommended, ladder.recommended.profile.curve
-    found = {
+    return {
         "metric": ladder.metric.column,
         "recommended": entry.method,
         **{rung: step.verdict for rung, step in ladder.steps.items()},
@@ -203,7 +226,6 @@ def verdict_json(ladder: Ladder) -> str:
         "costs": curve and costs_of(experiment, curve),
         "lines": first_screen(ladder),
     }
-    return json.dumps(found, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
 
 
 def _gain(step: Step) -> dict[str, Any]:
@@ -221,12 +243,3 @@ def pictured(ladder: Ladder) -> Iterator[tuple[Entry, str, str]]:
     for entry in ladder.entries.values():
         words = [significant(ladder.loss(entry)), verdicts.get(entry, "")]
         yield entry, PLAIN[entry.method].label, " ".join(filter(None, words))
-
-
-def text_picture(ladder: Ladder, block: str = "█", width: int = 30) -> Iterator[str]:
-    """The picture for a terminal."""
-    longest = max(map(ladder.loss, ladder.entries.values())) or 1
-    yield f"{ladder.metric.name.capitalize()} (shorter is better)"
-    for entry, label, words in pictured(ladder):
-        bar = "".ljust(round(width * ladder.loss(entry) / longest), block)
-        yield f"  {label:<13}{bar} {words}" + ("  <- deploy" if entry is ladder.recommended else "")

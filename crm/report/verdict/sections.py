@@ -6,12 +6,12 @@ from crm.experiment.profiles import TOPS, Curve
 from crm.experiment.results import Experiment
 from crm.report.formats import Cell, Table, four_digits
 from crm.report.page import Section
-from crm.report.streams import charts
-from crm.report.streams.advice import PLAIN, costs_of, describe, positive_of
-from crm.report.streams.ladder import SMALLEST_GAIN, Entry, Ladder
 from crm.report.streams.metrics import ERROR_RATE, LOG_LOSS, metric_of
-from crm.report.streams.tables import OF_CLASSES, OF_NUMBERS
 from crm.report.style import Drawing, legible
+from crm.report.verdict import charts
+from crm.report.verdict.advice import costs_of, describe, positive_of
+from crm.report.verdict.ladder import SMALLEST_GAIN, Entry, Ladder
+from crm.report.verdict.terminal import methods_table
 
 MOST_GROUPS = 5000  # on the page
 
@@ -41,28 +41,6 @@ def ladder_section(ladder: Ladder) -> Section:
         )
     rungs = Table("The rungs", ["Rung", "Verdict", "Gain (%)", "Result", "Against"], steps)
     return Section("How this was decided", [RUNGS, *remarks], tables=[rungs, methods_table(ladder)])
-
-
-def methods_table(ladder: Ladder, brief: bool = False) -> Table:
-    """All that could be recommended, from the simplest on. `brief` is for a terminal."""
-    measures = OF_NUMBERS
-    if ladder.metric == LOG_LOSS:
-        scores = ["log_loss", "auc"] if brief else ["log_loss", "brier", "auc", "average_precision"]
-        measures = {"error_rate": "Error (%)"} | {key: OF_CLASSES[key] for key in scores}
-    rows: list[list[Cell]] = [
-        [
-            entry.point.name,
-            PLAIN[name].label,
-            *(four_digits((100 if key == "error_rate" else 1) * entry.measure(key)) for key in measures),
-        ]
-        for name, entry in ladder.entries.items()
-    ]
-    headings = ["Result", "In the picture", *measures.values()]
-    if not brief:
-        headings.append("Gain over the first (%)")
-        for row, entry in zip(rows, ladder.entries.values(), strict=True):
-            row.append(ladder.gain(entry, ladder.trivial))
-    return Table("All methods, from the simplest on", headings, rows)
 
 
 def groups_section(ladder: Ladder) -> Section:

@@ -81,7 +81,7 @@ def blocks(data, feedback, rows=10**9):
     due, numbers = data.due(feedback), np.arange(len(data.y))
     revealed = np.flatnonzero(due < data.steps)
     reveals = Reveals(due[revealed], revealed, data.y[revealed])
-    return data.blocks(np.where(due < data.steps, numbers, NEVER), reveals, rows, 0, 0)
+    return data.blocks(np.where(due < data.steps, numbers, NEVER), reveals, rows, 0)
 
 
 def outcomes(method, data, feedback, learners=ALL_LEARNERS, rows=10**9, saved=False, seed=(0,)):
@@ -96,8 +96,8 @@ def outcomes(method, data, feedback, learners=ALL_LEARNERS, rows=10**9, saved=Fa
                 [(*one, scores[:, at].copy()) for one, at in zip(piece, engine.results, strict=True)]
             )
         if saved:
-            arrays, engine = engine.arrays(""), Engine(method, setting)
-            engine.restore(arrays, "")
+            arrays, engine = engine.arrays(), Engine(method, setting)
+            engine.restore(arrays)
     return [
         Whole(*(np.concatenate(field).tolist() for field in zip(*parts, strict=True)))
         for parts in zip(*pieces, strict=True)
@@ -120,9 +120,7 @@ class Assembled(Method):
 
 def scores_of(make_stage, data, feedback, rows=37):
     """The scores of the stage that `make_stage` gives for a column."""
-    method = Assembled(
-        build=lambda assembly: assembly.stages.update(own=make_stage(assembly.new_columns("own")))
-    )
+    method = Assembled(build=lambda assembly: assembly.add("own", make_stage(assembly.new_columns("own"))))
     return np.array(outcomes(method, data, feedback, rows=rows)[0].scores)
 
 
@@ -131,7 +129,8 @@ def routes_of(router, data, feedback, rows=10**9):
     instances, steps, close = len(router.routing.thresholds), [], {}
 
     def build(assembly):
-        assembly.stages["router"], assembly.instances = router, instances
+        assembly.add("router", router)
+        assembly.instances = instances
 
     engine = Engine(Assembled(build=build), Setting(data.shape, []))
     for block in blocks(data, feedback, rows):

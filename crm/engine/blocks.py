@@ -32,7 +32,6 @@ class Block(NamedTuple):
 
     first_step: int  # its number in the stream, from 0
     continues: bool  # whether that step began in the block before, as a huge one does
-    open_row: int  # no label of an earlier row is still to come
     edges: Ints  # of each step's rows in the five arrays below
     rows: Ints  # each row's number, which rises along the stream, or NEVER if no label will come
     raw: Floats  # numbers as they were given, and the codes of categories; NaN is missing

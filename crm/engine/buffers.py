@@ -123,10 +123,16 @@ class OpenRows(NamedTuple):
         self.entries[low, 2] = TAKEN
         return start, stop
 
-    def tidy(self, open_row: int) -> None:
-        """Drop the rows that were taken or lie before `open_row`, whenever the store has doubled."""
+    def keep_open(self, rows: Ints) -> None:
+        """Drop all rows but these, which are sorted."""
+        entries = self.entries[: self.used[0]]
+        others = np.searchsorted(rows, entries[:, 0]) == np.searchsorted(rows, entries[:, 0], "right")
+        entries[others, 2] = TAKEN
+
+    def tidy(self) -> None:
+        """Free the room of the rows that were taken, whenever the store has doubled."""
         if self.used[0] + self.used[1] > 2 * self.used[2]:
-            _compact(self, open_row)
+            _compact(self)
 
     def trimmed(self) -> "OpenRows":
         """A copy with nothing but the open rows."""
@@ -137,11 +143,11 @@ class OpenRows(NamedTuple):
 
 
 @part
-def _compact(store: OpenRows, open_row: int) -> None:
+def _compact(store: OpenRows) -> None:
     entries, kept, end, last_start, last_stop = store.entries, 0, 0, -1, -1
     for at in range(store.used[0]):
         row, start, stop = entries[at, 0], entries[at, 1], entries[at, 2]
-        if stop != TAKEN and row >= open_row:
+        if stop != TAKEN:
             if start != last_start or stop != last_stop:
                 if start != end:
                     copy_into(store.values[end:], store.values[start:stop])
@@ -153,4 +159,4 @@ def _compact(store: OpenRows, open_row: int) -> None:
 
 @kernel
 def _compact_now(store: OpenRows) -> None:
-    _compact(reference(store), 0)
+    _compact(reference(store))

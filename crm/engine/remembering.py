@@ -38,9 +38,9 @@ class Remembering(NamedTuple):
         self.student.reveal(block, step, work)
         for row in block.revealed(step):
             start, stop = self.open.take(block.batch_rows[row])
-            if stop > start:  # a converted model has open rows from before it had this stage
+            if stop > start:  # a stage that is new in a saved model knows nothing of its open rows
                 self.student.learn_row(block, row, work, self.open.values[start:stop])
-        self.open.tidy(block.open_row)
+        self.open.tidy()
 
     def pauses(self) -> bool:
         return bool(self.student.pauses())

@@ -20,7 +20,7 @@ from crm.core.arrays import Floats, Ints
 from crm.engine.blocks import Block
 from crm.engine.kernels import Specialised, compiled
 from crm.engine.references import reference
-from crm.engine.state import Arrays, arrays_of, restored
+from crm.engine.state import Arrays, arrays_of, keep_open, restored
 
 C = TypeVar("C", bound=type)
 
@@ -96,10 +96,16 @@ def _steps(state: Any, block: Block, work: Work, move: int) -> int:
 
 
 class Stage:
-    """Runs a state over blocks. With `in_python`, the same step runs uncompiled, around outside code."""
+    """Runs a state over blocks.
 
-    def __init__(self, state: Any, in_python: bool = False) -> None:
-        self.state = state
+    Args:
+        state: As it is before the first step.
+        in_python: Run the same step uncompiled, as it must around outside code.
+        version: Of its rule. Raise it when arrays that were saved earlier would now be misread.
+    """
+
+    def __init__(self, state: Any, in_python: bool = False, version: int = 1) -> None:
+        self.state, self.version = state, version
         self._kernel = None if in_python else Specialised(_steps, state)
         self._checked: Any = None  # the state whose types the kernel has checked
 
@@ -121,6 +127,9 @@ class Stage:
 
     def pause(self, block: Block, step: int) -> None:
         self.state = self.state.resumed()
+
+    def keep_open(self, rows: Ints) -> None:
+        keep_open(self.state, rows)
 
     def arrays(self, path: str) -> Arrays:
         return arrays_of(self.state, path)

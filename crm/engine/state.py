@@ -10,6 +10,8 @@ from typing import Annotated, Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from crm.core.arrays import Ints
+
 T = TypeVar("T")
 
 Arrays = dict[str, NDArray[Any]]
@@ -46,3 +48,12 @@ def restored(fresh: Any, arrays: Mapping[str, NDArray[Any]], path: str) -> Any:
         parts = {name: restored(getattr(fresh, name), arrays, f"{path}/{name}") for name in fields}
         return fresh._replace(**parts)
     return fresh
+
+
+def keep_open(state: Any, rows: Ints) -> None:
+    """Let all parts of a state that note something of open rows drop all but these."""
+    if hasattr(state, "keep_open"):
+        state.keep_open(rows)
+    elif isinstance(state, tuple):
+        for part in state:
+            keep_open(part, rows)

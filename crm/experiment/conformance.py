@@ -87,11 +87,11 @@ def _check_predictions(path: str, method: Method, learner: Learner, stream: Stre
             stream.due("immediate"),
         )
         engine, found, known = Engine(method, setting), [], due < stream.steps
-        for block in stream.blocks(rows, Reveals(due[known], rows[known], stream.y[known]), 25, 0, 0):
+        for block in stream.blocks(rows, Reveals(due[known], rows[known], stream.y[known]), 25, 0):
             found += [outcomes[-1].answers for outcomes in engine.outcomes(block)]
             if saving:
-                arrays, engine = engine.arrays("model"), Engine(method, setting)
-                engine.restore(arrays, "model")
+                arrays, engine = engine.arrays(), Engine(method, setting)
+                engine.restore(arrays)
         return np.concatenate(found)
 
     first = answers(saving=False)

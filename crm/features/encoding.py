@@ -109,7 +109,7 @@ class Inputs(NamedTuple):
         for row in block.revealed(step):
             start, stop = self.open.take(block.batch_rows[row])
             copy_into(block.batch_x[row], self.open.values[start:stop])
-        self.open.tidy(block.open_row)
+        self.open.tidy()
 
     def predict(self, block: Block, step: int, work: Work) -> None:
         start, stop = block.edges[step], block.edges[step + 1]

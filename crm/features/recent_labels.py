@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats, with_room
+from crm.engine.assembly import Feature
 from crm.engine.blocks import Block
 from crm.engine.kernels import part
 from crm.engine.stages import NONE, Work, stepping
-from crm.features.units import FARTHEST, LEVEL, UNIT, Feature, Units, clipped, fade
+from crm.features.units import FARTHEST, LEVEL, UNIT, Units, clipped, fade, vector_of
 
 # A fading mean at the rate 2 / (n + 1) is about as old as the mean of the last n labels.
 RATES = np.array([1, 1 / 2, 1 / 5, 1 / 25, 1 / 125, 0])
@@ -22,11 +23,28 @@ ALL = 0  # the first row of the arrays, which the groups' rows follow
 
 def features(units: Units) -> list[Feature]:
     """In the order in which they are written."""
-    means = ["latest label", *["recent labels"] * 4, "all labels so far", "latest label", "latest label"]
-    parts = [*means, *["other groups' recent labels"] * len(SHARED_RATES)]
+    means = [
+        Feature("latest label", "latest label"),
+        *(Feature(f"mean label at rate {rate:g}", "recent labels") for rate in RATES[1:WHOLE_MEAN]),
+        Feature("mean of all labels", "all labels so far"),
+        Feature("second latest label", "latest label"),
+        Feature("third latest label", "latest label"),
+        *(
+            Feature(f"mean label of all groups at rate {rate:.3g}", "other groups' recent labels")
+            for rate in SHARED_RATES
+        ),
+    ]
     facts = ["number of labels", "age of the latest label", "length of the current run"]
-    facts += ["recent labels", "recent labels", "recent variation"] if units.numbers else []
-    return [Feature(part) for part in parts for _ in range(units.size)] + [Feature(part) for part in facts]
+    found = [one for mean in means for one in vector_of(mean, units)] + [
+        Feature(fact, fact) for fact in facts
+    ]
+    if units.numbers:
+        found += [
+            Feature("latest label as it is", "recent labels"),
+            Feature("recent level", "recent labels"),
+            Feature("recent variation", "recent variation"),
+        ]
+    return found
 
 
 def forecasts(first: int) -> dict[str, tuple[int, int]]:

@@ -6,25 +6,25 @@ from typing import NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats, Ints, with_room
+from crm.engine.assembly import Feature
 from crm.engine.blocks import Block, Shape
 from crm.engine.stages import Work, stepping
 from crm.features.calendar import DAY, HOUR, month_and_day
-from crm.features.units import FARTHEST, Feature, clipped, fade
+from crm.features.units import FARTHEST, clipped, fade
 
 FOLLOWED = 32  # the first so many columns of each kind get a history
-CALENDAR = 6
+CALENDAR = "hour", "weekday", "month", "day of the month", "sine of the year", "cosine of the year"
 BEFORE, CURRENT, LABELLED, SLOW = range(4)  # a group's rows
 SLOW_RATE = 0.04
 
 
 def plain_features(shape: Shape) -> list[Feature]:
-    columns = range(shape.numbers + shape.categories)
-    found = [Feature("", column, False, column < shape.numbers) for column in columns]
-    return [
-        *found,
-        Feature("group", None, False, False),
-        *[Feature("calendar", None, False, False)] * CALENDAR,
+    columns = [
+        Feature(f"column {column}", "", column, history=False, ordered=column < shape.numbers)
+        for column in range(shape.numbers + shape.categories)
     ]
+    calendar = [Feature(name, "calendar", history=False, ordered=False) for name in CALENDAR]
+    return [*columns, Feature("group", "group", history=False, ordered=False), *calendar]
 
 
 @stepping
@@ -46,8 +46,9 @@ class PlainColumns(NamedTuple):
 
 def change_features(shape: Shape) -> list[Feature]:
     parts = ["change since the step before", "change since the latest label", "gap to its recent mean"]
-    found = [Feature(part, column) for column in range(min(shape.numbers, FOLLOWED)) for part in parts]
-    return [*found, Feature("time since the step before")]
+    columns = range(min(shape.numbers, FOLLOWED))
+    found = [Feature(f"column {column}, {part}", part, column) for column in columns for part in parts]
+    return [*found, Feature("time since the step before", "time since the step before")]
 
 
 @stepping

@@ -6,17 +6,24 @@ from typing import NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats, with_room
+from crm.engine.assembly import Feature
 from crm.engine.blocks import Block
 from crm.engine.kernels import part
 from crm.engine.lookup import Lookup, key_of
 from crm.engine.stages import NONE, Work, stepping
 from crm.engine.state import Scratch
 from crm.features.calendar import Calendar
-from crm.features.units import FARTHEST, Feature, Units, clipped, fade
+from crm.features.units import FARTHEST, Units, clipped, fade, vector_of
 
 BACK = 4  # periods
 # For each period: the label one period back, the median of BACK, two fading means, and the two slots beside.
 LAST, MEDIAN, FAST, SLOW, BEFORE, AFTER, VALUES = range(7)
+PERIODS = "short", "long"
+NAMES = [
+    f"{value} of the {period} season"
+    for period in PERIODS
+    for value in ("last label", "median label", "fast mean", "slow mean", "label before", "label after")
+]
 PROFILE_RATES = np.array([0.25, 0.05])
 FOLLOWED = np.array([FAST, SLOW, VALUES + MEDIAN, VALUES + FAST])  # the values whose errors are features too
 ERROR_RATES = np.array([1, 0.25, 0.04])
@@ -27,22 +34,27 @@ SLOT = 2  # as a kind of key, after the two periods
 
 def features(units: Units) -> list[Feature]:
     """In the order in which they are written."""
-    periods = ["same time a short period back", "same time a long period back"]
-    found = [Feature(period) for period in periods for _ in range(VALUES * units.size)]
+    found = []
+    for value, name in enumerate(NAMES):
+        found += vector_of(Feature(name, f"same time a {PERIODS[value // VALUES]} period back"), units)
     if units.size == 1:
-        found += [Feature("recent departure from the season")] * (len(FOLLOWED) * (len(ERROR_RATES) + 1))
+        names = [name for value in FOLLOWED for name in _departures(value)]
+        found += [Feature(name, "recent departure from the season") for name in names]
     return found
+
+
+def _departures(value: int) -> list[str]:
+    return [*(f"{NAMES[value]}, error at rate {rate:g}" for rate in ERROR_RATES), f"{NAMES[value]}, scaled"]
 
 
 def forecasts(first: int) -> dict[str, tuple[int, int]]:
     """The places of the pairs of features that forecast a number: a seasonal value, and its recent error."""
-    found = {f"season {at}": (first + at, NONE) for at in (LAST, MEDIAN, VALUES + LAST, VALUES + MEDIAN)}
+    found = {NAMES[at]: (first + at, NONE) for at in (LAST, MEDIAN, VALUES + LAST, VALUES + MEDIAN)}
     for at, value in enumerate(FOLLOWED.tolist()):
         errors = first + 2 * VALUES + at * (len(ERROR_RATES) + 1)
-        found |= {
-            f"season {value} at {rate}": (first + value, errors + j) for j, rate in enumerate(ERROR_RATES)
-        }
-        found[f"season {value} scaled"] = (errors + len(ERROR_RATES), NONE)
+        for place, rate in enumerate(ERROR_RATES):
+            found[f"{NAMES[value]} plus its error at rate {rate:g}"] = first + value, errors + place
+        found[f"{NAMES[value]}, scaled"] = errors + len(ERROR_RATES), NONE
     return found
 
 

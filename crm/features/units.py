@@ -6,21 +6,13 @@ The vector of a number is the number, that of one of two classes is 0 or 1, and 
 import math
 from typing import NamedTuple
 
+from crm.engine.assembly import Feature
 from crm.engine.kernels import compiled, part
 from crm.engine.stages import Work
 from crm.engine.targets import Classes, Target
 
 LEVEL, UNIT = range(2)  # in a column of scores that gives a number's usual value and its usual deviation
 FARTHEST = 30.0  # units from the level
-
-
-class Feature(NamedTuple):
-    """What a column of `Work.features` holds."""
-
-    part: str  # what is made of the column or of the labels; empty for a column as it is
-    column: int | None = None  # of the raw rows, if it comes from one
-    history: bool = True  # whether it depends on the order of the earlier rows
-    ordered: bool = True  # whether more of it means more of something, as a line would assume
 
 
 @part
@@ -55,6 +47,13 @@ class Units(NamedTuple):
     def relative(self, work: Work, row: int, value: float) -> float:
         """A number in units from its group's level, so that large and small groups teach each other."""
         return clipped((value - self.level(work, row)) / self.unit(work, row), FARTHEST)
+
+
+def vector_of(feature: Feature, units: Units) -> list[Feature]:
+    """The features that hold a label's vector: this one, or above two classes one for each."""
+    if units.size == 1:
+        return [feature]
+    return [feature._replace(name=f"{feature.name}, class {at}") for at in range(units.size)]
 
 
 @part

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats, Ints, counters
+from crm.engine.assembly import Feature
 from crm.engine.blocks import Block, Shape
 from crm.engine.lookup import Lookup, key_of
 from crm.engine.stages import Work, stepping
 from crm.engine.state import Scratch
 from crm.features.calendar import HOUR
 from crm.features.rows import FOLLOWED
-from crm.features.units import FARTHEST, Feature, Units, clipped, fade
+from crm.features.units import FARTHEST, Units, clipped, fade, vector_of
 
 LARGEST_CODE = 400  # a whole number up to this may be a code, such as an hour or a shop
 PRIOR_ROWS = 5  # that pull a value's mean label towards the usual one
@@ -29,11 +30,14 @@ def coded_columns(shape: Shape) -> list[int]:
 
 def features(shape: Shape, units: Units) -> list[Feature]:
     """After the columns come the hour of the day and the hour of the week."""
-    pairs = [
-        (Feature("", at, False), Feature("recent labels for its value", at)) for at in coded_columns(shape)
-    ]
-    pairs += [(Feature("calendar", None, False), Feature("recent labels for the hour"))] * 2
-    return [feature for pair in pairs for feature in pair for _ in range(units.size)]
+    means = []
+    for at in coded_columns(shape):
+        means.append(Feature(f"column {at}, mean label for its value", "", at, history=False))
+        means.append(Feature(f"column {at}, recent labels for its value", "recent labels for its value", at))
+    for hour in ("hour of the day", "hour of the week"):
+        means.append(Feature(f"mean label for the {hour}", "calendar", history=False))
+        means.append(Feature(f"recent labels for the {hour}", "recent labels for the hour"))
+    return [feature for mean in means for feature in vector_of(mean, units)]
 
 
 @stepping

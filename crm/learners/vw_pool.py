@@ -50,8 +50,6 @@ class VwPool(PythonPool):
                 scores[instance, 1 if self._classes else FORECAST] = example.get_simplelabel_prediction()
             else:
                 scores[instance] = example.get_scalars()
-        if len(self._waiting) == KEPT_EXAMPLES and (oldest := next(iter(self._waiting))) < block.open_row:
-            self._parser._finish_example(self._waiting.pop(oldest))
         if number != NEVER and len(self._waiting) < KEPT_EXAMPLES:
             self._waiting[number] = example
         else:
@@ -68,6 +66,10 @@ class VwPool(PythonPool):
         for model in models.tolist():
             _learn(self.models[model], example)
         self._parser._finish_example(example)
+
+    def keep_open(self, rows: Ints) -> None:
+        for row in np.setdiff1d(list(self._waiting), rows).tolist():
+            self._parser._finish_example(self._waiting.pop(row))
 
     def fresh(self) -> Any:
         return Workspace(arg_list=self._options)

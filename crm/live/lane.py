@@ -33,16 +33,15 @@ class Lane:
         self._buffers: tuple[Any, ...] = ()  # the last step's arrays, which the next one fills again
         self._sizes = (0, 0)
 
-    def next_block(self, raw: Any, rows: Sequence[int], times: Any, groups: Any, open_row: int) -> Block:
+    def next_block(self, raw: Any, rows: Sequence[int], times: Any, groups: Any) -> Block:
         """The rows `raw` as one step, with their numbers, `times` and `groups` in the engine.
 
-        Without times it reveals all held labels. No label can still be handed in for a row before `open_row`.
+        Without times it reveals all held labels.
         """
         if len(self.held):
             due = ~(self.held[:, DUE] > np.min(times))
             self.batch += [(int(row), label) for row, label, _ in self.held[due].tolist()]
             self.held = self.held[~due]
-            open_row = int(self.held[:, ROW].min(initial=open_row))
         batch, self.batch = self.batch, []
         if self._sizes != (len(rows), len(batch)):
             self._allocate(len(rows), len(batch))
@@ -54,8 +53,7 @@ class Lane:
         batch.sort()
         for at, (row, label) in enumerate(batch):
             batch_rows[at], batch_y[at] = row, label
-        open_row = min(open_row, batch[0][0]) if batch else open_row
-        return tuple.__new__(Block, (self.engine.steps, False, open_row, *self._buffers))
+        return tuple.__new__(Block, (self.engine.steps, False, *self._buffers))
 
     def hold(self, rows: Ints, labels: Floats, due: Floats) -> None:
         """Keep the `labels` of these `rows`, each for the first step from its `due` time on."""
@@ -77,11 +75,11 @@ class Lane:
         self.hold(numbers[later], stream.y[later], due[later])
         return np.flatnonzero(later)
 
-    def follow(self, stream: Stream, numbers: Ints, step: Step, open_from: int, open_row: int) -> Outcome:
+    def follow(self, stream: Stream, numbers: Ints, step: Step, open_from: int) -> Outcome:
         """Take `stream` as the next steps, and each of its labels when it is due.
 
-        The rows whose `numbers` are `open_from` or more can still get their labels afterwards, and until
-        then so can earlier rows from `open_row` on. `step` is the table's key.
+        The rows whose `numbers` are `open_from` or more can still get their labels afterwards.
+        `step` is the table's key.
         """
         earlier, self.held, self.batch = self._pending(), self.held[:0], []
         steps = np.zeros(len(earlier), np.int64)
@@ -98,17 +96,21 @@ class Lane:
             np.append(earlier[now, ROW].astype(np.int64), numbers[own]),
             np.append(earlier[now, LABEL], stream.y[own]),
         )
-        open_row = int(earlier[:, ROW].min(initial=open_row))
-        return Outcome.joined([piece[-1] for piece in self.engine.follow(stream, rows, reveals, open_row)])
+        return Outcome.joined([piece[-1] for piece in self.engine.follow(stream, rows, reveals)])
+
+    def labelled_rows(self) -> Ints:
+        """Those whose labels wait for a later step."""
+        return self._pending()[:, ROW].astype(np.int64)
 
     def arrays(self, path: str) -> Arrays:
         """Its state, under names that begin with `path`."""
-        return {f"{path}/labels": self._pending(), **self.engine.arrays(path)}
+        arrays = {"labels": self._pending(), **self.engine.arrays()}
+        return {f"{path}/{name}": array for name, array in arrays.items()}
 
-    def restore(self, arrays: Mapping[str, NDArray[Any]], path: str) -> None:
-        """Take over the state that `arrays` has under `path`."""
-        self.held = arrays[f"{path}/labels"].reshape(-1, 3)
-        self.engine.restore(arrays, path)
+    def restore(self, arrays: Mapping[str, NDArray[Any]]) -> None:
+        """Take over the state in `arrays`, whose names are relative to the lane."""
+        self.held = arrays["labels"].reshape(-1, 3)
+        self.engine.restore({name: array for name, array in arrays.items() if name != "labels"})
 
     def _pending(self) -> Floats:
         return np.vstack([self.held, np.reshape([(*label, AT_ONCE) for label in self.batch], (-1, 3))])

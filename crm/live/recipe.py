@@ -21,7 +21,6 @@ from crm.features.columns import LARGEST, ColumnKind, widths
 from crm.learners.base import Learner
 from crm.learners.plugin import Plugin, pickled
 from crm.live.inputs import as_number, is_blank, is_list
-from crm.methods.auto.method import Format1Auto
 from crm.methods.base import Method, Setting, seed_of
 from crm.methods.engine import Engine
 from crm.methods.selection import Grid
@@ -82,7 +81,6 @@ class Recipe:
             "classes": self.classes and [_spelled(label) for label in self.classes],
             "method": as_written(self.method),
             "learner": self.learner.name if plugin else as_written(self.learner),
-            "from_format_1": isinstance(self.method, Format1Auto),
         }
         return header, {"options/pickle": pickled(self.learner.params)} if plugin else {}
 
@@ -105,10 +103,7 @@ class Recipe:
             raise CrmError(
                 f"The model needs code that is not installed here: {str(error).partition(': ')[2]}"
             ) from None
-        method = Format1Auto(share=False) if header["from_format_1"] else recipe.method
-        return replace(
-            recipe, seed=tuple(header["seed"]), method=method, interest=Interest(*header.get("interest", ()))
-        )
+        return replace(recipe, seed=tuple(header["seed"]), interest=Interest(*header.get("interest", ())))
 
 
 def checked(

@@ -1,5 +1,6 @@
 """All that a live model is. `OnlineModel`, the adapters and the commands for tables each drive one."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from crm.core.arrays import Floats, Ints
+from crm.engine.state import Arrays
 from crm.errors import CrmError, suggest
 from crm.live.daily.journal import Journal
 from crm.live.inputs import ColumnMap
@@ -16,6 +18,7 @@ from crm.live.lane import Lane, Step
 from crm.live.recipe import Recipe
 from crm.live.storage import damaged, read_model, write_model
 from crm.live.tickets import Tickets
+from crm.migrations.format2_arrays import upgraded
 from crm.streams.stream import Stream
 from crm.tables.streams import members_of
 
@@ -42,6 +45,7 @@ class ModelState:
         self.table: TableMemory | None = None
         self.journal: Journal | None = None  # of the table's rows
         self.mid_step = False  # stays true if a plug-in or an interrupt cuts a step short
+        self._next_sweep = 1  # the `tickets.open_row` at which the engines next drop the expired rows
 
     def check_whole(self) -> None:
         """Refuse to go on from the middle of a step."""
@@ -82,15 +86,17 @@ class ModelState:
         if self.shares or isinstance(groups, int):
             at, own = (0, groups) if self.shares else (groups, 0)
             ticket, lane = tickets.issue([at] * size), self.lanes[at]
-            block = lane.next_block(raw, range(first, first + size), times, own, tickets.open_row)
+            block = lane.next_block(raw, range(first, first + size), times, own)
             predictions, answers = lane.engine.answer(block)
         else:
             ticket, times = tickets.issue(groups), np.broadcast_to(times, size)
             predictions, answers = np.empty(size), np.empty((size, self.recipe.target.scores))
             for at in dict.fromkeys(groups):
                 rows, lane = np.flatnonzero(np.equal(groups, at)), self.lanes[at]
-                block = lane.next_block(raw[rows], (first + rows).tolist(), times[rows], 0, tickets.open_row)
+                block = lane.next_block(raw[rows], (first + rows).tolist(), times[rows], 0)
                 predictions[rows], answers[rows] = lane.engine.answer(block)
+        if tickets.open_row >= self._next_sweep:
+            self._drop_expired()
         self.mid_step = False
         return ticket, self.recipe.interest.decide(predictions, answers), answers
 
@@ -98,7 +104,7 @@ class ModelState:
         """The prediction and answers for each row of `raw`, if it alone came next. It changes nothing."""
         self.check_whole()
         lane, first = deepcopy(self.lanes[0]), self.tickets.rows
-        block = lane.next_block(raw, range(first, first + len(raw)), np.nan, 0, 0)
+        block = lane.next_block(raw, range(first, first + len(raw)), np.nan, 0)
         predictions, answers = lane.engine.answer(block, alone=True)
         return self.recipe.interest.decide(predictions, answers), answers
 
@@ -117,11 +123,12 @@ class ModelState:
         elif stream.group_names:
             parts = [(self.groups[name], *member) for name, member in members_of(stream, step).items()]
         predictions, answers = np.empty(len(numbers)), np.empty((len(numbers), self.recipe.target.scores))
-        open_row, self.mid_step = min(self.tickets.open_row, self.tickets.rows), True
+        self.mid_step = True
         self.tickets.skip(stream.steps, len(numbers))
         for lane, member, rows in parts:
-            outcome = self.lanes[lane].follow(member, numbers[rows], step, self.tickets.open_row, open_row)
+            outcome = self.lanes[lane].follow(member, numbers[rows], step, self.tickets.open_row)
             predictions[rows], answers[rows] = outcome.predictions, outcome.answers
+        self._drop_expired()
         self.mid_step = False
         return self.recipe.interest.decide(predictions, answers), answers
 
@@ -132,9 +139,20 @@ class ModelState:
             own = lanes == lane
             self.lanes[lane].hold(rows[own], labels[own], due[own])
 
+    def _drop_expired(self) -> None:
+        """It costs as much as there are open rows, so steps wait until a share of those have expired."""
+        tickets = self.tickets
+        self._next_sweep = tickets.open_row + max(tickets.patience // 8, 32)
+        if tickets.open_row:
+            labelled = [lane.labelled_rows() for lane in self.lanes]
+            rows = np.sort(np.concatenate([np.arange(tickets.open_row, tickets.rows), *labelled]))
+            for lane in self.lanes:
+                lane.engine.keep_open(rows)
+
     def save(self, path: Path) -> None:
         """Write all of it to `path`."""
         self.check_whole()
+        self._drop_expired()
         model, arrays = self.recipe.saved()
         model |= {"features": self.columns.written, "groups": list(self.groups), "group": self.group}
         model["left_out"] = self.columns.left_out
@@ -159,8 +177,12 @@ class ModelState:
             state.tickets.restore(arrays, "tickets")
             for name in model["groups"]:
                 state.number(name)
+            parts = defaultdict[str, Arrays](dict)
+            for name, array in arrays.items():
+                part, _, rest = name.partition("/")
+                parts[part][rest] = array
             for at, lane in enumerate(state.lanes):
-                lane.restore(arrays, f"lane {at}")
+                lane.restore(upgraded(parts[f"lane {at}"], model["method"], model["learner"]))
             if "journal" in header:
                 state.journal = Journal.restored(header["journal"], arrays, state.recipe.target)
         return state

@@ -74,10 +74,6 @@ def read_model(path: Path, plugins: bool) -> tuple[dict[str, Any], Arrays]:
             raise CrmError(
                 f"{path} has format {header['format']}, and this crm reads up to {FORMAT}. Upgrade crm."
             )
-        if header["format"] == 1:
-            from crm.live.format1.models import converted
-
-            return converted(archive.read("models.pickle"), header["table"], plugins)
         names = (name for name in archive.namelist() if name != HEADER)
         return header, {
             name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)), allow_pickle=False)

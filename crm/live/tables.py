@@ -63,7 +63,7 @@ def trained_model(
             lane.engine, outcome = trained[name].engine, trained[name].outcome
             lane.hold_later(stream, rows, source.step, size - kept.rows)
         else:  # a run leaves out a group that has no labels yet
-            outcome = lane.follow(stream, rows, source.step, size - kept.rows, 0)
+            outcome = lane.follow(stream, rows, source.step, size - kept.rows)
         predictions[rows], answers[rows] = outcome.predictions, outcome.answers
     start_journal(state, source, table, (whole, whole_stream(table, source)[1]), (predictions, answers))
     return state

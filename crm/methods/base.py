@@ -8,10 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from crm.core.options import Options
+from crm.engine.assembly import Assembly, distinct_names
 from crm.engine.blocks import Shape
-from crm.engine.stages import Stage
 from crm.engine.targets import Classes, Numbers, Target
-from crm.features.units import Feature
 from crm.learners.base import Learner
 from crm.streams.stream import Scale
 
@@ -57,6 +56,11 @@ class Setting(NamedTuple):
     scale: Scale = "none"
     endless: bool = False  # a deployed model must go on where an experiment would stop at a limit
 
+    @property
+    def named_learners(self) -> dict[str, Learner]:
+        names = distinct_names([(learner.name, learner.params) for learner in self.learners])
+        return dict(zip(names, self.learners, strict=True))
+
 
 def seed_of(seed: int, stream: str) -> tuple[int, int]:
     """What a stream's random draws depend on: the config's seed and the stream's name."""
@@ -83,30 +87,6 @@ class Importance(NamedTuple):
     part: str  # what is made of that column or of the labels; empty for the column as it is
     history: bool  # whether it needs earlier rows
     share: float
-
-
-@dataclass
-class Assembly:
-    """A method's stages in their order, and the columns of scores that they write, all by name.
-
-    The stages' names begin the names of a saved model's arrays.
-    """
-
-    stages: dict[str, Stage] = field(default_factory=dict)
-    columns: dict[str, int] = field(default_factory=dict)
-    instances: int = 0  # of the widest router
-    features: list[Feature] = field(default_factory=list)  # in `Work.features`
-
-    def new_columns(self, *names: str) -> int:
-        """Add columns side by side, and give the position of the first."""
-        first = len(self.columns)
-        self.columns.update({name: first + at for at, name in enumerate(names)})
-        return first
-
-    def new_features(self, features: Sequence[Feature]) -> int:
-        """Add features side by side, and give the position of the first."""
-        self.features += features
-        return len(self.features) - len(features)
 
 
 class Method(Options):

@@ -55,21 +55,26 @@ class Single(Method):
         ]
 
     def assemble(self, setting: Setting, assembly: Assembly) -> list[int]:
-        models, leaders = {}, []
-        for at, learner in enumerate(setting.learners):
-            tuned = {f"{at} {rate}": learner.model_copy(update={"rate": rate}) for rate in self.rates or ()}
-            for name, one in (tuned or {str(at): learner}).items():
-                models[name] = column = assembly.new_columns(name)
-                assembly.stages[f"learner {name}"] = one.stage(
-                    setting.shape, one.pool(setting.shape, "none"), column
-                )
-            if tuned:
-                leaders.append(assembly.new_columns(f"{at} ftl"))
-        add_intervals(setting, assembly, list(models.values()))
-        for at, column in enumerate(leaders):
-            size = len(self.rates or ())
-            assembly.stages[f"selector {at}"] = Selector(setting, ["ftl"], size, column - size, column)
-        return leaders or list(models.values())
+        shape, learners = setting.shape, setting.named_learners
+        models = {name: self._models(name, learner) for name, learner in learners.items()}
+        for own in models.values():
+            for name, learner in own.items():
+                stage = learner.stage(shape, learner.pool(shape, "none"), assembly.new_columns(name))
+                assembly.add(f"learner {name}", stage)
+        add_intervals(setting, assembly, list(assembly.columns))
+        if not self.rates:
+            return list(assembly.columns.values())
+        leaders = []
+        for name, own in models.items():
+            leaders.append(assembly.new_columns(f"ftl for {name}"))
+            selector = Selector(setting, ["ftl"], len(own), assembly.columns[next(iter(own))], leaders[-1])
+            assembly.add(f"selector ftl for {name}", selector, experts=own)
+        return leaders
+
+    def _models(self, name: str, learner: Learner) -> dict[str, Learner]:
+        if not self.rates:
+            return {name: learner}
+        return {f"{name} at rate {rate}": learner.model_copy(update={"rate": rate}) for rate in self.rates}
 
 
 class Baseline(Method):
@@ -83,8 +88,8 @@ class Baseline(Method):
 
     def assemble(self, setting: Setting, assembly: Assembly) -> list[int]:
         column = assembly.new_columns(self.name)
-        assembly.stages["labels"] = Stage(self.state(setting.shape.target, column))
-        add_intervals(setting, assembly, [column])
+        assembly.add("labels", Stage(self.state(setting.shape.target, column)))
+        add_intervals(setting, assembly, [self.name])
         return [column]
 
 
@@ -175,7 +180,7 @@ class LatestClass(NamedTuple):
                 right = self.predictions.values[start] == label
                 self.record[0], self.record[1] = self.record[0] + right, self.record[1] + 1
                 self.misses[label] += not right
-        self.predictions.tidy(block.open_row)
+        self.predictions.tidy()
 
     def predict(self, block: Block, step: int, work: Work) -> None:
         latest, classes, start = first_highest(self.counts), len(self.counts), self.predictions.claim(1)

@@ -12,6 +12,7 @@ from crm.distances.base import Distance, histories_ahead
 from crm.engine.blocks import Block
 from crm.engine.buffers import NEVER, Ragged
 from crm.engine.kernels import Specialised
+from crm.engine.saving import restore_all, restore_fitting, saved
 from crm.engine.stages import Stage, Work
 from crm.engine.state import Arrays
 from crm.engine.targets import answer_rows
@@ -43,10 +44,9 @@ class Engine:
 
     def __init__(self, method: Method, setting: Setting) -> None:
         self.shape, self.steps = setting.shape, 0
-        self.inputs = Stage(Inputs.fresh(setting.shape, method.scale(setting.scale)))
-        self.assembly = Assembly()
-        learners = [seeded(learner, setting.seed[0]) for learner in setting.learners]
-        self.results = method.assemble(setting._replace(learners=learners), self.assembly)
+        self._method, self._setting = method, setting
+        assembly, self.results = self._assembled()
+        self._use(assembly)
         self._answer_rows = Specialised(answer_rows, self.shape.target)
         self._work: Any = None
         self._edges: Any = None  # of the last block, whose arrays a live model uses again
@@ -64,11 +64,9 @@ class Engine:
         work = self._work if block.edges is self._edges else self._work_for(block)
         return self._answers(block, self._predict(block, self.inputs.run(block, work)), self.results[-1])
 
-    def follow(
-        self, stream: Stream, rows: Ints, reveals: Reveals, open_row: int = 0
-    ) -> Iterator[list[Outcome]]:
+    def follow(self, stream: Stream, rows: Ints, reveals: Reveals) -> Iterator[list[Outcome]]:
         """Take a stream as the next steps, and give each variant's outcome for one piece after another."""
-        for block in stream.blocks(rows, reveals, self.block_rows, self.steps, open_row):
+        for block in stream.blocks(rows, reveals, self.block_rows, self.steps):
             yield from self.outcomes(block)
         self._work = self._edges = None
 
@@ -94,20 +92,55 @@ class Engine:
             work = self._predict(piece, self._work_for(piece))
             yield [self._outcome(piece, work, column) for column in self.results]
 
-    def arrays(self, path: str) -> Arrays:
-        stages = {"inputs": self.inputs, **self.assembly.stages}
-        parts = (stage.arrays(f"{path}/{name}") for name, stage in stages.items())
-        return {f"{path}/steps": np.array(self.steps)} | {
-            name: a for part in parts for name, a in part.items()
-        }
+    def keep_open(self, rows: Ints) -> None:
+        """Forget what was noted of all rows but these, which are sorted. No other's label may come later."""
+        for stage in self.assembly.stages.values():
+            stage.keep_open(rows)
 
-    def restore(self, arrays: Mapping[str, NDArray[Any]], path: str) -> None:
-        self.steps = int(arrays[f"{path}/steps"])
-        for name, stage in {"inputs": self.inputs, **self.assembly.stages}.items():
-            stage.restore(arrays, f"{path}/{name}")
+    def arrays(self) -> Arrays:
+        """All of its state: `steps`, and each stage's arrays under that stage's name."""
+        return {"steps": np.array(self.steps)} | saved(self.assembly)
+
+    def restore(self, arrays: Mapping[str, NDArray[Any]]) -> None:
+        """Take all that `arrays()` gave, or else raise `KeyError` or `ValueError` and change nothing."""
+        steps = int(arrays["steps"])
+        assembly, _ = self._assembled()
+        restore_all(assembly, {name: array for name, array in arrays.items() if name != "steps"})
+        self.steps = steps
+        self._use(assembly)
+
+    def carry_over(self, arrays: Mapping[str, NDArray[Any]]) -> list[str]:
+        """Take what still fits of the `arrays()` of an earlier version of the method, and its count of steps.
+
+        A stage fits if it has the same name, layout and shapes, and the stages that it is tied with fit too.
+        One that was saved without a layout fits only if it reads no features and no experts.
+
+        Returns:
+            The names of the other stages, which stay as they are. If they have learned from a replay, that
+            should have given rows, steps and groups the numbers that they have in `arrays`.
+        """
+        steps = int(arrays["steps"])
+        assembly, _ = self._assembled()
+        fitting = restore_fitting(assembly, arrays)
+        others = {name: stage for name, stage in self.assembly.stages.items() if name not in fitting}
+        assembly.stages.update(others)
+        self.steps = steps
+        self._use(assembly)
+        return list(others)
+
+    def _assembled(self) -> tuple[Assembly, list[int]]:
+        """The stages as they are before the first step, and the expert that gives each result."""
+        method, setting, assembly = self._method, self._setting, Assembly()
+        assembly.add("inputs", Stage(Inputs.fresh(setting.shape, method.scale(setting.scale))))
+        learners = [seeded(learner, setting.seed[0]) for learner in setting.learners]
+        return assembly, method.assemble(setting._replace(learners=learners), assembly)
+
+    def _use(self, assembly: Assembly) -> None:
+        self.assembly = assembly
+        self.inputs, *self._later_stages = assembly.stages.values()
 
     def _predict(self, block: Block, work: Work) -> Work:
-        for stage in self.assembly.stages.values():
+        for stage in self._later_stages:
             work = stage.run(block, work)
         self._work, self._edges, self.steps = work, block.edges, block.first_step + len(block.edges) - 1
         return work
@@ -150,7 +183,7 @@ def encoded_block(stream: Stream, feedback: Feedback) -> Block:
     """A whole stream as one block, with its features filled in."""
     due, rows = stream.due(feedback), np.arange(len(stream.y))
     revealed = np.flatnonzero(due < stream.steps)
-    (block,) = stream.blocks(rows, Reveals(due[revealed], revealed, stream.y[revealed]), len(rows), 0, 0)
+    (block,) = stream.blocks(rows, Reveals(due[revealed], revealed, stream.y[revealed]), len(rows), 0)
     Stage(Inputs.fresh(stream.shape, stream.scale)).run(block, Work.empty(block))
     return block
 

@@ -68,7 +68,7 @@ class Intervals(NamedTuple):
                     group[NEWEST + unit] = kept[MOMENT + unit]
             _follow_level(group, label)
             _follow_level(self.whole, label)
-        self.open.tidy(block.open_row)
+        self.open.tidy()
 
     def predict(self, block: Block, step: int, work: Work) -> None:
         size, least = HEAD + 4 * len(self.columns), -math.inf if self.counts[1] else 0.0
@@ -141,10 +141,10 @@ def _widened(error: float, spread: float, overdue: float) -> float:
     return math.sqrt(error**2 + (most**2 - error**2) * share) * (1 + 0.05 * math.log1p(overdue))
 
 
-def add_intervals(setting: Setting, assembly: Assembly, columns: Sequence[int]) -> None:
-    """Give these columns' forecasts their intervals. Until a label is negative, neither goes below 0."""
+def add_intervals(setting: Setting, assembly: Assembly, experts: Sequence[str]) -> None:
+    """Give these experts' forecasts their intervals. Until a label is negative, neither goes below 0."""
     if isinstance(setting.shape.target, Numbers):
-        size = len(columns)
+        size, columns = len(experts), [assembly.columns[name] for name in experts]
         arrays = np.zeros((0, 5)), np.zeros(3), np.zeros((0, size, 2)), np.tile([START, 0.0], (size, 1))
         state = Intervals(*arrays, np.zeros(2), counters(2), OpenRows.empty(), np.array(columns, np.int64))
-        assembly.stages["intervals"] = Stage(state)
+        assembly.add("intervals", Stage(state), experts=experts)

@@ -1,6 +1,6 @@
 """`macro`: the Meta-learning Algorithm for Conditional Risk minimisation (thesis section 3.8.2)."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Self, cast, get_args
 
 from pydantic import Field, model_validator
@@ -113,15 +113,15 @@ class Macro(Grid, DistanceOptions):
         kind: Any = SUBROUTINES[self.subroutine]
         return cast(Pool, kind(learner, shape, self.warm_start, self.subroutine_options))
 
-    def assemble_instances(self, setting: Setting, assembly: Assembly, columns: Sequence[int]) -> None:
+    def assemble_instances(self, setting: Setting, assembly: Assembly, columns: Mapping[str, int]) -> None:
         shape, anchor = setting.shape, 8 * (self.history or 1) * setting.shape.features
         room = POOL_BYTES // sum(anchor + learner.model_bytes(shape) for learner in setting.learners)
         limit, distance = max(1, min(POOL_MODELS, room)), self.distance_for(shape)
         if self.max_models or setting.endless:
-            assembly.stages["router"] = Router(distance, self.thresholds, cap=self.max_models or limit)
+            assembly.add("router", Router(distance, self.thresholds, cap=self.max_models or limit))
         else:
-            assembly.stages["router"] = Router(distance, self.thresholds, limit=limit)
+            assembly.add("router", Router(distance, self.thresholds, limit=limit))
         assembly.instances = len(self.thresholds)
-        for at, learner in enumerate(setting.learners):
-            stage = learner.stage(shape, self.pool(learner, shape), columns[at], assembly.instances)
-            assembly.stages[f"learner {at}"] = stage
+        for name, learner in setting.named_learners.items():
+            stage = learner.stage(shape, self.pool(learner, shape), columns[name], assembly.instances)
+            assembly.add(f"learner {name}", stage, tied_to="router")

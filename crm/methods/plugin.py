@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crm.core.arrays import Floats
+from crm.core.arrays import Floats, Ints
 from crm.core.plugins import Imported, blaming
 from crm.engine.blocks import Block
 from crm.engine.buffers import OpenRows
@@ -38,8 +38,8 @@ class PluginMethod(Imported, Method):  # type: ignore[override]
         target, column = setting.shape.target, assembly.new_columns(self.path)
         classes = target.size if isinstance(target, Classes) else None
         own = self.made(setting.seed[0], features=setting.shape.features, classes=classes)
-        assembly.stages["plug-in"] = _Predicting(self.path, own, target, column)
-        add_intervals(setting, assembly, [column])
+        assembly.add("plug-in", _Predicting(self.path, own, target, column))
+        add_intervals(setting, assembly, [self.path])
         return [column]
 
 
@@ -65,6 +65,9 @@ class _PluginStage(Stage):
     def __init__(self, path: str, own: Any, target: Target, column: int) -> None:
         super().__init__(own, in_python=True)
         self.path, self.target, self.column = path, target, column
+
+    def keep_open(self, rows: Ints) -> None:
+        pass
 
     def arrays(self, path: str) -> Arrays:
         return {f"{path}/pickle": pickled(self.state)}
@@ -123,7 +126,7 @@ class _Choosing(_PluginStage):
                 self.target.loss(store.values[slice(*store.take(block.batch_rows[row]))], block.batch_y[row])
                 for row in block.revealed(step)
             ]
-            store.tidy(block.open_row)
+            store.tidy()
             if block.begins(step):
                 self.choice = self._chosen(np.array(losses))
             chosen = self.instances.start + self.choice
@@ -146,6 +149,9 @@ class _Choosing(_PluginStage):
                 f"and returned {reprlib.repr(choice)}."
             )
         return int(choice)
+
+    def keep_open(self, rows: Ints) -> None:
+        self.open.keep_open(rows)
 
     def arrays(self, path: str) -> Arrays:
         return super().arrays(path) | self.open.arrays(f"{path}/predictions")

@@ -90,7 +90,7 @@ class Routing(NamedTuple):
 
     def reveal(self, block: Block, step: int, work: Work) -> None:
         if step == 0:  # only now, since the pools read the block's close sets afterwards
-            self.close.tidy(block.open_row)
+            self.close.tidy()
         for row in block.revealed(step):
             work.spans[row, 0], work.spans[row, 1] = self.close.take(block.batch_rows[row])
 

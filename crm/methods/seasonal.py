@@ -66,7 +66,7 @@ class Seasons(NamedTuple):
                 place = self.labels.enter(key, when + KEPT * period)
                 if new or when >= self.labels.values[place, 1]:
                     self.labels.values[place, 0], self.labels.values[place, 1] = block.batch_y[row], when
-        self.open.tidy(block.open_row)
+        self.open.tidy()
 
     def predict(self, block: Block, step: int, work: Work) -> None:
         self.latest.predict(block, step, work)

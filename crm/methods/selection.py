@@ -2,9 +2,9 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from pydantic import BeforeValidator, Field, NonNegativeFloat, PrivateAttr, Vali
 from crm.core.arrays import Floats, Ints, counters
 from crm.core.options import ListOf, SomeOf, check_name
 from crm.core.plugins import is_import_path
+from crm.engine.assembly import distinct_names
 from crm.engine.blocks import Block
 from crm.engine.buffers import OpenRows, copy_into
 from crm.engine.kernels import part
@@ -65,7 +66,7 @@ class Selection(NamedTuple):
             for at in range(len(self.losses)):
                 self.losses[at] += self.target.loss(self.predictions.values[start + at], block.batch_y[row])
             self.revealed[0] += 1
-        self.predictions.tidy(block.open_row)
+        self.predictions.tidy()
 
     def predict(self, block: Block, step: int, work: Work) -> None:
         number, size = block.first_step + step, len(self.losses)
@@ -162,7 +163,7 @@ class Grid(Method):
         """The variants among which the rules choose."""
 
     @abstractmethod
-    def assemble_instances(self, setting: Setting, assembly: Assembly, columns: Sequence[int]) -> None:
+    def assemble_instances(self, setting: Setting, assembly: Assembly, columns: Mapping[str, int]) -> None:
         """Add the stages that fill each learner's columns, of which these are the first."""
 
     @property
@@ -203,24 +204,40 @@ class Grid(Method):
         return found
 
     def assemble(self, setting: Setting, assembly: Assembly) -> list[int]:
-        size, learners = len(getattr(self, self.varied)), range(len(setting.learners))
-        places = range(size + len(self.rules))
-        columns = [assembly.new_columns(*(f"{at} {place}" for place in places)) for at in learners]
+        values, rules = getattr(self, self.varied), self._rule_names
+        instances = {
+            learner: [f"{learner} with {self.varied} {value}" for value in values]
+            for learner in setting.named_learners
+        }
+        columns = {
+            learner: assembly.new_columns(*own, *(f"{rule} for {learner}" for rule in rules))
+            for learner, own in instances.items()
+        }
         self.assemble_instances(setting, assembly, columns)
-        add_intervals(setting, assembly, [first + at for first in columns for at in range(size)])
-        for at, first in enumerate(columns):
-            for number, stage in enumerate(self._selectors(setting, size, first)):
-                assembly.stages[f"selector {at} {number}" if number else f"selector {at}"] = stage
+        add_intervals(setting, assembly, list(chain(*instances.values())))
+        for learner, own in instances.items():
+            for name, stage in self._selectors(setting, len(values), columns[learner]):
+                assembly.add(f"selector {name} for {learner}", stage, experts=own)
         return list(assembly.columns.values())
 
-    def _selectors(self, setting: Setting, size: int, first: int) -> Iterator[Stage]:
-        """Neighbouring built-in rules with one seed share a stage."""
-        column = first + size
+    @property
+    def _rule_names(self) -> list[str]:
+        parts = []
+        for rule, seed in self.rules:
+            kind, options = (rule, {}) if isinstance(rule, str) else (rule.path, rule.options)
+            parts.append((kind, options if seed is None else options | {"seed": seed}))
+        return distinct_names(parts)
+
+    def _selectors(self, setting: Setting, size: int, first: int) -> Iterator[tuple[str, Stage]]:
+        """Each with the names of its rules. Neighbouring built-in rules with one seed share a stage."""
+        names, at = self._rule_names, 0
         for (built_in, seed), pairs in groupby(self.rules, lambda pair: (isinstance(pair[0], str), pair[1])):
             rules: list[Any] = [rule for rule, _ in pairs]
             own = setting if seed is None else setting._replace(seed=(seed, *setting.seed[1:]))
             if built_in:
-                yield Selector(own, rules, size, first, column)
+                name = " and ".join(names[at : at + len(rules)])
+                yield name, Selector(own, rules, size, first, first + size + at)
             else:
-                yield from (rule.stage(own, size, first, column + at) for at, rule in enumerate(rules))
-            column += len(rules)
+                for position, rule in enumerate(rules, at):
+                    yield names[position], rule.stage(own, size, first, first + size + position)
+            at += len(rules)

@@ -189,7 +189,7 @@ class Weighting(NamedTuple):
         for row in block.revealed(step):
             start, stop = self.origins.take(block.batch_rows[row])
             self.store.absorb(self.origins.values[start:stop], block.batch_x[row], block.batch_y[row])
-        self.origins.tidy(block.open_row)
+        self.origins.tidy()
         if block.begins(step):
             self.past.begin(block, step)
         history = self.past.history[: self.past.length()]

@@ -1,7 +1,7 @@
 """`werm`: weighted empirical risk minimisation (thesis section 3.8.1, Figure 3.1)."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Annotated, Any, Literal, Self, cast
 
@@ -121,10 +121,10 @@ class Werm(Grid, DistanceOptions):
         exact = "Exact `werm` refits on all rows at each step; `budget: 1000` would bound that."
         return Cost(size.steps * seconds, "A smaller `budget` makes `werm` faster." if self.budget else exact)
 
-    def assemble_instances(self, setting: Setting, assembly: Assembly, columns: Sequence[int]) -> None:
+    def assemble_instances(self, setting: Setting, assembly: Assembly, columns: Mapping[str, int]) -> None:
         shape, values = setting.shape, getattr(self, self.varied)
         distance, budget = self.distance_for(shape), self.budget or 0
-        for at, learner in enumerate(cast(Sequence[CompiledLearner], setting.learners)):
+        for name, learner in cast(dict[str, CompiledLearner], setting.named_learners).items():
             outputs, width, memory = learner.sizes(shape)
             state = Weighting(
                 past=distance.past(),
@@ -135,9 +135,9 @@ class Werm(Grid, DistanceOptions):
                 memories=np.zeros((len(values), outputs, memory)),
                 distances=np.zeros(0),
                 budget=budget,
-                column=columns[at],
+                column=columns[name],
                 certain=not learner.gives_probabilities,
                 in_python=distance.in_python,
             )
             minimise = partial(learner.minimise, shape.target, penalty=self.penalty)
-            assembly.stages[f"learner {at}"] = _Narrowing(state, distance, self.smoothings, minimise)
+            assembly.add(f"learner {name}", _Narrowing(state, distance, self.smoothings, minimise))

@@ -100,12 +100,10 @@ class Stream:
         # NaT sorts last, so a label with no time is due after the last step.
         return np.maximum(following, np.searchsorted(self.starts, self.known_at))
 
-    def blocks(
-        self, rows: Ints, reveals: Reveals, size: int, first_step: int, open_row: int
-    ) -> Iterator[Block]:
+    def blocks(self, rows: Ints, reveals: Reveals, size: int, first_step: int) -> Iterator[Block]:
         """The stream in blocks of about `size` rows. A larger step is a block of its own.
 
-        `rows` numbers the rows. `reveals` may hold labels of earlier rows, from `open_row` on.
+        `rows` numbers the rows. `reveals` may hold labels of earlier rows.
         """
         order = np.lexsort((reveals.rows, reveals.steps)) if (np.diff(reveals.rows) < 0).any() else None
         order = np.argsort(reveals.steps, kind="stable") if order is None else order
@@ -121,7 +119,6 @@ class Stream:
             yield Block(
                 first_step=first_step + start,
                 continues=False,
-                open_row=open_row,
                 edges=self.edges[start : stop + 1] - own.start,
                 rows=np.array(rows[own], np.int64),
                 raw=np.array(self.x[own], np.float64, order="C"),

@@ -67,7 +67,7 @@ def test_the_stack_is_a_logistic_regression_with_a_weight_per_expert(feedback):
 
     def build(assembly):
         assembly.new_columns(*"abcd")
-        assembly.stages["experts"] = Stage(Given(4), in_python=True)
+        assembly.add("experts", Stage(Given(4), in_python=True))
         add_stacks(assembly, 3, {"all": "abcd", "some": "acd"})
 
     assert outcomes(Assembled(build=build), data, feedback)[-1].scores == pytest.approx(expected, abs=1e-5)

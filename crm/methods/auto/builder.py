@@ -47,38 +47,40 @@ class Builder:
 
     def features(self) -> dict[str, tuple[int, int]]:
         """Add the stages that write them. Returns the pairs of features whose sums are simple forecasts."""
-        shape, units, stages, new = self.shape, self.units, self.assembly.stages, self.assembly.new_features
+        shape, units, add, new = self.shape, self.units, self.assembly.add, self.assembly.new_features
         recent = recent_labels.RecentLabels.fresh(units, new(recent_labels.features(units)))
-        stages["recent labels"] = remembering(recent, recent_labels.NOTES)
-        stages["columns"] = Stage(rows.PlainColumns(new(rows.plain_features(shape))))
+        add("recent labels", remembering(recent, recent_labels.NOTES))
+        add("columns", Stage(rows.PlainColumns(new(rows.plain_features(shape)))))
         seasonal = seasons.SeasonalLabels.fresh(units, new(seasons.features(units)))
-        stages["seasons"] = remembering(seasonal, seasons.NOTES)
-        stages["changes"] = remembering(rows.Changes.fresh(shape, new(rows.change_features(shape))), 1)
+        add("seasons", remembering(seasonal, seasons.NOTES))
+        add("changes", remembering(rows.Changes.fresh(shape, new(rows.change_features(shape))), 1))
         means = values.ValueMeans.fresh(shape, self._whole, units, new(values.features(shape, units)))
-        stages["values"] = remembering(means, values.HEAD + len(means.quantities))
+        add("values", remembering(means, values.HEAD + len(means.quantities)))
         return recent_labels.forecasts(recent.first) | seasons.forecasts(seasonal.first)
 
     def regression(self, name: str, base: str, memory: int, penalty: float, history: bool = True) -> None:
         inputs = [at for at in self._inputs(history) if self.assembly.features[at].ordered][:LINE_INPUTS]
-        self.assembly.stages[name] = regression(self._link({name: base}, history), inputs, memory, penalty)
+        stage = regression(self._link({name: base}, history), inputs, memory, penalty)
+        self.assembly.add(name, stage, self._names(inputs), [base])
 
     def trees(self, bases: Mapping[str, str], plan: Plan, history: bool = True) -> None:
         """An expert for each name in `bases`, which boosts from the expert that is given for it."""
         inputs = self._inputs(history)[:TREE_INPUTS]
-        self.assembly.stages[next(iter(bases))] = forest(self._link(bases, history), inputs, plan)
+        stage = forest(self._link(bases, history), inputs, plan)
+        self.assembly.add(next(iter(bases)), stage, self._names(inputs), bases.values())
 
     def by_group(self, name: str, base: str, rate: float = CORRECTION_RATE, history: bool = True) -> None:
-        self.assembly.stages[name] = corrections(self.shape, self._link({name: base}, history), rate)
+        stage = corrections(self.shape, self._link({name: base}, history), rate)
+        self.assembly.add(name, stage, experts=[base])
 
     def single_corrections(self, base: str) -> list[str]:
         """Experts that each learn what `base` has lately got wrong. Returns their names."""
         listed = self.assembly.features
         inputs = [at for at in self._inputs(True) if listed[at].ordered and listed[at].column is not None]
-        link = self._link({"regression on errors": base})
-        self.assembly.stages["regression on errors"] = regression(link, inputs[:LINE_INPUTS], 150, 15)
-        self.assembly.stages["errors"] = recent_errors(
-            self._link(dict.fromkeys(ERRORS, base)), [*ERRORS.values()]
-        )
+        stage = regression(self._link({"regression on errors": base}), inputs[:LINE_INPUTS], 150, 15)
+        self.assembly.add("regression on errors", stage, self._names(inputs[:LINE_INPUTS]), [base])
+        stage = recent_errors(self._link(dict.fromkeys(ERRORS, base)), [*ERRORS.values()])
+        self.assembly.add("errors", stage, experts=[base])
         self.by_group("group errors", base)
         return ["regression on errors", *ERRORS, "group errors"]
 
@@ -93,10 +95,9 @@ class Builder:
         for kind, router in routers.items():
             names += (own := [f"narrow regimes of {kind}", f"wide regimes of {kind}"])
             link = self._link(dict.fromkeys(own, base))
-            self.assembly.stages[f"router on {kind}"] = router
-            self.assembly.stages[f"regimes of {kind}"] = corrections(
-                self.shape, link, CORRECTION_RATE, POOL_CAP
-            )
+            self.assembly.add(f"router on {kind}", router)
+            stage = corrections(self.shape, link, CORRECTION_RATE, POOL_CAP)
+            self.assembly.add(f"regimes of {kind}", stage, experts=[base], tied_to=f"router on {kind}")
         return names
 
     def mix(self, name: str, first: Sequence[str], others: Sequence[str], trust: Trust = BOLD) -> None:
@@ -113,12 +114,17 @@ class Builder:
         )
         experts = {self.assembly.columns[expert]: weight for expert, weight in weights.items()}
         link = self._link({name: first[0]}, history=name != "features")
-        self.assembly.stages[f"{name} mix"] = mix(self.shape.target, link, experts, trust, steady)
+        self.assembly.add(
+            f"{name} mix", mix(self.shape.target, link, experts, trust, steady), experts=weights
+        )
 
     def _link(self, bases: Mapping[str, str], history: bool = True) -> Link:
         columns = [self.assembly.columns[base] for base in bases.values()]
         units = self.units if history else self._whole
         return Link.of(self.shape.target, units, columns, self.assembly.new_columns(*bases))
+
+    def _names(self, features: Sequence[int]) -> list[str]:
+        return [self.assembly.features[at].name for at in features]
 
     def _inputs(self, history: bool) -> list[int]:
         """The two kinds take turns, so that a limit leaves some of each."""

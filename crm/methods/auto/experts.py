@@ -20,9 +20,7 @@ def add_class_experts(build: Builder, top: str) -> None:
     plain = add_plain_experts(shape, assembly)
     macro = add_macro_experts(shape, assembly) if top == "regimes" else []
     add_stacks(assembly, classes, {"steady stack": STEADY, "plain stack": plain, "full stack": plain + macro})
-    assembly.stages["groups"] = remembering(
-        GroupShares.fresh(classes, assembly.new_columns(*GROUP_EXPERTS)), 2
-    )
+    assembly.add("groups", remembering(GroupShares.fresh(classes, assembly.new_columns(*GROUP_EXPERTS)), 2))
     few, rounds = classes <= MOST_CLASSES, 90 if classes <= 3 else 45
     plan, experts = Plan(rounds, depth=4, rate=7.2 / rounds), ["steady stack", "group shares"]
     if few:
@@ -51,7 +49,7 @@ def add_number_experts(build: Builder, top: str) -> None:
     if top == "features":
         return
     column = build.assembly.new_columns(*sums)
-    build.assembly.stages["sums"] = Stage(Sums(np.array([*sums.values()]), build.units, column))
+    build.assembly.add("sums", Stage(Sums(np.array([*sums.values()]), build.units, column)))
     build.mix("steady", ["latest label"], ["level", *sums, "features"])
     build.regression("regression", "level", memory=3000, penalty=50)
     build.regression("fast regression", "level", memory=300, penalty=30)

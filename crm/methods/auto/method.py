@@ -10,7 +10,6 @@ from crm.engine.targets import Classes
 from crm.learners.base import Learner
 from crm.methods.auto.builder import Builder, importances
 from crm.methods.auto.experts import add_class_experts, add_number_experts
-from crm.methods.auto.leader import add_leader
 from crm.methods.base import Assembly, Importance, Method, Setting, Variant
 from crm.methods.intervals import add_intervals
 from crm.streams.stream import Scale
@@ -45,23 +44,11 @@ class Auto(Method):
         add = add_class_experts if isinstance(setting.shape.target, Classes) else add_number_experts
         rungs = [rung for rung in RUNGS if rung in self.rungs]
         add(self.builder(setting, assembly), rungs[-1])
-        add_intervals(setting, assembly, columns := [assembly.columns[rung] for rung in rungs])
-        return columns
+        add_intervals(setting, assembly, rungs)
+        return [assembly.columns[rung] for rung in rungs]
 
     def builder(self, setting: Setting, assembly: Assembly) -> Builder:
         return Builder(setting.shape, assembly)
 
     def importances(self, assembly: Assembly) -> list[Importance]:
         return importances(assembly)
-
-
-class Format1Auto(Auto):
-    """A model from a file of format 1. It keeps its scaling, and its own rule for 100 new labels."""
-
-    def scale(self, asked: Scale) -> Scale:
-        return asked
-
-    def assemble(self, setting: Setting, assembly: Assembly) -> list[int]:
-        (column,) = super().assemble(setting, assembly)
-        add_leader(assembly, column, labels=100)
-        return [column]

@@ -123,7 +123,7 @@ class ContextNetwork(NamedTuple):
         for row in block.revealed(step):
             start, stop = self.open.take(block.batch_rows[row])
             self.network.backward(self.open.values[start:stop], block.batch_y[row])
-        self.open.tidy(block.open_row)
+        self.open.tidy()
 
     def predict(self, block: Block, step: int, work: Work) -> None:
         if block.begins(step):

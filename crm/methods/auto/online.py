@@ -44,17 +44,15 @@ class Shares(NamedTuple):
 
 def add_plain_experts(shape: Shape, assembly: Assembly) -> list[str]:
     """Recent label shares, single models, and the nonlinear ones. Returns their names."""
-    stages, column = assembly.stages, assembly.new_columns
+    add, column = assembly.add, assembly.new_columns
     for name, history in zip(SHARES, HISTORIES, strict=True):
-        stages[name] = Stage(Shares(LabelShare(shape, history).past(), column(name)))
+        add(name, Stage(Shares(LabelShare(shape, history).past(), column(name))))
     for name, learner in SINGLES.items():
-        stages[name] = learner.stage(shape, learner.pool(shape, "none"), column(name), ranks=True)
-    stages["neighbours"] = Stage(Neighbours.fresh(shape, column("neighbours")))
-    stages["network"] = Stage(
-        PlainNetwork(Network.fresh(shape.features, shape.target.scores), column("network"))
-    )
+        add(name, learner.stage(shape, learner.pool(shape, "none"), column(name), ranks=True))
+    add("neighbours", Stage(Neighbours.fresh(shape, column("neighbours"))))
+    add("network", Stage(PlainNetwork(Network.fresh(shape.features, shape.target.scores), column("network"))))
     context = ContextNetwork.fresh(shape, assembly.columns[SHARES[0]], len(SHARES), column("context network"))
-    stages["context network"] = Stage(context)
+    add("context network", Stage(context), experts=SHARES)
     return [*SHARES, *SINGLES, *NONLINEAR]
 
 
@@ -71,9 +69,9 @@ def add_macro_experts(shape: Shape, assembly: Assembly) -> list[str]:
     grids.append(("macro window", QuantileRouter(Window(shape, 1), QUANTILES, POOL_CAP), ["sgd"]))
     names, assembly.instances = [], 2
     for grid, router, learners in grids:
-        assembly.stages[grid] = router
+        assembly.add(grid, router)
         for name in learners:
             names += (own := [f"{grid} {name} {size}" for size in ("narrow", "wide")])
             pool, column = SINGLES[name].pool(shape, "parameters"), assembly.new_columns(*own)
-            assembly.stages[f"{grid} {name}"] = SINGLES[name].stage(shape, pool, column, len(own))
+            assembly.add(f"{grid} {name}", SINGLES[name].stage(shape, pool, column, len(own)), tied_to=grid)
     return names

@@ -50,7 +50,7 @@ class Stacks(NamedTuple):
             start, stop = self.open.take(block.batch_rows[row])
             for stack in range(len(self.weights) if stop > start else 0):
                 _learn(self, stack, self.open.values[start:stop], block.batch_y[row])
-        self.open.tidy(block.open_row)
+        self.open.tidy()
 
     def predict(self, block: Block, step: int, work: Work) -> None:
         classes = len(self.outputs)
@@ -109,4 +109,5 @@ def add_stacks(assembly: Assembly, classes: int, stacks: Mapping[str, Sequence[s
         kept=counters(),
         column=assembly.new_columns(*stacks),
     )
-    assembly.stages["stacks"] = Stage(state)
+    heeded = [f"{name} for {stack}" for name in names for stack in stacks if name in stacks[stack]]
+    assembly.add("stacks", Stage(state), experts=heeded)

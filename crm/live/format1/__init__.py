@@ -1,1 +1,0 @@
-"""Opening saved models of format 1, which are pickles of classes that no longer exist."""

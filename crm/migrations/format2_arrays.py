@@ -1,0 +1,40 @@
+"""The arrays of one engine in a model of format 2, under the names that they have today."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from numpy.typing import NDArray
+
+
+def upgraded(arrays: Mapping[str, NDArray[Any]], method: Any, learner: Any) -> dict[str, NDArray[Any]]:
+    """Rename what has been renamed, and leave all else as it is.
+
+    Args:
+        arrays: With names that are relative to the engine.
+        method, learner: As the model's header writes them: a name, or `{name: options}`.
+    """
+    stages = _stage_names(_options(method), _name(learner))
+    found = {}
+    for name, array in arrays.items():
+        stage, slash, field = name.partition("/")
+        found[stages.get(stage, stage) + slash + field] = array
+    return found
+
+
+def _stage_names(options: Mapping[str, Any], learner: str) -> dict[str, str]:
+    """Format 2 numbered a method's learners and selectors. A live model has at most one of each."""
+    rule = _name(options["select"][0]) if options.get("select") else "ftl"  # `single` has no `select`
+    names = {"learner 0": f"learner {learner}", "selector 0": f"selector {rule} for {learner}"}
+    for rate in options.get("rates") or ():
+        names[f"learner 0 {rate}"] = f"learner {learner} at rate {rate}"
+    return names
+
+
+def _name(written: Any) -> str:
+    return str(next(iter(written)) if isinstance(written, dict) else written)
+
+
+def _options(written: Any) -> Mapping[str, Any]:
+    """A plug-in's options are its own, whatever they are called."""
+    name = _name(written)
+    return written[name] if isinstance(written, dict) and name in ("single", "macro", "werm") else {}

@@ -1,13 +1,10 @@
 """`crm evaluate`."""
 
-import re
-from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated
 
 import typer
 
-from .run import print_results, run_with_progress
 from .table_flags import (
     FORMAT,
     Decimal,
@@ -16,8 +13,8 @@ from .table_flags import (
     Sheet,
     TimeFormat,
     Timezone,
-    flags_for_keys,
     key_flag,
+    table_keys,
 )
 from .terminal import Jobs, Out, err, out
 
@@ -85,70 +82,22 @@ def evaluate(
     jobs: Jobs = None,
 ) -> None:
     """Say what to deploy on your table, how good it is, and whether history helps."""
-    from crm.datasets.table import TableSource, as_dataset
-    from crm.experiment import folders
-    from crm.experiment.config import check_config
-    from crm.experiment.document import Document
-    from crm.experiment.interest import interest_of
-    from crm.experiment.jobs import Kept
-    from crm.experiment.ladder import ladder_methods
+    from crm.evaluation import evaluate_file
     from crm.experiment.runner import Runner
-    from crm.io.files import write_text
-    from crm.live.daily.training import id_notes
-    from crm.live.model import PATIENCE
-    from crm.live.outputs import check_outputs
-    from crm.live.storage import locked
-    from crm.live.tables import trained_model, trained_predictions
-    from crm.report.page import write_report
-    from crm.report.verdict import evaluate_command, terminal_verdict, verdict_of
-    from crm.streams.groups import Groups
-    from crm.tables.formats.files import files_at, stem_of
-    from crm.tables.rows import read_rows
+    from crm.report.verdict import terminal_verdict
 
-    given = {key: value for key, value in context.params.items() if value not in (None, (), [])}
-    keys = {key: given[key] for key in TableSource.model_fields if key in given and key != "path"}
-    where = {"name": name, "out": None if results == Path("results") else results}
-    command = evaluate_command(str(path), keys | {key: value for key, value in where.items() if value})
-    keys |= {key: _listed(keys[key]) for key in LISTS if key in keys}
-    methods, chosen = ladder_methods("number" if target == "number" else "class", method)
-    document = {
-        "name": name or re.sub(r"[^\w\-. ]", "_", stem_of(path)).strip(". ")[:60] or "table",
-        "data": {"source": "table", "path": path, "scale": "robust", **keys},
-        "methods": methods,
-    }
-    trained: dict[str, Any] = {}
-    runner = Runner(results, jobs=jobs, command=command, deliver=trained.update, has_lock=True)
-    with flags_for_keys(TableSource.model_fields.keys() - {"path"}):
-        check_outputs(files_at(path), save, predictions)
-        config = check_config(Document("", document), Path())
-        source = cast(TableSource, config.data)
-        kept, table = Kept(config.feedback[0], config.methods[chosen], PATIENCE), read_rows(source)
-        if source.group and not source.classes:  # a group may yet meet another group's class
-            source = source.model_copy(update={"classes": table.rows.classes})
-        config = replace(config, data=source, kept=kept if save or predictions else None)
-        dataset, folder = as_dataset(table, source), runner.folder(config)
-        groups = Groups.of(*(load() for load in dataset.streams.values()))
-        interest_of(source, groups.whole)  # a fault of the flags must move no earlier results
-    with folders.locked(folder):
-        if aside := folders.set_aside(folder, folders.data_digest([groups])):
-            err.print(f"{folder} held results of other data or flags. Those are now in {aside}.")
-        experiment = run_with_progress(runner, config, dataset)
-        if experiment.manifest.failures:
-            print_results(experiment)
-        if save:
-            with locked(save):
-                trained_model(source, table, groups, kept, trained).save(save)
-        if predictions:
-            write_text(predictions, trained_predictions(source, table, groups.whole, trained))
-        write_report(experiment)
-        verdict = verdict_of(experiment)
-        out.print(terminal_verdict(verdict, out.options.ascii_only))
-        recommended = verdict.recommended
-    if save:
+    from .progress import showing_progress
+
+    with table_keys(context) as keys, showing_progress() as progress:
+        keys |= {key: _listed(keys[key]) for key in LISTS if key in keys}
+        runner = Runner(results, jobs=jobs, progress=progress, notify=err.print)
+        _, verdict, training = evaluate_file(path, keys, method, name, runner, save, predictions)
+    out.print(terminal_verdict(verdict, out.options.ascii_only))
+    if save and training:
         out.print(f"The trained model is in {save}; `crm update` scores new rows and learns on.")
-        if method != recommended:
-            out.print(f"It is {method}. For the one that is recommended, add --method {recommended}.")
-        for note in id_notes(table.rows):
+        if method != verdict.recommended:
+            out.print(f"It is {method}. For the one that is recommended, add --method {verdict.recommended}.")
+        for note in training.notes:
             out.print(note)
 
 

@@ -1,19 +1,12 @@
 """`crm predict`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
-from crm.io.files import write_text
-
-from .table_flags import Decimal, Encoding, HeaderFlag, Sheet, TimeFormat, Timezone, flags_for_keys
+from .table_flags import Decimal, Encoding, HeaderFlag, Sheet, TimeFormat, Timezone, table_keys
 from .terminal import err
-
-if TYPE_CHECKING:
-    from crm.live.state import ModelState
 
 Model = Annotated[Path, typer.Argument(help="A saved model. One that uses a plug-in runs its code.")]
 Scores = Annotated[Path | None, typer.Option("--out", metavar="CSV", help="Write here, not to the screen.")]
@@ -39,36 +32,11 @@ def predict(
     sheet: Sheet = None,
 ) -> None:
     """Score new rows with a saved model, which stays as it is: probabilities or forecasts, as CSV."""
-    from crm.live.state import ModelState
-    from crm.live.tables import score_table
+    from crm.live.daily.scoring import score_file
 
     with table_keys(context) as keys:
-        state = ModelState.load(model)
-        check_scores(out, model, path, state)
-        scored = score_table(state, path, keys, learn)
-    if out:
-        write_text(out, scored.csv)
-    else:
+        scored = score_file(model, path, keys, learn, out)
+    if not out:
         typer.echo(scored.csv, nl=False)
     for note in scored.notes:
         err.print(note)
-
-
-@contextmanager
-def table_keys(context: typer.Context) -> Iterator[dict[str, Any]]:
-    """The table's keys that the command was given as flags. Errors in the block name the flags."""
-    from crm.datasets.table import TableSource
-
-    keys = {key: value for key, value in context.params.items() if key in TableSource.model_fields}
-    del keys["path"]
-    with flags_for_keys(keys):
-        yield {key: value for key, value in keys.items() if value not in (None, "")}
-
-
-def check_scores(out: Path | None, model: Path, path: Path, state: "ModelState") -> None:
-    """Refuse an `out` that is the `model`, the table at `path`, or its `state`'s training table."""
-    from crm.live.outputs import check_outputs
-    from crm.tables.formats.files import files_at
-
-    trained_on = [Path(state.table.path)] if state.table and state.table.path else []
-    check_outputs([model, *files_at(path), *trained_on], predictions=out)

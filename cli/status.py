@@ -58,7 +58,10 @@ def _print(found: dict[str, Any]) -> None:
         )
     end = f", up to {since['last']}" if since["last"] and since["rows"] else ""
     out.print(f"Since then: {counted(since['rows'], 'row')} in {counted(since['updates'], 'update')}{end}.")
-    out.print(f"Still open: {found['open']:,}. Expired: {found['expired']:,}.\n")
+    out.print(f"Still open: {found['open']:,}. Expired: {found['expired']:,}.")
+    reach = found["reach"]
+    start = f", to {reach['first']}" if reach["first"] else ""
+    out.print(f"A correction can reach back {counted(reach['rows'], 'row')}{start}.\n")
     table = Table("", box=None, pad_edge=False)
     for title in ("In training", "Since then"):
         table.add_column(title, justify="right")

@@ -54,3 +54,13 @@ def _as_flag(key: str, value: str | None) -> str:
     if value in ("true", "false"):
         return flag(key if value == "true" else f"no_{key}")
     return f"{flag(key)} {value}" if value else flag(key)
+
+
+@contextmanager
+def table_keys(context: typer.Context) -> Iterator[dict[str, Any]]:
+    """The table's keys that the command was given as flags. Errors in the block name the flags."""
+    from crm.tables.keys import TableKeys
+
+    keys = {key: value for key, value in context.params.items() if key in TableKeys.model_fields}
+    with flags_for_keys(keys):
+        yield {key: value for key, value in keys.items() if value not in (None, (), [])}

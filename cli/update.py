@@ -5,10 +5,8 @@ from typing import Annotated
 
 import typer
 
-from crm.io.files import write_text
-
-from .predict import Label, Model, Scores, check_scores, table_keys
-from .table_flags import Decimal, Encoding, HeaderFlag, Sheet, TimeFormat, Timezone
+from .predict import Label, Model, Scores
+from .table_flags import Decimal, Encoding, HeaderFlag, Sheet, TimeFormat, Timezone, table_keys
 from .terminal import err
 
 SUMMARY = "New rows: {new_rows:,}. Labels learned: {learned:,}. Still open: {open:,}. Expired: {expired:,}."
@@ -19,7 +17,7 @@ def update(
     model: Model,
     path: Annotated[
         Path,
-        typer.Argument(metavar="FILE", help="New rows, labels for earlier rows, or the whole table again."),
+        typer.Argument(metavar="FILE", help="New rows, labels, corrections, or the whole table again."),
     ],
     out: Scores = None,
     label: Label = None,
@@ -34,23 +32,13 @@ def update(
     sheet: Sheet = None,
 ) -> None:
     """The daily job: score a file's new rows, learn the labels that have come, and save the model."""
-    from crm.live.daily.update import update
+    from crm.live.daily.update import update_file
     from crm.live.predictions import as_csv
-    from crm.live.state import ModelState
-    from crm.live.storage import locked
 
-    with (
-        table_keys(context) as keys,
-        locked(model, lambda: err.print(f"Waiting for another update of {model}.")),
-    ):
-        state = ModelState.load(model)
-        check_scores(out, model, path, state)
-        done = update(state, path, keys)
-        scores = as_csv(done.columns)
-        if out:  # first, so that the model never moves on from rows whose scores were not written
-            write_text(out, scores)
-        if done.changed:
-            state.save(model)
+    with table_keys(context) as keys:
+        done = update_file(
+            model, path, keys, out, lambda: err.print(f"Waiting for another update of {model}.")
+        )
     err.print(SUMMARY.format(**done.counts), *done.notes, sep="\n")
     if not out:  # last, since a reader that has had enough ends the command
-        typer.echo(scores, nl=False)
+        typer.echo(as_csv(done.columns), nl=False)

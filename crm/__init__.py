@@ -10,19 +10,32 @@ from crm.errors import CrmError
 
 if TYPE_CHECKING:
     from crm.distances.plugin import History
+    from crm.evaluation import Evaluation, evaluate
     from crm.experiment.conformance import check_plugin
     from crm.experiment.frames import load_results
     from crm.live.model import OnlineModel, Prediction, Update
 
-__all__ = ["CrmError", "History", "OnlineModel", "Prediction", "Update", "check_plugin", "load_results"]
+__all__ = [
+    "CrmError",
+    "Evaluation",
+    "History",
+    "OnlineModel",
+    "Prediction",
+    "Update",
+    "check_plugin",
+    "evaluate",
+    "load_results",
+]
 
 # Imported on first use, so that `crm --help` is quick.
 _LAZY = {
+    "Evaluation": "crm.evaluation",
     "History": "crm.distances.plugin",
     "OnlineModel": "crm.live.model",
     "Prediction": "crm.live.model",
     "Update": "crm.live.model",
     "check_plugin": "crm.experiment.conformance",
+    "evaluate": "crm.evaluation",
     "load_results": "crm.experiment.frames",
 }
 

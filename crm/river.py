@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from crm.engine.targets import Loss
 from crm.features.columns import ColumnKind
 from crm.live.growing import GrowingModel
-from crm.live.inputs import is_blank
 from crm.live.model import PATIENCE, OnlineModel, Prediction
 from crm.live.questions import Questions, key_of
 from crm.streams.stream import Scale
+from crm.tables.python_rows import is_blank
 
 try:
     from river import base, compose

@@ -13,11 +13,11 @@ from crm.core.arrays import Floats
 from crm.engine.targets import HIGH, LOW, Loss
 from crm.errors import CrmError
 from crm.features.columns import LARGEST
-from crm.live.inputs import ColumnMap
 from crm.live.model import PATIENCE, OnlineModel, model_of
 from crm.live.recipe import checked
 from crm.live.state import ModelState
-from crm.streams.stream import Scale, Stream
+from crm.streams.stream import Scale
+from crm.tables.python_rows import RowReader
 
 __all__ = ["Classifier", "Regressor"]
 
@@ -44,16 +44,16 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             recipe = checked(
                 classes, self.method, self.learner, target, loss, self.scale, PATIENCE, "", self.seed
             )
-            state = ModelState(recipe, ColumnMap(None))
-        state.columns, raw = state.columns.read(x)
-        state.follow(Stream("", raw, y, state.recipe.classes, np.arange(len(y) + 1)))
+            state = ModelState(recipe, RowReader())
+        state.reader, raw = state.reader.read(x)
+        state.learn_in_order(raw, y)
         self._state, self.model_ = state, model_of(state)
         return self
 
     def _preview(self, rows: ArrayLike) -> tuple[Floats, Floats]:
         check_is_fitted(self)
         x = validate_data(self, rows, reset=False, **_NUMBERS)
-        return self._state.preview(self._state.columns.read(x)[1])
+        return self._state.preview(self._state.reader.read(x)[1])
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")

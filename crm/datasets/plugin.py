@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -48,19 +47,15 @@ class PluginSource(TableSource):
     def dataset(self, data_dir: Path, seed: int = 0) -> Dataset:
         import pandas as pd
 
+        from crm.tables.formats.frames import FRAME
+        from crm.tables.table import read_table
+
         frame = self.function.made(seed)
         if not isinstance(frame, pd.DataFrame):
             raise CrmError(f"{self.source} must return a pandas DataFrame, not {type(frame).__name__}.")
-        keys = self.model_dump(exclude={"source", "options"}, exclude_unset=True)
-        with TemporaryDirectory() as folder:
-            path = Path(folder, f"{self.title}.parquet")
-            try:
-                frame.reset_index(drop=not any(frame.index.names)).rename(columns=str).to_parquet(path)
-            except (ValueError, TypeError, NotImplementedError) as error:
-                raise CrmError(f"The frame of {self.source} is no table: {error}.") from None
-            try:
-                found = TableSource(path=path, **keys).dataset(data_dir)
-            except CrmError as error:
-                raise CrmError(str(error).replace(str(path), self.source)) from None
-        details = {**found.details, "keys": found.details["keys"] | {"path": self.source}}
-        return replace(found, description=self.source, details=details)
+        try:
+            found = self.dataset_of(read_table(frame, self, self.title), self.source)
+        except CrmError as error:
+            raise CrmError(str(error).replace(FRAME, self.source)) from None
+        keys = {key: value for key, value in found.details["keys"].items() if key in TableSource.model_fields}
+        return replace(found, details={**found.details, "keys": keys | {"path": self.source}})

@@ -1,45 +1,48 @@
 """The source `table`."""
 
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
+
+from pydantic import Field
 
 from crm.datasets.source import Dataset, StreamSource
 from crm.engine.targets import Numbers, Target
 from crm.features.columns import named
-from crm.streams.groups import Groups
-from crm.streams.labels import with_classes
-from crm.streams.stream import Stream
 from crm.tables.keys import TableKeys
 
 if TYPE_CHECKING:
-    from crm.tables.rows import LoadedTable
+    from crm.tables.table import Table
 
 
-class TableSource(TableKeys, StreamSource):
+class _File(StreamSource):
+    path: Path = Field(
+        description="A file (CSV, Parquet, Excel, JSON Lines or ARFF), or a folder or pattern of files."
+    )
+
+
+class TableSource(TableKeys, _File):
     """A file with one row per observation."""
 
     @property
     def predicts(self) -> Target:
         return Numbers(self.loss == "squared") if self.target == "number" else super().predicts
 
+    def relative_to(self, folder: Path) -> Self:
+        return self.model_copy(update={"path": (folder / self.path.expanduser()).resolve()})
+
     def open(self, data_dir: Path) -> Dataset:
-        from crm.tables.rows import read_rows
+        from crm.tables.table import read_table  # here, since checking a config needs no reader
 
-        return as_dataset(read_rows(self), self)
+        return self.dataset_of(read_table(self.path, self), self.path.name)
 
+    def dataset_of(self, table: "Table", description: str) -> Dataset:
+        """For a `table` that was read with these keys."""
+        from crm.tables.streams import stream_of
 
-def as_dataset(table: "LoadedTable", source: TableKeys) -> Dataset:
-    from crm.tables.formats.files import stem_of
-    from crm.tables.streams import as_groups, whole_stream
-
-    @cache
-    def load() -> Stream | Groups:
-        whole = with_classes(whole_stream(table, source)[0], source.classes)
-        return whole if source.group is None else as_groups(whole, source)
-
-    details = {
-        "keys": source.model_dump(mode="json", exclude_defaults=True),
-        "columns": named(table.kinds, "number") + named(table.kinds, "category"),  # those of `Stream.x`
-    }
-    return Dataset(source.path.name, {stem_of(source.path): load}, table.notes, details)
+        details = {
+            "keys": self.model_dump(mode="json", exclude_defaults=True),
+            "columns": named(table.kinds, "number") + named(table.kinds, "category"),  # those of `Stream.x`
+        }
+        load = cache(partial(stream_of, table, self))
+        return Dataset(description, {table.name: load}, table.notes, details)

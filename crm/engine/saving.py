@@ -33,8 +33,10 @@ def restore_fitting(fresh: Assembly, arrays: Mapping[str, NDArray[Any]]) -> set[
 
     Stages that are tied count together or not at all: a pool has a model for each that its router started.
     """
-    fitting = set()
-    for name, layout in fresh.layouts.items():
+    fitting = set[str]()
+    for earlier, (name, layout) in enumerate(fresh.layouts.items()):
+        if layout.experts and len(fitting) < earlier:  # its trust in them may be out of date
+            continue
         with suppress(KeyError, ValueError):
             _restore(fresh, name, arrays, unrecorded=Layout(tied_to=layout.tied_to))
             fitting.add(name)

@@ -13,7 +13,8 @@ from crm.experiment.results import StreamRecord
 from crm.experiment.units import encode, key_of, note
 from crm.learners import LEARNERS
 from crm.learners.base import Learner
-from crm.methods.base import Cost, Variant
+from crm.methods.base import Assembly, Cost, Variant
+from crm.methods.engine import Outcome
 from crm.streams.stream import Feedback
 
 
@@ -44,7 +45,7 @@ class Measured:
     columns: Mapping[str, Any]  # of its Parquet file
     totals: Sequence[Totals]  # for each of the subject's streams
     notes: Mapping[str, Any] = field(default_factory=dict)  # for that file's metadata
-    trained: Any = None  # what a job with `keep` hands back
+    trained: Any = None  # what a job with a `training` hands back
 
     def encoded(self) -> bytes:
         return encode(self.columns, {**self.notes, "result": [totals._asdict() for totals in self.totals]})
@@ -60,7 +61,7 @@ class Job(ABC):
     version: ClassVar[int]  # raise it with any change to what is computed, so that saved units are not reused
     subject: Subject
     feedback: Feedback | None
-    keep: int = 0  # if so, it runs even where its results are saved, and hands back what it trained
+    training: "Training | None" = None  # if so, it runs even where its results are saved, and hands that back
 
     @abstractmethod
     def variants(self) -> list[Variant]: ...
@@ -111,12 +112,20 @@ def reason(error: BaseException) -> str:
     return str(error) if isinstance(error, CrmError) else f"{type(error).__name__}: {error}".rstrip(": ")
 
 
-class Kept(NamedTuple):
-    """The method that a run is to hand back as it stands at the end, for saving as a model."""
+class Training(Protocol):
+    """Takes a whole stream through one engine, as a job would, and ends as a model that can be deployed."""
 
-    feedback: Feedback
+    def run(self) -> Iterator[list[Outcome]]: ...
+
+    @property
+    def assembly(self) -> Assembly: ...
+
+
+class Kept(NamedTuple):
+    """The method whose results come from a `training`, which the run then hands back."""
+
     method: Any
-    rows: int  # the last so many can still get their labels
+    training: Training
 
 
 @dataclass(frozen=True)

@@ -128,7 +128,11 @@ class Plan:
         subject, repeated = self.subjects[-1], len(self.config.seeds) > 1
         planned = PlannedJob(subject, number, job.feedback or "", job.variants(), job.keys(), [], repeated)
         for position, key in enumerate(planned.keys):
-            if key not in self.saved and not (self.force or job.keep) and (content := self.units.get(key)):
+            if (
+                key not in self.saved
+                and not (self.force or job.training)
+                and (content := self.units.get(key))
+            ):
                 self.saved[key] = totals_in(content)
             if key not in self.saved and key not in self._planned:  # grids that overlap name a result twice
                 planned.wanted.append(position)

@@ -14,6 +14,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def shown_time(time: object) -> str:
+    """A NumPy time to the second."""
+    return str(time).replace("T", " ")[: len("2024-03-01 14:30:00")]
+
+
 def listing(items: Sequence[str], most: int = 30) -> str:
     """The first `most` items, and how many follow.
 

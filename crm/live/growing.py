@@ -3,15 +3,14 @@
 import warnings
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from crm.errors import CrmError
-from crm.features.columns import LARGEST, ColumnKind
-from crm.live.inputs import as_number, is_blank, is_time, kinds_of, typed_columns
+from crm.features.columns import ColumnKind
 from crm.live.model import OnlineModel, Prediction
+from crm.tables.python_rows import RowReader, is_blank, is_time, kinds_of
 
 REMEMBERED = 2048
 
@@ -75,7 +74,7 @@ class GrowingModel:
     def admit(self, label: Any) -> None:
         """Make sure that the model can learn `label`."""
         if self._numbers:
-            as_number(label)
+            RowReader().number(label)
             return
         if label in self.classes:
             return
@@ -94,11 +93,7 @@ class GrowingModel:
         """A copy of the row, refused now if a later model with more features could not replay it."""
         row = {str(name): value for name, value in x.items() if not is_blank(value) and not is_time(value)}
         if not self._fixed_features and (new := row.keys() - self._features.keys()):
-            columns = {name: [row[name]] for name in new}
-            typed_columns(columns, kinds_of(columns))
-            for name in new:
-                if isinstance(row[name], Real) and abs(float(row[name])) > LARGEST:
-                    raise CrmError(f"{name!r} has a value that is infinite or beyond {LARGEST}.")
+            RowReader().read({name: row[name] for name in new})
         return row
 
     def _reshape(self, classes: list[Any], coming: dict[str, Any]) -> None:

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from crm.core.arrays import Floats
 from crm.engine.targets import HIGH, LOW, Loss
@@ -14,14 +15,14 @@ from crm.errors import CrmError, suggest
 from crm.features.columns import ColumnKind
 from crm.live.daily.status import status_of
 from crm.live.daily.update import update
-from crm.live.inputs import ColumnMap, group_names, is_list, seconds_of
+from crm.live.predictions import as_frame
 from crm.live.recipe import checked
+from crm.live.saving import load_state, save_state
 from crm.live.state import ModelState
 from crm.live.storage import locked
+from crm.live.tickets import expired_tickets
 from crm.streams.stream import Scale
-
-if TYPE_CHECKING:
-    import pandas as pd
+from crm.tables.python_rows import RowReader, group_names, is_list, seconds_of
 
 PATIENCE = 200_000
 
@@ -50,15 +51,16 @@ class Update(NamedTuple):
     """What `OnlineModel.update` did.
 
     Attributes:
-        predictions: For the new rows, with the columns of `crm update`'s output and a data frame's index.
+        predictions: For the new rows, and for open rows that came again with other cells. It has the columns
+            of `crm update`'s output, and a pandas data frame's index.
         new_rows: How many those are.
-        learned: The labels that were taken. Each is used once it is due.
+        learned: The labels that were taken, new or changed. Each is used once it is due.
         open: The rows that still wait for a label.
         expired: Those that this update gave up on.
         notes: Whatever else there is to say. What needs attention starts with "Warning".
     """
 
-    predictions: "pd.DataFrame"
+    predictions: pd.DataFrame
     new_rows: int
     learned: int
     open: int
@@ -107,19 +109,24 @@ class OnlineModel:
         seed: int = 0,
     ) -> None:
         recipe = checked(classes, method, learner, target, loss, scale, patience, name, seed)
-        self._state = ModelState(recipe, ColumnMap(features))
-        self.classes: list[Any] = recipe.classes or []
+        self._state = ModelState(recipe, RowReader.of(features))
+
+    @property
+    def classes(self) -> list[Any]:
+        """The labels that it knows, sorted. A table can bring more. For numbers there are none."""
+        return self._state.recipe.classes or []
 
     @property
     def features(self) -> dict[str, ColumnKind] | None:
         """The kind of each feature, once that is known."""
-        kinds = self._state.columns.kinds
+        kinds = self._state.reader.kinds
         return None if kinds is None else dict(kinds)
 
     @property
     def expired(self) -> int:
         """How many tickets have expired with labels missing."""
-        return self._state.tickets.expired
+        state = self._state
+        return state.expired + len(expired_tickets(state.rows, state.count, state.recipe.patience))
 
     def predict(self, rows: Any, time: Any = None, group: Any = None) -> Prediction:
         """Learn the labels handed in since the last call, and predict the next step.
@@ -134,13 +141,14 @@ class OnlineModel:
         Raises:
             CrmError: The rows do not fit the model, which is then unchanged.
         """
-        state, classes = self._state, self.classes
+        state = self._state
+        classes = state.recipe.classes
         if state.mid_step:
             state.check_whole()
-        columns, raw = state.columns.read(rows, time is not None or not classes)
+        reader, raw = state.reader.read(rows, time is not None or not classes)
         times = np.nan if time is None else seconds_of(time, len(raw))
         names = state.default_group() if group is None else group_names(group, len(raw))
-        state.columns = columns
+        state.reader = reader
         ticket, predictions, answers = state.step(raw, times, names)
         if classes:
             return tuple.__new__(
@@ -165,10 +173,10 @@ class OnlineModel:
             CrmError: A label is no class or came before. None of them is then taken.
         """
         state = self._state
-        waiting = state.tickets.find(ticket)
-        if waiting is None:
+        positions = state.rows_of_ticket(ticket)
+        if positions is None:
             return 0
-        size, given = len(waiting.lanes), {}
+        size, given = len(positions), {}
         if type(labels) is not list and isinstance(labels, Mapping):
             if outside := [row for row in labels if row not in range(size)]:
                 raise CrmError(f"Ticket {ticket} has the rows 0 to {size - 1}, and no row {outside[0]!r}.")
@@ -179,31 +187,26 @@ class OnlineModel:
                 raise CrmError(f"Ticket {ticket} has {size} rows, and got {len(listed)} labels.")
             pairs = enumerate(listed)
         for row, written in pairs:
-            if (label := state.recipe.label(written)) is not None:
+            if (label := state.recipe.label(written, state.reader)) is not None:
                 given[int(row)] = label
-        state.tickets.close(ticket, given)
-        for row, label in given.items():
-            state.lanes[waiting.lanes[row]].batch.append((waiting.first_row + row, label))
+        state.take_labels(ticket, positions, given)
         return len(given)
 
     def update(self, rows: Any, **keys: Any) -> Update:
         """Do what `crm update` does: predict a table's new rows, and take the labels that have come.
 
         Args:
-            rows: A pandas data frame, or a file's path. It may hold new rows, labels for earlier rows, or
-                the whole table again. A model that has seen no rows is trained on them.
+            rows: A file's path, or a pandas, Polars or Arrow table. It may hold new rows, labels or
+                corrections for earlier rows, or the whole table again. A model that has seen no rows is
+                trained on them.
             **keys: The keys of a table, such as `label`, `time`, `known_at`, `id` and `group`. The model
                 keeps those of its first table, or of `crm evaluate --save`.
 
         Raises:
             CrmError: The rows cannot be read. The model is then unchanged.
         """
-        import pandas as pd
-
-        is_path = isinstance(rows, str | PathLike)
-        done = update(self._state, Path(rows) if is_path else rows, keys)
-        index = None if is_path else rows.index[done.columns["row"] - 1]
-        return Update(pd.DataFrame(done.columns, index).infer_objects(), **done.counts, notes=done.notes)
+        done = update(self._state, rows, keys)
+        return Update(as_frame(done.columns, rows), **done.counts, notes=done.notes)
 
     def status(self) -> dict[str, Any]:
         """What `crm status --json` prints: the model's training, its record since then, and any warnings."""
@@ -215,7 +218,7 @@ class OnlineModel:
         Args:
             path: The file. An earlier model there is replaced only by a whole one, and anything else never.
         """
-        self._state.save(Path(path))
+        save_state(self._state, Path(path))
 
     @staticmethod
     def load(path: str | PathLike[str], group: str | None = None, *, plugins: bool = True) -> "OnlineModel":
@@ -230,7 +233,7 @@ class OnlineModel:
         Raises:
             CrmError: The file is missing, damaged or of a newer format, or has no such group.
         """
-        state = ModelState.load(Path(path), plugins)
+        state = load_state(Path(path), plugins)
         if group is not None and str(group) in state.groups:
             state.group = str(group)
         elif group not in (None, "", state.recipe.name):
@@ -253,5 +256,5 @@ class OnlineModel:
 def model_of(state: ModelState) -> OnlineModel:
     """The model that has this `state`."""
     model = object.__new__(OnlineModel)
-    model._state, model.classes = state, state.recipe.classes or []
+    model._state = state
     return model

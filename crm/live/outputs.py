@@ -8,6 +8,7 @@ from pathlib import Path
 from crm.errors import CrmError
 from crm.io.files import OPEN_FILES
 from crm.live.storage import check_replaceable, is_model
+from crm.tables.formats.files import files_at
 
 PREDICTIONS = re.compile(rb"row,(id,)?(group,)?prediction\b")
 
@@ -37,6 +38,11 @@ def check_outputs(inputs: Sequence[Path], model: Path | None = None, predictions
                 f"Writing {predictions} would overwrite a file that holds no predictions. "
                 "Name another file, or remove that one."
             )
+
+
+def check_scores(out: Path | None, model: Path, table: Path, trained_on: str | None) -> None:
+    """Refuse an `out` that is the `model`, the `table` to be scored, or the file that it was `trained_on`."""
+    check_outputs([model, *files_at(table), *([Path(trained_on)] if trained_on else [])], predictions=out)
 
 
 def _is_replaced(path: Path) -> bool:

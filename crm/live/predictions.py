@@ -6,19 +6,20 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from crm.core.arrays import Floats
+from crm.core.arrays import Floats, Ints
 from crm.engine.targets import HIGH, LOW
 from crm.experiment.summary import as_text
-from crm.tables.rows import Observations
 
 Cells = dict[str, NDArray[Any]]
 
 
 def prediction_columns(
-    rows: Observations,
-    groups: Sequence[str],
+    lines: Ints,
+    ids: NDArray[np.object_] | None,
+    groups: NDArray[np.object_] | None,
     classes: Sequence[Any] | None,
     predictions: Floats,
     answers: Floats,
@@ -26,24 +27,28 @@ def prediction_columns(
     """The columns of the output, in the order of the file.
 
     Args:
-        rows: Those that were predicted.
-        groups: The names of the table's groups, if it has any.
+        lines: The position of each predicted row in its file.
+        ids: The rows' ids, if the table has any.
+        groups: The names of their groups, likewise.
         classes: The model's, or None for numbers.
         predictions: For each row, a position among the classes or a number.
         answers: For each row, its probabilities or its interval.
     """
-    columns: Cells = {"row": rows.positions + 1}
-    if rows.ids is not None:
-        columns["id"] = rows.ids
-    if groups:
-        columns["group"] = np.array(groups, object)[rows.groups]
+    named = {"row": lines + 1, "id": ids, "group": groups}
+    columns: Cells = {name: values for name, values in named.items() if values is not None}
     if classes is None:
         columns |= {"prediction": predictions, "low": answers[:, LOW], "high": answers[:, HIGH]}
     else:
         columns["prediction"] = np.array(classes, object)[predictions.astype(np.int64)]
         columns |= {f"p_{label}": answers[:, at] for at, label in enumerate(classes)}
-    order = rows.positions.argsort()
+    order = lines.argsort()
     return {name: values[order] for name, values in columns.items()}
+
+
+def as_frame(columns: Cells, data: Any) -> pd.DataFrame:
+    """The `columns` of predictions for some rows of `data`, with their index if that is a pandas frame."""
+    index = data.index[columns["row"] - 1] if isinstance(data, pd.DataFrame) else None
+    return pd.DataFrame(columns, index).infer_objects()
 
 
 def as_csv(columns: Mapping[str, NDArray[Any]]) -> str:

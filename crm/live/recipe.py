@@ -20,11 +20,12 @@ from crm.experiment.interest import Interest
 from crm.features.columns import LARGEST, ColumnKind, widths
 from crm.learners.base import Learner
 from crm.learners.plugin import Plugin, pickled
-from crm.live.inputs import as_number, is_blank, is_list
 from crm.methods.base import Method, Setting, seed_of
 from crm.methods.engine import Engine
 from crm.methods.selection import Grid
-from crm.streams.stream import Scale
+from crm.streams.labels import position_among, widened
+from crm.streams.stream import Label, Scale
+from crm.tables.python_rows import RowReader, is_blank, is_list
 
 # Classes that JSON has no type for are saved as {type: text}.
 _SPELLED: dict[type, Any] = {datetime: datetime.fromisoformat, date: date.fromisoformat, Decimal: Decimal}
@@ -32,7 +33,7 @@ _SPELLED: dict[type, Any] = {datetime: datetime.fromisoformat, date: date.fromis
 
 @dataclass(frozen=True)
 class Recipe:
-    classes: list[Any] | None  # None for numbers
+    first_classes: list[Any] | None  # those that it was made with, or None for numbers
     loss: Loss
     method: Method
     learner: Learner
@@ -41,6 +42,22 @@ class Recipe:
     name: str
     seed: Sequence[int]  # the config's, and a hash of the name
     interest: Interest = Interest()  # noqa: RUF009
+    later_classes: tuple[
+        Label, ...
+    ] = ()  # those that a table has brought since, in the order of their coming
+
+    @cached_property
+    def classes(self) -> list[Any] | None:
+        return self.first_classes and widened(self.first_classes, self.later_classes)
+
+    def with_later_classes(self, later: Sequence[Label]) -> "Recipe":
+        """With these in place of its own later classes."""
+        recipe, (positive, threshold) = replace(self, later_classes=tuple(later)), self.interest
+        if positive is None or self.classes is None:
+            return recipe
+        return replace(
+            recipe, interest=Interest(position_among(recipe.classes, self.classes[positive]), threshold)
+        )
 
     @cached_property
     def target(self) -> Target:
@@ -56,7 +73,7 @@ class Recipe:
         shape = Shape(*widths(kinds), self.target)
         return Engine(self.method, Setting(shape, [self.learner], seed, self.scale, endless=True))
 
-    def label(self, given: Any) -> float | None:
+    def label(self, given: Any, reader: RowReader) -> float | None:
         """A label that was `given`, as the engine takes it, or None for a blank."""
         if type(given) in (str, int, bool) and given in self._positions:
             return self._positions[given]
@@ -65,7 +82,7 @@ class Recipe:
         if is_blank(given):
             return None
         if self.classes is None:
-            return as_number(given)
+            return reader.number(given)
         if isinstance(given, bool | np.bool_) and isinstance(self.classes[0], str):
             given = str(given).lower()  # as a table's reader spells it
         if is_list(given) or given not in self.classes:
@@ -78,9 +95,11 @@ class Recipe:
         header = {
             key: getattr(self, key) for key in ("loss", "scale", "patience", "name", "seed", "interest")
         } | {
-            "classes": self.classes and [_spelled(label) for label in self.classes],
+            "classes": self.first_classes and [_in_json(label) for label in self.first_classes],
+            "later_classes": self.later_classes,
             "method": as_written(self.method),
             "learner": self.learner.name if plugin else as_written(self.learner),
+            "method_version": self.method.version,
         }
         return header, {"options/pickle": pickled(self.learner.params)} if plugin else {}
 
@@ -103,7 +122,8 @@ class Recipe:
             raise CrmError(
                 f"The model needs code that is not installed here: {str(error).partition(': ')[2]}"
             ) from None
-        return replace(recipe, seed=tuple(header["seed"]), interest=Interest(*header.get("interest", ())))
+        interest, later = Interest(*header["interest"]), tuple(header["later_classes"])
+        return replace(recipe, seed=tuple(header["seed"]), interest=interest, later_classes=later)
 
 
 def checked(
@@ -154,7 +174,7 @@ def _sorted_classes(classes: Iterable[Any]) -> list[Any]:
     return found
 
 
-def _spelled(label: Any) -> Any:
+def _in_json(label: Any) -> Any:
     if isinstance(label, str | int | float):
         return label
     for kind in _SPELLED:

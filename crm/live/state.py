@@ -1,56 +1,122 @@
-"""All that a live model is. `OnlineModel`, the adapters and the commands for tables each drive one."""
+"""All that a live model is: its engines, the rows that it holds, and the checkpoints between them."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from crm.core.arrays import Floats, Ints
-from crm.engine.state import Arrays
+from crm.core.arrays import Floats, Ints, edges_of
 from crm.errors import CrmError, suggest
-from crm.live.daily.journal import Journal
-from crm.live.inputs import ColumnMap
-from crm.live.lane import Lane, Step
+from crm.features.columns import widths
+from crm.live.checkpoints import Checkpoint
+from crm.live.daily.memory import TableMemory
+from crm.live.lane import UNSTARTED, Lane
 from crm.live.recipe import Recipe
-from crm.live.storage import damaged, read_model, write_model
-from crm.live.tickets import Tickets
-from crm.migrations.format2_arrays import upgraded
-from crm.streams.stream import Stream
-from crm.tables.streams import members_of
+from crm.live.rows import EXAMPLE, NOT_DUE, TABLE, TICKET, Mask, Rows
+from crm.live.tickets import expired_tickets, open_tickets
+from crm.methods import Auto
+from crm.methods.engine import Outcome
+from crm.streams.stream import seconds
+from crm.tables.python_rows import RowReader
 
+HELD_CELLS = 1 << 24  # of the rows that are held only in case they are wanted again
+SPARE_ROWS = 1024  # at least so many come between two sweeps of the held rows
 
-@dataclass
-class TableMemory:
-    """How the model's table is read, and how far the model has come in it."""
-
-    keys: dict[str, Any]  # of `source: table`
-    habits: dict[str, str]  # how it spells numbers and times
-    ends: dict[str, str]  # the start of each group's last step
-    path: str | None = None  # of the file that it was trained on
+Piece = tuple[Ints, list[Outcome]]  # some positions among the held rows, and each variant's outcome there
 
 
 class ModelState:
-    """Rows are numbered in the order in which they were predicted, and groups as they appeared."""
+    """`OnlineModel`, the adapters and the daily job each drive one."""
 
-    def __init__(self, recipe: Recipe, columns: ColumnMap) -> None:
-        self.recipe, self.columns, self.tickets = recipe, columns, Tickets(recipe.patience)
-        self.shares = recipe.method.shares_groups
-        self.groups: dict[str, int] = {}
-        self.lanes: list[Lane] = []
+    def __init__(self, recipe: Recipe, reader: RowReader) -> None:
+        self.recipe, self.shares = recipe, recipe.method.shares_groups
+        self.start_again(reader)
+
+    def start_again(self, reader: RowReader) -> None:
+        """Become a model that has seen no rows, and reads them with this `reader`."""
+        self.reader = reader
+        self.groups: dict[str, int] = {}  # numbered as they appear
         self.group = ""  # of rows that name none
+        self.lanes: list[Lane] = []
+        self.steps = self.count = 0  # the steps and rows that it has predicted
+        self.checkpoints: list[Checkpoint] = []  # oldest first; the engines themselves are the newest
         self.table: TableMemory | None = None
-        self.journal: Journal | None = None  # of the table's rows
+        self.expired, self.last_expired = 0, -1  # of the tickets that have been swept
         self.mid_step = False  # stays true if a plug-in or an interrupt cuts a step short
-        self._next_sweep = 1  # the `tickets.open_row` at which the engines next drop the expired rows
+        self.hold(self.blank_rows(0))
 
-    def check_whole(self) -> None:
-        """Refuse to go on from the middle of a step."""
-        if self.mid_step:
-            raise CrmError("An earlier step failed halfway, so this model cannot go on. Load a saved one.")
+    # The held rows
+
+    @property
+    def rows(self) -> Rows:
+        return self._store[: self._size]
+
+    def blank_rows(self, size: int) -> Rows:
+        classes = self.recipe.classes
+        return Rows.blank(size, sum(widths(self.reader.kinds or {})), (classes and len(classes)) or None)
+
+    def hold(self, rows: Rows, spare: int = 0) -> None:
+        """Hold these rows in place of the earlier ones, with room for so many more."""
+        self._store, self._size = rows + self.blank_rows(spare) if spare else rows, len(rows)
+        self._latest_ticket = (-1, 0, 0)  # and where its rows start and stop
+        self._indexed = False  # whether the lanes' batches and `_not_due` follow from these rows
+
+    def lanes_of(self, rows: Rows) -> Ints:
+        return np.zeros_like(rows.group) if self.shares else rows.group
+
+    def learned(self, rows: Rows) -> Mask:
+        """Which of these rows' labels the engines have learned."""
+        last_steps = np.array([lane.last_step for lane in self.lanes], np.int64)
+        return np.asarray(rows.due <= last_steps[self.lanes_of(rows)])
+
+    def sweep(self) -> int:
+        """Let tickets expire, and drop the rows that are out of reach. Returns the table's open ones."""
+        rows = self.rows
+        if len(expired := expired_tickets(rows, self.count, self.recipe.patience)):
+            self.expired, self.last_expired = self.expired + len(expired), int(expired[-1])
+            own = (rows.origin == TICKET) & np.isin(rows.step, expired)
+            rows.origin[own] = EXAMPLE
+            rows.noted[own & ~rows.labelled] = False
+        self._drop_notes()
+        first_step = self.first_step_to_hold(rows)
+        older = [one for one in self.checkpoints if one.step <= first_step]
+        if not (rows.origin[rows.position_of(first_step) :] == TABLE).any():
+            self.checkpoints = []
+        elif older:
+            self.checkpoints, first_step = self.checkpoints[len(older) - 1 :], older[-1].step
+        kept = (rows.step >= first_step) | rows.noted | np.isin(rows.step, open_tickets(rows))
+        if self.checkpoints:
+            kept |= self.checkpoints[0].can_learn(rows)
+        if kept.all():
+            return 0
+        self.hold(rows[kept])
+        return self.table.forget(rows[~kept], self.recipe.target) if self.table else 0
+
+    def first_step_to_hold(self, rows: Rows) -> int:
+        """Closed rows serve a table's corrections, and `auto` when a later release changes it."""
+        most = min(self.recipe.patience, HELD_CELLS // (rows.x.shape[1] + rows.answers.shape[1]))
+        if self.table:
+            first = self.table.first_within_reach(rows, most)
+        else:
+            first = max(0, len(rows) - most) if isinstance(self.recipe.method, Auto) else len(rows)
+        return int(rows.step[first]) if first < len(rows) else self.steps
+
+    def _drop_notes(self) -> None:
+        rows = self.rows
+        rows.noted &= ~self.learned(rows)
+        noted = np.flatnonzero(rows.noted[: rows.position_of(self.steps)])
+        for lane, own in zip(self.lanes, self._by_lane(noted), strict=True):
+            lane.engine.keep_open(rows.number[own])
+
+    def _by_lane(self, positions: Ints) -> list[Ints]:
+        if not self.lanes:
+            return []
+        lanes = np.zeros_like(positions) if self.shares else self._store.group[positions]
+        edges = edges_of(np.bincount(lanes, minlength=len(self.lanes)))
+        return np.split(positions[np.argsort(lanes, kind="stable")], edges[1:-1])
+
+    # Groups and engines
 
     def default_group(self) -> str:
         """The group of rows that name none."""
@@ -64,125 +130,189 @@ class ModelState:
         """The number of `group`. A new one gets a lane of its own, unless the method shares one."""
         if group not in self.groups:
             if not (self.shares and self.lanes):
-                engine = self.recipe.engine(self.columns.kinds or {}, "" if self.shares else group)
+                engine = self.recipe.engine(self.reader.kinds or {}, "" if self.shares else group)
                 self.lanes.append(Lane(engine))
             self.groups[group] = len(self.groups)
         return self.groups[group]
 
-    def groups_of(self, stream: Stream) -> Ints:
-        """The number of the group of each row of `stream`."""
-        numbers = np.array([self.number(name) for name in stream.group_names or [self.default_group()]])
-        return numbers[np.zeros(len(stream.y), np.int64) if stream.groups is None else stream.groups]
+    def checkpoint(self) -> Checkpoint:
+        """A copy of the engines as they stand."""
+        self._drop_notes()
+        rows = self.rows[: self.rows.position_of(self.steps)]
+        arrays = {
+            f"{at}/{name}": np.array(array)
+            for at, lane in enumerate(self.lanes)
+            if lane.last_step != UNSTARTED
+            for name, array in lane.engine.arrays().items()
+        }
+        groups = len(self.groups)
+        if len(rows) < self._size:  # in mid-replay, some groups may be still to come
+            groups = max(self.checkpoints[0].groups, int(rows.group.max(initial=-1)) + 1)
+        last_steps = np.array([lane.last_step for lane in self.lanes], np.int64)
+        return Checkpoint(self.steps, groups, last_steps, rows.number[rows.noted], arrays)
 
-    def step(self, raw: Any, times: Any, names: str | Sequence[str]) -> tuple[int, Floats, Floats]:
-        """Predict the rows `raw` as the next step. They have one of `times` and of `names`, or one each.
+    def go_back(self, checkpoint: Checkpoint, groups: Sequence[str]) -> None:
+        """Make the engines what they were at a `checkpoint`. Its own groups are the first of these."""
+        self.groups, self.lanes, self.steps = {}, [], checkpoint.step
+        for name in groups:
+            self.number(name)
+        for at, arrays in checkpoint.engines().items():
+            self.lanes[at].engine.restore(arrays)
+            self.lanes[at].last_step = int(checkpoint.last_steps[at])
+        self.rows.noted[:] = np.isin(self.rows.number, checkpoint.noted)
+
+    def check_whole(self) -> None:
+        """Refuse to go on from the middle of a step."""
+        if self.mid_step:
+            raise CrmError("An earlier step failed halfway, so this model cannot go on. Load a saved one.")
+
+    # Many steps at once
+
+    def advance(self, stop: int, waiting: Mask) -> Iterator[Piece]:
+        """Take the held rows up to the step `stop`, and each label when it is due.
+
+        Args:
+            stop: The first step that is not taken.
+            waiting: For each held row, whether the engines are to keep its notes though its label is not due.
+        """
+        rows, self._indexed = self.rows, False
+        new = np.arange(rows.position_of(self.steps), rows.position_of(stop))
+        rows.noted[new] = True
+        rows.noted &= waiting | (rows.due != NOT_DUE)
+        due = np.flatnonzero((rows.due < stop) & ~self.learned(rows))
+        for lane, own, labelled in zip(self.lanes, self._by_lane(new), self._by_lane(due), strict=True):
+            if len(own):
+                labelled = labelled[rows.due[labelled] <= rows.step[own[-1]]]
+                groups = rows.group[own] if self.shares else None
+                for outcomes in lane.follow(rows[own], groups, rows[labelled]):
+                    size = len(outcomes[0].predictions)
+                    yield own[:size], outcomes
+                    own = own[size:]
+        self.steps = stop
+
+    def learn_in_order(self, x: Floats, y: Any) -> None:
+        """Take each row of `x` as a step, whose label is known before the next."""
+        self.check_whole()
+        self.mid_step, group = True, self.number(self.default_group())
+        own = self._add_rows(len(x))
+        store, steps = self._store, self.steps + np.arange(len(x))
+        store.x[own], store.y[own], store.group[own], store.origin[own] = x, y, group, EXAMPLE
+        store.number[own], store.step[own], store.due[own] = self.count + np.arange(len(x)), steps, steps + 1
+        self.count += len(x)
+        for _ in self.advance(self.steps + len(x), self.rows.noted.copy()):
+            pass
+        self._index()
+        self.mid_step = False
+
+    def _add_rows(self, size: int) -> slice:
+        if self._size + size > len(self._store):
+            self.sweep()
+            rows = self.rows if self._size else self.blank_rows(0)  # the first step may set the features
+            self.hold(rows, size + max(self._size // 2, min(SPARE_ROWS, self.recipe.patience)))
+        self._size += size
+        return slice(self._size - size, self._size)
+
+    # One step at a time
+
+    def step(self, x: Any, times: Any, names: str | Sequence[str]) -> tuple[int, Floats, Floats]:
+        """Predict the rows `x` as the next step. They have one of `times` and of `names`, or one each.
 
         Returns:
             Their ticket, their predictions and their `Outcome.answers`.
         """
-        tickets, size, self.mid_step = self.tickets, len(raw), True
+        size, ticket, first, self.mid_step = len(x), self.steps, self.count, True
         groups: Any = self.number(names) if isinstance(names, str) else [self.number(name) for name in names]
-        first = tickets.rows
-        if self.shares or isinstance(groups, int):
-            at, own = (0, groups) if self.shares else (groups, 0)
-            ticket, lane = tickets.issue([at] * size), self.lanes[at]
-            block = lane.next_block(raw, range(first, first + size), times, own)
-            predictions, answers = lane.engine.answer(block)
+        own = self._add_rows(size)
+        if not self._indexed:
+            self._index()
+        if len(self._not_due):
+            self._release(np.min(times))
+        numbers, store = range(first, first + size), self._store
+        if type(x) is list and type(times) is float:  # one row, for which slices would cost too much
+            at = own.start
+            store.number[at], store.step[at], store.x[at], store.group[at] = first, ticket, x[0], groups
+            if times == times:
+                store.time[at] = round(times * 1e6)
         else:
-            ticket, times = tickets.issue(groups), np.broadcast_to(times, size)
-            predictions, answers = np.empty(size), np.empty((size, self.recipe.target.scores))
-            for at in dict.fromkeys(groups):
-                rows, lane = np.flatnonzero(np.equal(groups, at)), self.lanes[at]
-                block = lane.next_block(raw[rows], (first + rows).tolist(), times[rows], 0)
-                predictions[rows], answers[rows] = lane.engine.answer(block)
-        if tickets.open_row >= self._next_sweep:
-            self._drop_expired()
+            store.number[own], store.step[own], store.x[own], store.group[own] = numbers, ticket, x, groups
+            store.time[own] = np.round(np.multiply(times, 1e6)).astype("M8[us]")
+        self.steps, self.count, self._latest_ticket = ticket + 1, first + size, (ticket, own.start, own.stop)
+        if self.shares or isinstance(groups, int):
+            lane, in_engine = (self.lanes[0], groups) if self.shares else (self.lanes[groups], 0)
+            predictions, answers = lane.engine.answer(lane.next_block(ticket, x, numbers, times, in_engine))
+        else:
+            predictions, answers = self._step_of_each_group(self._store[own])
         self.mid_step = False
         return ticket, self.recipe.interest.decide(predictions, answers), answers
 
-    def preview(self, raw: Floats) -> tuple[Floats, Floats]:
-        """The prediction and answers for each row of `raw`, if it alone came next. It changes nothing."""
+    def _step_of_each_group(self, rows: Rows) -> tuple[Floats, Floats]:
+        predictions, answers = np.empty(len(rows)), np.empty(rows.answers.shape)
+        for group in np.unique(rows.group):
+            own, lane = rows.group == group, self.lanes[group]
+            block = lane.next_block(
+                int(rows.step[0]), rows.x[own], rows.number[own].tolist(), seconds(rows.time[own]), 0
+            )
+            predictions[own], answers[own] = lane.engine.answer(block)
+        return predictions, answers
+
+    def preview(self, x: Floats) -> tuple[Floats, Floats]:
+        """The prediction and answers for each row of `x`, if it alone came next. It changes nothing."""
         self.check_whole()
-        lane, first = deepcopy(self.lanes[0]), self.tickets.rows
-        block = lane.next_block(raw, range(first, first + len(raw)), np.nan, 0)
+        if not self._indexed:
+            self._index()
+        lane = deepcopy(self.lanes[0])
+        block = lane.next_block(self.steps, x, range(self.count, self.count + len(x)), np.nan, 0)
         predictions, answers = lane.engine.answer(block, alone=True)
         return self.recipe.interest.decide(predictions, answers), answers
 
-    def follow(self, stream: Stream, step: Step = None) -> tuple[Floats, Floats]:
-        """Take a whole stream as the next steps, and give its rows' predictions and answers.
+    def rows_of_ticket(self, ticket: int) -> range | None:
+        """Their positions, or None if the ticket has expired."""
+        if not isinstance(ticket, (int, np.integer)) or not 0 <= ticket < self.steps:
+            raise CrmError(f"This model gave out no ticket {ticket!r}.")
+        latest, start, stop = self._latest_ticket
+        store = self._store
+        if ticket != latest:
+            start, stop = store.step[: self._size].searchsorted((ticket, ticket + 1)).tolist()
+            while start < stop and store.origin[start] != TICKET:
+                start += 1
+            while start < stop and store.origin[stop - 1] != TICKET:
+                stop -= 1
+        if NOT_DUE in store.due[start:stop].tolist():
+            return None if self.count - store.number[stop - 1] > self.recipe.patience else range(start, stop)
+        rows = self.rows
+        gone = [expired_tickets(rows, self.count, self.recipe.patience), rows.step[rows.origin == TABLE]]
+        if ticket <= np.concatenate(gone).max(initial=self.last_expired):
+            return None
+        raise CrmError(f"All labels of ticket {ticket} were handed in before.")
 
-        Args:
-            stream: With this model's classes. A label is due by its `known_at`, or else a step later.
-            step: The key by which its steps were cut.
-        """
-        self.check_whole()
-        groups, numbers = self.groups_of(stream), self.tickets.rows + np.arange(len(stream.y))
-        parts: list[tuple[int, Stream, Ints]] = [(groups[0], stream, np.arange(len(numbers)))]
-        if self.shares:
-            parts = [(0, replace(stream, groups=groups), parts[0][2])]
-        elif stream.group_names:
-            parts = [(self.groups[name], *member) for name, member in members_of(stream, step).items()]
-        predictions, answers = np.empty(len(numbers)), np.empty((len(numbers), self.recipe.target.scores))
-        self.mid_step = True
-        self.tickets.skip(stream.steps, len(numbers))
-        for lane, member, rows in parts:
-            outcome = self.lanes[lane].follow(member, numbers[rows], step, self.tickets.open_row)
-            predictions[rows], answers[rows] = outcome.predictions, outcome.answers
-        self._drop_expired()
-        self.mid_step = False
-        return self.recipe.interest.decide(predictions, answers), answers
+    def take_labels(self, ticket: int, positions: range, labels: Mapping[int, float]) -> None:
+        """Take the `labels` of some rows of a `ticket`, for the next step: all, or after an error none."""
+        store = self._store
+        for row in labels:
+            if store.due[positions[row]] != NOT_DUE:
+                raise CrmError(f"Row {row} of ticket {ticket} got its label before.")
+        for row, label in labels.items():
+            at = positions[row]
+            store.y[at], store.due[at] = label, self.steps
+            if self._indexed:
+                self.lanes[0 if self.shares else store.group[at]].batch.append((store.number[at], label))
 
-    def hold(self, groups: Ints, rows: Ints, labels: Floats, due: Floats) -> None:
-        """Take the `labels` of earlier `rows` of these `groups`, each for when it is `due`."""
-        lanes = np.zeros_like(groups) if self.shares else groups
-        for lane in np.unique(lanes):
-            own = lanes == lane
-            self.lanes[lane].hold(rows[own], labels[own], due[own])
+    def _index(self) -> None:
+        """Find the labels that wait to be learned, so that a single step need not look through all rows."""
+        rows = self.rows
+        waiting = rows.noted & rows.labelled & ~self.learned(rows)
+        due = np.flatnonzero(waiting & (rows.due != NOT_DUE))
+        for lane, own in zip(self.lanes, self._by_lane(due), strict=True):
+            lane.batch = list(zip(rows.number[own].tolist(), rows.y[own].tolist(), strict=True))
+        self._not_due = np.flatnonzero(waiting & (rows.due == NOT_DUE))  # a table's, which go by the time
+        self._not_due_until = np.zeros(0)
+        if self.table:
+            self._not_due = self._not_due[~self.table.is_open(rows[self._not_due])]
+            self._not_due_until = seconds(self.table.label_times(rows[self._not_due]))
+        self._indexed = True
 
-    def _drop_expired(self) -> None:
-        """It costs as much as there are open rows, so steps wait until a share of those have expired."""
-        tickets = self.tickets
-        self._next_sweep = tickets.open_row + max(tickets.patience // 8, 32)
-        if tickets.open_row:
-            labelled = [lane.labelled_rows() for lane in self.lanes]
-            rows = np.sort(np.concatenate([np.arange(tickets.open_row, tickets.rows), *labelled]))
-            for lane in self.lanes:
-                lane.engine.keep_open(rows)
-
-    def save(self, path: Path) -> None:
-        """Write all of it to `path`."""
-        self.check_whole()
-        self._drop_expired()
-        model, arrays = self.recipe.saved()
-        model |= {"features": self.columns.written, "groups": list(self.groups), "group": self.group}
-        model["left_out"] = self.columns.left_out
-        arrays |= self.tickets.arrays("tickets")
-        for at, lane in enumerate(self.lanes):
-            arrays |= lane.arrays(f"lane {at}")
-        header = {"model": model, "table": self.table and vars(self.table)}
-        if self.journal:
-            header["journal"], own = self.journal.saved()
-            arrays |= own
-        write_model(path, header, arrays)
-
-    @staticmethod
-    def load(path: Path, plugins: bool = True) -> "ModelState":
-        """Read the model at `path`. Without `plugins`, one that would run a plug-in is refused."""
-        header, arrays = read_model(path, plugins)
-        with damaged(path):
-            model = header["model"]
-            columns = ColumnMap(model["features"], model.get("left_out"))
-            state = ModelState(Recipe.restored(model, arrays, plugins), columns)
-            state.table, state.group = header["table"] and TableMemory(**header["table"]), model["group"]
-            state.tickets.restore(arrays, "tickets")
-            for name in model["groups"]:
-                state.number(name)
-            parts = defaultdict[str, Arrays](dict)
-            for name, array in arrays.items():
-                part, _, rest = name.partition("/")
-                parts[part][rest] = array
-            for at, lane in enumerate(state.lanes):
-                lane.restore(upgraded(parts[f"lane {at}"], model["method"], model["learner"]))
-            if "journal" in header:
-                state.journal = Journal.restored(header["journal"], arrays, state.recipe.target)
-        return state
+    def _release(self, time: float) -> None:
+        """Make a table's labels due that are known by this `time`. Without a time, all are."""
+        if (now := self._not_due[~(self._not_due_until > time)]).size:
+            self._store.due[now] = self.steps
+            self._index()

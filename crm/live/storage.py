@@ -1,4 +1,4 @@
-"""A saved model's file: a zip archive of a JSON header and named arrays. `docs/live.md` describes it."""
+"""A saved model's file: a zip archive of a JSON header and bundles of named arrays."""
 
 import io
 import json
@@ -11,14 +11,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from crm.engine.state import Arrays
 from crm.errors import CrmError
 from crm.io.files import exclusive, replacing
 from crm.io.messages import quiet
 
-FORMAT = 2
+FORMAT = 3
 HEADER = "crm-model.json"
+BUNDLE = ".npz.zst"
 
 
 def is_model(path: Path) -> bool:
@@ -44,19 +46,27 @@ def locked(path: Path, when_taken: Callable[[], None] = quiet) -> Iterator[None]
         yield
 
 
-def write_model(path: Path, header: Mapping[str, Any], arrays: Arrays) -> None:
-    """Write a `header` and `arrays` to `path`. Equal models give equal files."""
+def packed(arrays: Arrays) -> bytes:
+    """A bundle: NumPy's `.npz`, compressed as a whole by Zstandard, which is much faster than zip."""
+    np.savez(content := io.BytesIO(), allow_pickle=False, **arrays)
+    return bytes(pa.compress(content.getbuffer(), "zstd", asbytes=True))
+
+
+def unpacked(bundle: bytes) -> Arrays:
+    content = pa.CompressedInputStream(pa.BufferReader(bundle), "zstd").read()
+    return dict(np.load(io.BytesIO(content), allow_pickle=False))
+
+
+def write_model(path: Path, header: Mapping[str, Any], bundles: Mapping[str, bytes]) -> None:
+    """Write a `header` and named `bundles` to `path`. Equal models give equal files."""
     text = json.dumps({"format": FORMAT, "crm": version("crm"), **header}, indent=1)
     try:
         check_replaceable(path)
         with replacing(path) as scratch, scratch.open("wb") as file:
             with zipfile.ZipFile(file, "w") as archive:
                 archive.writestr(zipfile.ZipInfo(HEADER), text, zipfile.ZIP_DEFLATED)
-                for name, array in arrays.items():
-                    np.save(content := io.BytesIO(), array, allow_pickle=False)
-                    archive.writestr(
-                        zipfile.ZipInfo(f"{name}.npy"), content.getvalue(), zipfile.ZIP_DEFLATED, 1
-                    )
+                for name, bundle in bundles.items():
+                    archive.writestr(zipfile.ZipInfo(name + BUNDLE), bundle)
             file.flush()
             if scratch.is_file():
                 os.fsync(file.fileno())  # unlike a result, what a deployed model has learned cannot be redone
@@ -64,8 +74,8 @@ def write_model(path: Path, header: Mapping[str, Any], arrays: Arrays) -> None:
         raise CrmError(f"Cannot write {path}: {getattr(error, 'strerror', None) or error}.") from None
 
 
-def read_model(path: Path, plugins: bool) -> tuple[dict[str, Any], Arrays]:
-    """The header and arrays at `path`, in today's format. `plugins` is whether format 1 may import any."""
+def read_model(path: Path, plugins: bool) -> tuple[dict[str, Any], Mapping[str, Arrays | bytes]]:
+    """The header and bundles at `path`, in today's format. `plugins` is whether format 1 may import any."""
     if not path.is_file():
         raise CrmError(f"There is no model file {path}.")
     with damaged(path), zipfile.ZipFile(path) as archive:
@@ -74,11 +84,12 @@ def read_model(path: Path, plugins: bool) -> tuple[dict[str, Any], Arrays]:
             raise CrmError(
                 f"{path} has format {header['format']}, and this crm reads up to {FORMAT}. Upgrade crm."
             )
-        names = (name for name in archive.namelist() if name != HEADER)
-        return header, {
-            name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
-            for name in names
-        }
+        members = {name: archive.read(name) for name in archive.namelist() if name != HEADER}
+        if header["format"] < FORMAT:
+            from crm.migrations.models import migrated
+
+            return migrated(header, members, plugins)
+        return header, {name.removesuffix(BUNDLE): bundle for name, bundle in members.items()}
 
 
 @contextmanager

@@ -113,6 +113,7 @@ class Engine:
         """Take what still fits of the `arrays()` of an earlier version of the method, and its count of steps.
 
         A stage fits if it has the same name, layout and shapes, and the stages that it is tied with fit too.
+        One that listens to experts fits only if all stages before it do.
         One that was saved without a layout fits only if it reads no features and no experts.
 
         Returns:

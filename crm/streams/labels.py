@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -43,6 +44,42 @@ def classes_of(codes: Ints, labels: Sequence[Label]) -> tuple[Ints, list[Label]]
     classes = sorted({labels[code] for code in present})
     positions = {label: position for position, label in enumerate(classes)}
     return _renumbered(codes, [positions.get(label, UNLABELLED) for label in labels]), classes
+
+
+def spelled(label: Any) -> Label:
+    """A class that Python code gave, as a table's reader would have it."""
+    if isinstance(label, bool):
+        return str(label).lower()
+    return label if isinstance(label, int | float) else str(label)
+
+
+def position_among(classes: Sequence[Any] | None, label: Any) -> int:
+    """Where a label is among a model's classes, however a later file spells it, or UNLABELLED.
+
+    >>> [position_among(["false", "true"], label) for label in ("TRUE", 0, "1.0", 2)]
+    [1, 0, 1, -1]
+    """
+    for meaning in (str, _value):
+        own = [meaning(spelled(one)) for one in classes or ()]
+        if meaning(spelled(label)) in own:
+            return own.index(meaning(spelled(label)))
+    return UNLABELLED
+
+
+def _value(label: Label) -> Label:
+    (value,) = typed([label])
+    return BOOLEANS.index(value) if value in BOOLEANS else value
+
+
+def widened(classes: Sequence[Any], more: Sequence[Label]) -> list[Any]:
+    """The sorted classes with more of them. As in a table, one word among numbers makes them all text.
+
+    >>> widened([0, 10], ["2"]), widened([0, 10], ["other"])
+    ([0, 2, 10], ['0', '10', 'other'])
+    """
+    if not more:
+        return list(classes)
+    return sorted(typed([*map(spelled, classes), *more]))
 
 
 def with_own_classes(stream: Stream) -> Stream:

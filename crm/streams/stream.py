@@ -70,7 +70,7 @@ class Stream:
 
     @property
     def labelled(self) -> NDArray[np.bool_]:
-        return np.asarray(~np.isnan(self.y) if self.classes is None else self.y != UNLABELLED)
+        return has_label(self.y)
 
     @cached_property
     def digest(self) -> str:
@@ -138,6 +138,11 @@ class Stream:
             return seconds(self.times)
         starts = np.full(self.steps, np.nan) if self.starts is None else seconds(self.starts)
         return np.repeat(starts, np.diff(self.edges))
+
+
+def has_label(y: NDArray[Any]) -> NDArray[np.bool_]:
+    """Which rows have one. Numbers are floats or NaN, and classes are whole positions or UNLABELLED."""
+    return np.asarray(~np.isnan(y) if y.dtype.kind == "f" else y != UNLABELLED)
 
 
 def seconds(times: Times) -> Floats:

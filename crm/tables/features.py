@@ -34,12 +34,12 @@ class Features(NamedTuple):
 
 
 def read_features(
-    numbers: NumberReader, source: TableKeys, roles: Collection[str], kinds: Mapping[str, ColumnKind] | None
+    numbers: NumberReader, keys: TableKeys, roles: Collection[str], kinds: Mapping[str, ColumnKind] | None
 ) -> Features:
-    """The columns of `kinds`, or else those that the source lists, or else all that are of use."""
+    """The columns of `kinds`, or else those that the keys list, or else all that are of use."""
     sheet, found = numbers.sheet, Features({}, {}, {}, [])
-    categories = {sheet[name].name for name in (source.categories if kinds is None else [])}
-    listed = source.features if kinds is None else list(kinds)
+    categories = {sheet[name].name for name in (keys.categories if kinds is None else [])}
+    listed = keys.features if kinds is None else list(kinds)
     for name in [name for name in sheet.columns if name not in roles] if listed is None else listed:
         column = sheet[name]
         kind = kinds[name] if kinds else "category" if column.name in categories else None
@@ -61,9 +61,7 @@ def read_features(
             remedy = "list the column in `categories`" if kinds is None else "leave the cell blank"
             numbers.check(column, np.asarray(values, float), non_numbers, remedy)
         found.kinds[name], found.values[name] = "category" if values.dtype == object else "number", values
-    if (
-        not found.kinds and kinds is None and source.target == "class"
-    ):  # a series can be forecast from its past
+    if not found.kinds and kinds is None and keys.target == "class":  # a series can be forecast from its past
         reasons = "".join(f" {name!r}: {reason}." for name, reason in found.left_out.items())
         raise CrmError(f"{sheet.name} has no column left to be a feature.{reasons}")
     return found._replace(notes=_notes(found, numbers))
@@ -84,7 +82,12 @@ def _mostly_numbers(column: Column, values: Floats, non_numbers: list[bool]) -> 
 
 def _categories(column: Column, missing: Collection[str]) -> NDArray[np.object_]:
     codes, texts = column.distinct
-    return np.array([None if text.lower() in missing else category(text) for text in texts], object)[codes]
+    return np.array([category_of(text, missing) for text in texts], object)[codes]
+
+
+def category_of(text: str, missing: Collection[str]) -> str | None:
+    """The value in a cell of a column of categories, or None if it is one of the `missing` markers."""
+    return None if text.lower() in missing else category(text)
 
 
 def _reason_from_type(column: Column) -> str | None:

@@ -1,14 +1,14 @@
-"""The keys of `source: table`."""
+"""The keys of a table: in a config, as flags, and as arguments."""
 
 import re
 from difflib import get_close_matches
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from crm.core.durations import duration, rows_or_duration
 from crm.core.options import ListOf, Options, SomeOf, as_list, one_of
+from crm.streams.labels import spelled
 from crm.streams.stream import Label
 
 
@@ -57,13 +57,10 @@ Columns = Annotated[str | list[str], BeforeValidator(_columns)]
 
 
 class TableKeys(Options):
-    """Which file to read, which column has which role, and what settles an ambiguous file."""
+    """Which column has which role, and what settles an ambiguous file."""
 
     classes: SomeOf[Label] | None = Field(
         default=None, description="The labels that can occur; by default those in the table."
-    )
-    path: Path = Field(
-        description="A file (CSV, Parquet, Excel, JSON Lines or ARFF), or a folder or pattern of files."
     )
     label: str = Field(description="The column to predict.")
     target: Annotated[Literal["class", "number"], one_of("target", ("class", "number"))] = Field(
@@ -136,6 +133,13 @@ class TableKeys(Options):
         default=10_000, gt=0, description="The most features to accept, after encoding."
     )
 
+    @field_validator("positive", "classes", mode="before")
+    @classmethod
+    def _booleans_as_in_a_file(cls, given: Any) -> Any:
+        if isinstance(given, list | tuple):
+            return [spelled(label) if isinstance(label, bool) else label for label in given]
+        return spelled(given) if isinstance(given, bool) else given
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.known_at is not None and self.delay is not None:
@@ -160,6 +164,3 @@ class TableKeys(Options):
     @property
     def knows_delays(self) -> bool:
         return self.known_at is not None or self.delay is not None
-
-    def relative_to(self, folder: Path) -> Self:
-        return self.model_copy(update={"path": (folder / self.path.expanduser()).resolve()})

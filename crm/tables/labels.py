@@ -23,24 +23,22 @@ class Labels(NamedTuple):
     notes: list[str]
 
 
-def read_labels(column: Column | None, numbers: NumberReader, source: TableKeys) -> Labels:
-    """The labels in `column`, as the source's `target` asks. Without a column, every row is unlabelled."""
-    if source.target == "number":
+def read_labels(column: Column | None, numbers: NumberReader, keys: TableKeys) -> Labels:
+    """The labels in `column`, as the key `target` asks. Without a column, every row is unlabelled."""
+    if keys.target == "number":
         return _numbers(column, numbers) if column else Labels(np.full(numbers.sheet.rows, np.nan), None, [])
-    return _classes(column, source) if column else Labels(np.full(numbers.sheet.rows, UNLABELLED), [], [])
+    return _classes(column, keys) if column else Labels(np.full(numbers.sheet.rows, UNLABELLED), [], [])
 
 
-def find_positive(source: TableKeys, classes: Sequence[Label]) -> Label | None:
+def find_positive(keys: TableKeys, classes: Sequence[Label]) -> Label | None:
     """The class that `positive` names, spelled as in `classes`."""
-    if source.positive is None:
+    if keys.positive is None:
         return None
-    classes = typed([*classes, *(source.classes or ())])
-    positive, *spelled = typed([source.positive, *classes])
+    classes = typed([*classes, *(keys.classes or ())])
+    positive, *spelled = typed([keys.positive, *classes])
     if positive not in spelled:
-        advice = suggest(str(source.positive), dict.fromkeys(map(str, classes)))
-        raise CrmError(
-            f"`positive` is {str(source.positive)!r}, which is no class of {source.label!r}. {advice}"
-        )
+        advice = suggest(str(keys.positive), dict.fromkeys(map(str, classes)))
+        raise CrmError(f"`positive` is {str(keys.positive)!r}, which is no class of {keys.label!r}. {advice}")
     return classes[spelled.index(positive)]
 
 
@@ -59,14 +57,14 @@ def _blanks(count: int) -> list[str]:
     return [f"Rows with a blank label, which are neither learned nor scored: {count:,}."] if count else []
 
 
-def _classes(column: Column, source: TableKeys) -> Labels:
+def _classes(column: Column, keys: TableKeys) -> Labels:
     codes, texts = column.distinct
-    blank = {"", *map(str.lower, source.missing)}
-    markers = {*column.sheet.markers} - {str(label).lower() for label in source.classes or ()}
-    codes_for_missing = {parse_number(text, ".") for text in source.missing} - {None}
+    blank = {"", *map(str.lower, keys.missing)}
+    markers = {*column.sheet.markers} - {str(label).lower() for label in keys.classes or ()}
+    codes_for_missing = {parse_number(text, ".") for text in keys.missing} - {None}
     blank |= {text for text in texts if codes_for_missing and parse_number(text, ".") in codes_for_missing}
     plain = [text for text in texts if text.lower() not in blank | markers]
-    mark = source.decimal or ("," if column.sheet.delimiter == ";" else ".")
+    mark = keys.decimal or ("," if column.sheet.delimiter == ";" else ".")
     if mark == "," and all(parse_number(text, mark) is not None and "." not in text for text in plain):
         texts, plain = ([text.replace(",", ".") for text in some] for some in (texts, plain))
     if all(not isinstance(label, str) or label.lower() in BOOLEANS for label in typed(plain)):
@@ -74,11 +72,11 @@ def _classes(column: Column, source: TableKeys) -> Labels:
     present = np.array([text.lower() not in blank for text in texts])
     labels = typed([text for text, there in zip(texts, present, strict=True) if there])
     y, classes = classes_of(np.where(present, present.cumsum() - 1, UNLABELLED)[codes], labels)
-    if len(classes) > source.max_classes:
+    if len(classes) > keys.max_classes:
         column.refuse(
-            (present.cumsum() > source.max_classes)[codes],
+            (present.cumsum() > keys.max_classes)[codes],
             f"is one label too many: the column has {len(classes):,} different values, and the limit is "
-            f"{source.max_classes:,}. If it is a quantity, set `target: number`. Or name another "
+            f"{keys.max_classes:,}. If it is a quantity, set `target: number`. Or name another "
             "`label`, or raise `max_classes`",
         )
     infinite = [text.lower().lstrip("+-") in ("inf", "infinity") for text in texts] & present

@@ -1,75 +1,82 @@
-"""A table's rows as streams."""
+"""A table's rows as steps, and those as streams."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from crm.core.arrays import Ints, Times, edges_of, parts_of
 from crm.core.durations import duration
-from crm.features.columns import as_matrix, named
+from crm.features.columns import named
 from crm.streams.groups import Groups
-from crm.streams.labels import with_own_classes
+from crm.streams.labels import with_classes, with_own_classes
 from crm.streams.stream import Stream, steps_by_time
-from crm.tables.formats.files import stem_of
 from crm.tables.keys import TableKeys
-from crm.tables.rows import LoadedTable, Observations
+from crm.tables.table import Table
 
 
-def whole_stream(table: LoadedTable, source: TableKeys) -> tuple[Stream, Observations]:
-    """All groups as one stream, and the table's rows in its order."""
-    rows, earliest = table.rows, None
-    if isinstance(source.step, int) and source.step > 1 and source.group is not None:
-        order, edges, earliest = _interleaved(rows.groups, source.step)
-        rows = rows.take(order)
-        starts = None if rows.times is None else rows.times[edges[:-1]]
-    else:
-        edges, starts = _steps(len(rows.y), rows.times, source.step)
-    codes, firsts, groups = np.unique(rows.groups, return_index=True, return_inverse=True)
-    stream = Stream(
-        name=stem_of(source.path),
-        x=as_matrix(rows.columns, table.kinds, len(rows.y)),
-        y=rows.y,
-        classes=rows.classes,
-        edges=edges,
-        starts=starts,
-        known_at=rows.known_at,
+class Steps(NamedTuple):
+    """How rows in time order are cut into steps."""
+
+    order: Ints  # of the rows in the steps
+    edges: Ints
+    starts: Times | None
+    earliest: Ints | None  # the first step that may see each row's label, unless that is always the next
+
+
+def cut_into_steps(times: Times | None, groups: Ints, keys: TableKeys) -> Steps:
+    """For rows in time order, with these `times` and `groups`."""
+    if isinstance(keys.step, int) and keys.step > 1 and keys.group is not None:
+        order, edges, earliest = _interleaved(groups, keys.step)
+        return Steps(order, edges, None if times is None else times[order[edges[:-1]]], earliest)
+    return Steps(np.arange(len(groups)), *_steps(len(groups), times, keys.step), None)
+
+
+def stream_of(table: Table, keys: TableKeys) -> Stream | Groups:
+    """The table's stream, or with `group` the stream of each group and of all together."""
+    steps = cut_into_steps(table.times, table.groups, keys)
+    table = table.take(steps.order)
+    whole = Stream(
+        name=table.name,
+        x=table.x,
+        y=table.y,
+        classes=table.classes,
+        edges=steps.edges,
+        starts=steps.starts,
+        known_at=table.known_at,
         categories=len(named(table.kinds, "category")),
-        scale=source.scale,
-        loss=source.loss,
-        times=None if source.step is None else rows.times,
-        earliest=earliest,
+        scale=keys.scale,
+        loss=keys.loss,
+        times=None if keys.step is None else table.times,
+        earliest=steps.earliest,
     )
-    if source.group is not None:
-        names = [table.group_names[code] for code in codes[firsts.argsort()]]
-        stream = replace(stream, groups=firsts.argsort().argsort()[groups], group_names=names)
-    return stream, rows
+    whole = with_classes(whole, keys.classes)
+    if keys.group is None:
+        return whole
+    codes, firsts, groups = np.unique(table.groups, return_index=True, return_inverse=True)
+    names = [table.group_names[code] for code in codes[firsts.argsort()]]
+    return _split(replace(whole, groups=firsts.argsort().argsort()[groups], group_names=names), keys)
 
 
-def members_of(whole: Stream, step: int | str | None) -> dict[str, tuple[Stream, Ints]]:
-    """Each group's own stream, with the classes of the whole, and its rows there."""
-    groups = np.zeros(len(whole.y), np.int64) if whole.groups is None else whole.groups
-    times = (
-        whole.times
-        if whole.times is not None or whole.starts is None
-        else whole.starts[parts_of(whole.edges)]
-    )
-    parts, found = np.split(np.argsort(groups, kind="stable"), edges_of(np.bincount(groups))[1:-1]), {}
-    for name, rows in zip(whole.group_names or [whole.name], parts, strict=True):
-        edges, starts = _steps(len(rows), None if times is None else times[rows], step)
+def _split(whole: Stream, keys: TableKeys) -> Groups:
+    """A group that has no label is no stream of its own."""
+    assert whole.groups is not None
+    times = whole.times
+    if times is None and whole.starts is not None:
+        times = whole.starts[parts_of(whole.edges)]
+    parts = np.split(np.argsort(whole.groups, kind="stable"), edges_of(np.bincount(whole.groups))[1:-1])
+    members, their_rows = [], []
+    for name, rows in sorted(zip(whole.group_names, parts, strict=True), key=lambda pair: pair[0]):
+        edges, starts = _steps(len(rows), None if times is None else times[rows], keys.step)
         arrays = {key: getattr(whole, key) for key in ("x", "y", "known_at", "times")}
         own: dict[str, Any] = {key: None if array is None else array[rows] for key, array in arrays.items()}
-        own |= {"groups": None, "group_names": (), "earliest": None}
-        found[name] = replace(whole, name=name, edges=edges, starts=starts, **own), rows
-    return dict(sorted(found.items()))
-
-
-def as_groups(whole: Stream, source: TableKeys) -> Groups:
-    labelled = [
-        (member, rows) for member, rows in members_of(whole, source.step).values() if member.labelled.any()
-    ]
-    members = [member if source.classes else with_own_classes(member) for member, _ in labelled]
-    return Groups(whole, members, [rows for _, rows in labelled])
+        member = replace(
+            whole, name=name, edges=edges, starts=starts, groups=None, group_names=(), earliest=None, **own
+        )
+        if member.labelled.any():
+            members.append(member if keys.classes else with_own_classes(member))
+            their_rows.append(rows)
+    return Groups(whole, members, their_rows)
 
 
 def _steps(rows: int, times: Times | None, step: int | str | None) -> tuple[Ints, Times | None]:

@@ -29,42 +29,46 @@ class Timeline(NamedTuple):
     times: Times | None
     known_at: Times | None
     order: Ints  # the rows from the earliest to the latest
+    backwards: bool  # whether the newest row comes first
     notes: list[str]
 
 
 def read_timeline(
-    sheet: Sheet, source: TableKeys, time: list[Column], known: list[Column], groups: Ints
+    sheet: Sheet, keys: TableKeys, time: list[Column], known: list[Column], groups: Ints
 ) -> Timeline:
     """The rows' times from the columns `time` and their labels' from `known`. Either may be empty."""
     order = np.arange(sheet.rows)
     if not time:
-        rows = counted(int(source.step or 1), "row")
-        return Timeline(None, None, order, [f"No `time`: the file's order counts, with {rows} per step."])
+        rows = counted(int(keys.step or 1), "row")
+        return Timeline(
+            None, None, order, False, [f"No `time`: the file's order counts, with {rows} per step."]
+        )
     written = read_times(time, known[:1])
     for column in time[:-1]:
         column.refuse(np.isnat(written.times) & ~column.filled, "is no time. Give the row one, or remove it")
     time[-1].refuse(np.isnat(written.times), "is no time. Give the row one, or remove it")
     notes = []
-    if _newest_first(written.times, groups):
+    backwards = _newest_first(written.times, groups)
+    if backwards:
         order = order[::-1]
         notes.append("The newest row comes first, so the file was read from the bottom up.")
     by_group = order[np.argsort(groups[order], kind="stable")]
-    if source.timezone:
-        times = _placed(source.timezone, written, by_group, groups, notes)
+    if keys.timezone:
+        times = _placed(keys.timezone, written, by_group, groups, notes)
     else:
         times = written.times
         notes += _doubts_about_zones(time[0], written, by_group, groups)
-    known_at = None if source.known_at is None else np.full_like(times, "NaT")
-    if source.delay is not None:
-        known_at = times + duration(source.delay)
+    known_at = None if keys.known_at is None else np.full_like(times, "NaT")
+    if keys.delay is not None:
+        known_at = times + duration(keys.delay)
     elif known:
-        known_at = _known_at(known, time[0], ParsedTimes(times, written.zoned), source.timezone)
+        known_at = _known_at(known, time[0], ParsedTimes(times, written.zoned), keys.timezone)
     order = order[np.argsort(times[order], kind="stable")]
     sorted_by_group = order[np.argsort(groups[order], kind="stable")]
-    zone = " UTC" if source.timezone or written.zoned.any() else ""
+    zone = " UTC" if keys.timezone or written.zoned.any() else ""
     moved = counted(int((by_group != sorted_by_group).sum()), "row")
-    summary = _summary(times[sorted_by_group], groups[sorted_by_group], source.step, zone)
-    return Timeline(times, known_at, order, [f"{summary} Sorting by time moved {moved}.", *notes])
+    summary = _summary(times[sorted_by_group], groups[sorted_by_group], keys.step, zone)
+    return Timeline(times, known_at, order, backwards, [f"{summary} Sorting by time moved {moved}.", *notes])
 
 
 def _newest_first(times: Times, groups: Ints) -> bool:

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from crm.datasets import TableSource
-from crm.tables.rows import open_sheet, read_rows
+from crm.tables.table import open_sheet, read_table, table_of
 
 
 @pytest.fixture
@@ -16,9 +16,9 @@ def table(tmp_path):
             (tmp_path / name).write_text(text, "utf-8")
         source = TableSource(**{"path": tmp_path / name, "label": "y"} | keys)
         if like is None:
-            return read_rows(source)
-        sheet = open_sheet(source, list(like.kinds))
+            return read_table(source.path, source)
+        sheet = open_sheet(source.path, source.model_copy(update={"features": list(like.kinds)}))
         sheet.habits.update(like.habits)
-        return read_rows(source, like.kinds, sheet)
+        return table_of(sheet, source, like.name, like.kinds)
 
     return read

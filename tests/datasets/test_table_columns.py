@@ -6,7 +6,8 @@ import pytest
 
 from crm.datasets import TableSource
 from crm.errors import CrmError
-from crm.tables.rows import read_rows
+from crm.tables.keys import TableKeys
+from crm.tables.table import open_sheet, read_table, table_of
 
 
 def labels(rows):
@@ -18,7 +19,8 @@ def read(tmp_path):
     def read(content, kinds=None, **keys):
         text = content if isinstance(content, str) else pd.DataFrame(content).to_csv(index=False)
         (tmp_path / "t.csv").write_text(text)
-        return read_rows(TableSource(path=tmp_path / "t.csv", label="y", **keys), kinds)
+        own = TableKeys(label="y", **keys)
+        return table_of(open_sheet(tmp_path / "t.csv", own), own, "t", kinds)
 
     return read
 
@@ -34,7 +36,7 @@ def test_kinds_and_what_is_left_out(read):
     }
     rows = read(columns)
     assert rows.kinds == {"a": "number", "on": "number", "c": "category"}
-    assert rows.groups["t"].columns["on"][:4].tolist() == [1, 0, 0, 1]
+    assert rows.by_group()["t"].columns["on"][:4].tolist() == [1, 0, 0, 1]
     assert rows.notes[:6] == [
         "Used as numbers: 'a', 'on'.",
         "Used as categories: 'c' (3 values).",
@@ -62,13 +64,13 @@ def test_kinds_and_what_is_left_out(read):
 def test_a_message_names_the_remedy_that_works(read, text, message, remedy, expected):
     with pytest.raises(CrmError, match=f"{message}.*`{next(iter(remedy))}`"):
         read(text, max_classes=2)
-    np.testing.assert_array_equal(read(text, **remedy).groups["t"].columns["a"], expected)
+    np.testing.assert_array_equal(read(text, **remedy).by_group()["t"].columns["a"], expected)
 
 
 def test_other_columns_settle_the_decimal_mark(read):
-    assert read("a;b;y\n1.234;0,5;0\n").groups["t"].columns["a"].tolist() == [1234]
-    assert read("a;b;y\n1.234;0.5;0\n").groups["t"].columns["a"].tolist() == [1.234]
-    assert read("a,y\n1.234,0\n").groups["t"].columns["a"].tolist() == [1.234]
+    assert read("a;b;y\n1.234;0,5;0\n").by_group()["t"].columns["a"].tolist() == [1234]
+    assert read("a;b;y\n1.234;0.5;0\n").by_group()["t"].columns["a"].tolist() == [1.234]
+    assert read("a,y\n1.234,0\n").by_group()["t"].columns["a"].tolist() == [1.234]
 
 
 @pytest.mark.parametrize(
@@ -85,7 +87,7 @@ def test_doubtful_times_need_a_format(read, written, time_format, expected):
     with pytest.raises(CrmError, match=f"column 't', line 2: '{written}'.*`time_format`"):
         read(f"t,a,y\n{written},1,0\n", time="t")
     rows = read(f"t,a,y\n{written},1,0\n", time="t", time_format=time_format)
-    assert rows.groups["t"].times[0] == np.datetime64(expected)
+    assert rows.by_group()["t"].times[0] == np.datetime64(expected)
 
 
 @pytest.mark.parametrize(
@@ -98,7 +100,7 @@ def test_doubtful_times_need_a_format(read, written, time_format, expected):
     ],
 )
 def test_labels(read, written, expected):
-    assert labels(read({"a": 0.5, "y": written}).rows) == expected
+    assert labels(read({"a": 0.5, "y": written})) == expected
 
 
 def test_doubtful_labels_get_a_warning(read):
@@ -118,7 +120,7 @@ def test_given_kinds_need_no_label_and_keep_positions(read):
     text = "T,C,a,extra\n2024-01-03,7,,x\n2024-01-01,8,,x\n2024-01-02,7,,x\n"
     kinds = {"a": "number", "c": "category"}
     rows = read(text, kinds, time="t", known_at="k")
-    group = rows.groups["t"]
+    group = rows.by_group()["t"]
     assert (rows.kinds, group.positions.tolist(), labels(group)) == (kinds, [1, 2, 0], [None] * 3)
     assert group.columns["c"].tolist() == ["8", "7", "7"]
     assert np.isnan(group.columns["a"]).all() and np.isnat(group.known_at).all()
@@ -150,7 +152,7 @@ def test_columns_that_give_the_label_away_get_a_warning(read, share):
 
 
 def test_occupancy_as_r_wrote_it(shared):
-    rows = read_rows(TableSource(path=shared / "streams/occupancy.txt", label="occupancy", time="date"))
+    rows = read_table(shared / "streams/occupancy.txt", TableKeys(label="occupancy", time="date"))
     assert list(rows.kinds) == ["Temperature", "Humidity", "Light", "CO2", "HumidityRatio"]
-    assert rows.groups["occupancy"].columns["Light"][:2].tolist() == [426, 429.5]
+    assert rows.by_group()["occupancy"].columns["Light"][:2].tolist() == [426, 429.5]
     assert rows.notes[-1].startswith("Warning: 'Light' all but gives the label away")

@@ -21,14 +21,12 @@ def lines(*rows):
 
 
 def check(read, a="a", b="b"):
-    assert {name: values.tolist() for name, values in read.rows.columns.items()} == {
+    assert {name: values.tolist() for name, values in read.columns.items()} == {
         a: [1.5, 2.5, -3],
         b: [70, 90, 80],
     }
-    assert [read.rows.classes[y] for y in read.rows.y] == ["on", "off", "on"]
-    assert read.rows.times.astype("M8[h]").astype(str).tolist() == [
-        f"2024-05-13T1{hour}" for hour in range(3)
-    ]
+    assert [read.classes[y] for y in read.y] == ["on", "off", "on"]
+    assert read.times.astype("M8[h]").astype(str).tolist() == [f"2024-05-13T1{hour}" for hour in range(3)]
 
 
 LOGGER = '"TOA5","Mast","CR1000","7","Std.32","CPU:mast.CR1","42","Hour"'
@@ -51,7 +49,7 @@ def test_a_header_of_several_rows(table, name):
     check(read)
     assert read.notes[0].startswith("The header has")
     one_row = table(lines(*HEADERS[name], ROWS[0]), like=read, time="t")
-    assert one_row.rows.columns["b"].tolist() == [70]
+    assert one_row.columns["b"].tolist() == [70]
 
 
 def test_names_that_are_the_same_are_told_apart_by_the_next_row(table):
@@ -94,7 +92,7 @@ def test_no_header(table, above):
 
 def test_without_a_header_the_first_column_is_a_feature_and_a_sparse_row_is_data(table):
     read = table("0.5,,,\n1.5,,2,x\n2.5,,3,y\n", label="column 4", header=False)
-    assert {name: len(values) for name, values in read.rows.columns.items()} == {"column 1": 3, "column 3": 3}
+    assert {name: len(values) for name, values in read.columns.items()} == {"column 1": 3, "column 3": 3}
 
 
 @pytest.mark.parametrize(
@@ -113,7 +111,7 @@ def test_a_first_row_of_data_is_not_spent_as_names(table, text, label):
 
 
 def test_numbers_can_be_names(table):
-    assert table("0,1\n0,1\n1,0\n0,1\n", label="1").rows.y.tolist() == [1, 0, 1]
+    assert table("0,1\n0,1\n1,0\n0,1\n", label="1").y.tolist() == [1, 0, 1]
     rows = "0.5,7,1\n0.25,8,2\n"
     assert "Warning" not in " ".join(
         table("0,1,2\n" + rows, label="2").notes + table("400,410,y\n" + rows).notes
@@ -127,13 +125,13 @@ def test_semicolons_dotted_times_and_a_marker(table):
     rows[3:5] = [f"13/03/2004;0{n}.00.00;-200,0;-200;1;;" for n in (3, 4)]
     text = lines("Date;Time;CO(GT);PT08.S1(CO);y;;", *rows, ";;;;;;", ";;;;;;")
     read = table(text, time=["Date", "Time"])
-    assert np.diff(read.rows.times).tolist() == [np.timedelta64(1, "h")] * 29
+    assert np.diff(read.times).tolist() == [np.timedelta64(1, "h")] * 29
     assert (
         "Warning: -200 repeats far outside the other values of 'CO(GT)', 'PT08.S1(CO)'. If it stands for no "
         "value, list it in `missing` (--missing=-200)." in read.notes
     )
     mended = table(time=["Date", "Time"], missing="-200")
-    np.testing.assert_array_equal(mended.rows.columns["CO(GT)"][2:6], [2.5, np.nan, np.nan, 5.5])
+    np.testing.assert_array_equal(mended.columns["CO(GT)"][2:6], [2.5, np.nan, np.nan, 5.5])
     assert "repeats far" not in " ".join(mended.notes)
 
 
@@ -170,7 +168,7 @@ def test_which_values_look_like_markers(table, usual, extra, warned):
     ],
 )
 def test_one_unit_throughout_makes_numbers(table, written, expected):
-    np.testing.assert_array_equal(table({"a": written, "y": 1}).rows.columns["a"], expected)
+    np.testing.assert_array_equal(table({"a": written, "y": 1}).columns["a"], expected)
 
 
 def test_a_word_among_many_numbers_with_a_unit_is_named(table):
@@ -182,7 +180,7 @@ def test_a_later_file_may_drop_the_unit_and_may_not_change_it(table):
     first = table({"a": ["21,5 °C"], "b": 1.5, "y": 1}, decimal=",", features="a")
     assert "Used as numbers: 'a' (in °C)." in first.notes
     for written in ("20°C", "20"):
-        assert table({"A": [written]}, like=first).rows.columns["a"].tolist() == [20]
+        assert table({"A": [written]}, like=first).columns["a"].tolist() == [20]
     with pytest.raises(CrmError, match="'70 °F' is not a number in °C"):
         table({"a": ["70 °F"]}, like=first)
 
@@ -196,7 +194,7 @@ def test_json(table):
     check(table(lines(*map(json.dumps, objects()), ""), "t.jsonl", time="t"), b="in.b")
     check(table(json.dumps(objects(), indent=1), "t.json", time="t"), b="in.b")
     read = table('{"id": 9007199254740993, "y": true}\n{"id": 2, "a": 1.5, "y": null}', "t.ndjson", id="id")
-    assert (read.rows.ids.tolist(), read.rows.y.tolist()) == (["9007199254740993", "2"], [0, -1])
+    assert (read.ids.tolist(), read.y.tolist()) == (["9007199254740993", "2"], [0, -1])
     for bad, message in (
         ('{"a": 1', "line 3: Expecting"),
         ("7", "line 3: a row must"),
@@ -228,7 +226,7 @@ def test_a_folder_a_pattern_and_a_zip_of_files(table, days, tmp_path):
     for path in (days, days / "*.csv*", tmp_path / "my [days].zip"):
         read = table(path=path, time="t")
         check(read)
-        assert (read.group_names, read.rows.positions.tolist()) == (["my [days]"], [0, 1, 2])
+        assert (read.group_names, read.positions.tolist()) == (["my [days]"], [0, 1, 2])
 
 
 @pytest.mark.parametrize(
@@ -256,7 +254,7 @@ def test_partitioned_parquet(table, tmp_path):
     )
     read = table(name="t.parquet", time="t", group="site")
     check(read)
-    assert [read.group_names[n] for n in read.rows.groups] == ["a/b", "c d", "a/b"]
+    assert [read.group_names[n] for n in read.groups] == ["a/b", "c d", "a/b"]
 
 
 def test_a_workbook_with_a_hidden_copy_units_and_times_of_day(table, tmp_path):
@@ -273,7 +271,7 @@ def test_a_workbook_with_a_hidden_copy_units_and_times_of_day(table, tmp_path):
     check(table(name="t.xlsx", time=["d", "t"]))
     with pytest.raises(CrmError, match=r"only the hidden sheet 'Sheet'.*`sheet`"):
         table(name="t.xlsx", label="old")
-    assert table(name="t.xlsx", label="old", sheet="Sheet").rows.classes == [1]
+    assert table(name="t.xlsx", label="old", sheet="Sheet").classes == [1]
 
 
 DECLARED = [
@@ -316,8 +314,8 @@ def test_in_arff_only_a_question_mark_is_missing(table):
     values = ["none", "NA", "5%", "'50\\% o\\'clock'", "'?'"]
     declared = [f"@attribute {name} {{{','.join(values)}}}" for name in "cy"]
     read = table(lines(*declared, "@data", *(f"{value},{value}" for value in [*values, "?"])), "t.arff")
-    assert read.rows.columns["c"].tolist() == ["none", "NA", "5%", "50% o'clock", "?", None]
-    assert (len(read.rows.classes), read.rows.y[-1]) == (5, -1)
+    assert read.columns["c"].tolist() == ["none", "NA", "5%", "50% o'clock", "?", None]
+    assert (len(read.classes), read.y[-1]) == (5, -1)
     assert "counts as a class" not in " ".join(read.notes)
 
 

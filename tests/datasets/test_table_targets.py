@@ -6,24 +6,30 @@ import pytest
 from pydantic import ValidationError
 
 from crm.errors import CrmError
+from crm.tables.keys import TableKeys
+from crm.tables.labels import find_positive
 
 
 def test_numbers_as_labels(table):
     read = table("g;a;y\nn;1;2,5\ns;2;\nn;3;-999\nn;4;1.200\n", target="number", group="g", missing="-999")
-    np.testing.assert_array_equal(read.rows.y, [2.5, np.nan, np.nan, 1200])
-    assert (read.rows.classes, read.groups["n"].classes, read.groups["n"].labelled.sum()) == (None, None, 2)
+    np.testing.assert_array_equal(read.y, [2.5, np.nan, np.nan, 1200])
+    assert (read.classes, read.by_group()["n"].classes, np.isfinite(read.by_group()["n"].y).sum()) == (
+        None,
+        None,
+        2,
+    )
     assert "Label 'y': numbers from 2.5 to 1200, with a mean of 601.25." in read.notes
     assert "Left out the groups that have no labels: 's'." in read.notes
-    later = table("g;a\nn;5\n", like=read, target="number", group="g").rows
+    later = table("g;a\nn;5\n", like=read, target="number", group="g")
     assert np.isnan(later.y).all() and later.classes is None
 
 
 def test_a_series_needs_no_features(table):
     keys = {"target": "number", "time": "t"}
     read = table("t,y\n2024-01-01,5 kW\n2024-01-02,7 kW\n", **keys)
-    assert (read.kinds, read.rows.y.tolist()) == ({}, [5, 7])
+    assert (read.kinds, read.y.tolist()) == ({}, [5, 7])
     assert table("t,other\n2024-01-03,1.5\n", like=read, **keys).kinds == {}
-    assert len(table("t\n2024-01-03 10:00\n2024-01-04 10:00\n", like=read, **keys).rows.times) == 2
+    assert len(table("t\n2024-01-03 10:00\n2024-01-04 10:00\n", like=read, **keys).times) == 2
 
 
 @pytest.mark.parametrize(
@@ -69,7 +75,8 @@ def test_a_quantity_taken_as_classes_gets_a_warning(table, labels, warned):
     ],
 )
 def test_positive_is_spelled_as_its_class(table, labels, keys, expected):
-    assert table({"a": 0.5, "y": labels}, **keys).positive == expected
+    classes = table({"a": 0.5, "y": labels}, **keys).classes
+    assert find_positive(TableKeys(label="y", **keys), classes) == expected
 
 
 def test_positive_must_be_a_class_of_the_training_file_only(table):
@@ -78,16 +85,16 @@ def test_positive_must_be_a_class_of_the_training_file_only(table):
     ):
         table({"a": 0.5, "y": ["ok", "fault"]}, positive="Fault")
     read = table(positive="fault")
-    assert table({"a": 0.5, "y": ["ok"]}, like=read, positive="fault").rows.classes == ["ok"]
+    assert table({"a": 0.5, "y": ["ok"]}, like=read, positive="fault").classes == ["ok"]
 
 
 def test_ids_follow_their_rows_in_one_spelling(table, tmp_path):
     content = {"t": ["2024-01-02", "2024-01-01", "2024-01-03", "2024-01-04"], "a": 0.5, "y": 1}
     read = table(content | {"n": ["7.0", " 007", "A-1", "7"]}, time="t", id="N")
-    assert (read.rows.ids.tolist(), list(read.kinds)) == (["007", "7", "A-1", "7"], ["a"])
-    assert table(content, like=read, time="t", id="N").rows.ids is None
+    assert (read.ids.tolist(), list(read.kinds)) == (["007", "7", "A-1", "7"], ["a"])
+    assert table(content, like=read, time="t", id="N").ids is None
     pd.DataFrame(content | {"n": 123456789012345.0}).to_parquet(tmp_path / "t.parquet")
-    assert set(table(name="t.parquet", id="n").rows.ids) == {"123456789012345"}
+    assert set(table(name="t.parquet", id="n").ids) == {"123456789012345"}
     for blank in ("", "NULL"):
         with pytest.raises(CrmError, match=f"column 'n', line 4: '{blank}' is blank"):
             table(content | {"n": [1, 2, blank, 4]}, id="n")

@@ -10,7 +10,7 @@ from crm.errors import CrmError
 
 def times(read):
     """In the file's order."""
-    in_file_order = read.rows.times[np.argsort(read.rows.positions)]
+    in_file_order = read.times[np.argsort(read.positions)]
     return [str(time).removesuffix(".000000").removesuffix(":00") for time in in_file_order]
 
 
@@ -194,7 +194,7 @@ def test_parts_that_make_no_time(table, parts, message):
 def test_known_at_in_parts_is_never_where_one_is_blank(table):
     parts = columns(d=["2024-01-02"] * 2, asked=["08:00", "09:00"], answered=["08:45", ""])
     read = table(parts, time=["d", "asked"], known_at=["d", "answered"])
-    assert read.rows.known_at.astype("M8[m]").astype(str).tolist() == ["2024-01-02T08:45", "NaT"]
+    assert read.known_at.astype("M8[m]").astype(str).tolist() == ["2024-01-02T08:45", "NaT"]
 
 
 @pytest.mark.parametrize(
@@ -266,7 +266,7 @@ def test_a_zone_on_one_side_only(table):
     with pytest.raises(CrmError, match=r"'k', line 2.*has no time zone, and 't' has one. Set `timezone`"):
         table(content, time="t", known_at="k")
     read = table(time="t", known_at="k", timezone="Europe/Berlin")
-    assert read.rows.known_at[0] == np.datetime64("2024-10-27T01:30")  # the later of its two readings
+    assert read.known_at[0] == np.datetime64("2024-10-27T01:30")  # the later of its two readings
     assert "only some times in 't' have a zone" in warnings(
         table(columns(t=["2024-01-01 10:00Z", "2024-01-01 12:00"]), time="t")
     )

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from crm.cli.main import app
 from generated import numbers, outcomes, stream
@@ -19,6 +20,7 @@ from crm import CrmError, OnlineModel
 from crm.experiment.config import check_method
 from crm.experiment.results import Experiment
 from crm.learners import Sgd
+from crm.live.storage import unpacked
 from crm.methods import Auto, macro
 from crm.methods.base import Setting
 from crm.methods.engine import outcomes_of
@@ -142,6 +144,33 @@ def test_a_key_that_first_comes_later_is_warned_of_once(tmp_path):
     OnlineModel([0, 1], "single", features=["a"]).predict(row | {"b": 1})
 
 
+@pytest.mark.parametrize(
+    "cells",
+    [["1,234.5", "7%", "(3)", "NA"], ["1.234,5", "0,07", "-3", ""], ["$1,234.50", "7e-2", "−3", "-999"]],
+    ids=str,
+)
+def test_cells_mean_the_same_in_a_file_a_data_frame_and_a_step(cells, tmp_path):
+    keys = {"label": "y", "missing": "-999", "step": 4}
+    kinds = ["web", " TRUE", "n/a", "1.0"]
+    clean = pd.DataFrame({"a": [1234.5, 0.07, -3, None], "c": ["web", "true", None, "1"], "y": [0, 1, 1, 0]})
+    spelled = clean.assign(a=cells, c=kinds)
+    spelled.to_csv(tmp_path / "rows.csv", index=False)
+
+    def answers(ask):
+        model = OnlineModel([0, 1], "single")
+        model.update(pd.concat([clean] * 5), **keys)
+        return ask(model).tolist()
+
+    expected = answers(lambda model: model.predict(clean).probabilities[:, 1])
+    assert len(set(expected)) == 4
+    for rows in (spelled, pa.Table.from_pandas(spelled), tmp_path / "rows.csv"):
+        assert answers(lambda model: model.update(rows).predictions.p_1) == expected  # noqa: B023
+    for rows in (spelled, spelled.to_dict("records"), pa.Table.from_pandas(spelled)):
+        assert answers(lambda model: model.predict(rows).probabilities[:, 1]) == expected  # noqa: B023
+    (first := OnlineModel([0, 1], "single")).predict(spelled.drop(columns="y"))
+    assert first.features == {"a": "number", "c": "category"}
+
+
 def test_numbers_given_as_text_are_numbers():
     def run(spelled):
         model = OnlineModel(target="number", method="single")
@@ -211,7 +240,7 @@ def test_labels_may_come_in_parts_and_in_any_order():
         ("predict", [{"A": 1}], "Did you mean 'a'"),
         ("predict", [pd.DataFrame({"a": [1]})], "no column 'c'"),
         ("predict", [pd.DataFrame([[1, 2, "x"]], columns=["a", "a", "c"])], "same name"),
-        ("predict", [[{"a": 1, "c": "new"}, {"a": "many"}]], "'a' is a number"),
+        ("predict", [[{"a": 1, "c": "new"}, {"a": "many"}]], "'a', row 2: 'many' is not a number"),
         ("predict", [[{"a": 1, "c": "new"}, {"a": np.inf}]], "infinite"),
         ("predict", [{"a": 1, "c": ["x", "y"]}], "several values"),
         ("learn", [9, ["no"]], "no ticket 9"),
@@ -354,14 +383,18 @@ class Spy:
         return os.mkdir, ("ran",)
 
 
-@pytest.mark.parametrize("form", [1, 2])
+@pytest.mark.parametrize("form", [1, 2, 3])
 def test_opening_a_file_runs_nothing_from_it(saved, form, monkeypatch):
     monkeypatch.chdir(saved.parent)
     if form == 1:
         rewrite(saved, "crm-model.json", '{"format": 1, "table": null}')
         rewrite(saved, "models.pickle", pickle.dumps({"": Spy()}))
+    elif form == 2:
+        with zipfile.ZipFile(saved, "w") as archive:
+            archive.writestr("crm-model.json", '{"format": 2}')
+            archive.writestr("lane 0/steps.npy", as_npy(np.array([Spy()])))
     else:
-        rewrite(saved, "lane 0/steps.npy", as_npy(np.array([Spy()])))
+        change_array(saved, "checkpoint 0", "0/steps", np.array([Spy()]))
     with pytest.raises(CrmError, match=r"mkdir, which is no part of a model|damaged"):
         OnlineModel.load(saved)
     assert not Path("ran").exists()
@@ -396,6 +429,14 @@ def rewrite(path, name, content):
             archive.writestr(member, value)
 
 
+def change_array(path, bundle, name, array):
+    """With None, the array is left out."""
+    arrays = unpacked(zipfile.ZipFile(path).read(f"{bundle}.npz.zst"))
+    del arrays[name]
+    np.savez(content := io.BytesIO(), **arrays, **({} if array is None else {name: array}))
+    rewrite(path, f"{bundle}.npz.zst", pa.compress(content.getvalue(), "zstd", asbytes=True))
+
+
 @pytest.fixture
 def saved(tmp_path):
     taught().save(tmp_path / "model")
@@ -403,9 +444,9 @@ def saved(tmp_path):
 
 
 def test_a_file_says_its_format_and_a_newer_one_is_refused(saved):
-    assert json.loads(zipfile.Path(saved, "crm-model.json").read_text())["format"] == 2
-    rewrite(saved, "crm-model.json", '{"format": 3}')
-    with pytest.raises(CrmError, match=r"has format 3, and this crm reads up to 2\. Upgrade"):
+    assert json.loads(zipfile.Path(saved, "crm-model.json").read_text())["format"] == 3
+    rewrite(saved, "crm-model.json", '{"format": 4}')
+    with pytest.raises(CrmError, match=r"has format 4, and this crm reads up to 3\. Upgrade"):
         OnlineModel.load(saved)
 
 
@@ -414,13 +455,28 @@ def test_a_file_says_its_format_and_a_newer_one_is_refused(saved):
     [
         ("crm-model.json", "[]"),
         ("crm-model.json", "{"),
-        ("lane 0/steps.npy", ""),
-        ("lane 0/inputs/encoder/moments.npy", as_npy(np.zeros((7, 2)))),
-        ("lane 0/inputs/encoder/owners.npy", as_npy(np.zeros((1, 24), np.int8))),
+        ("rows.npz.zst", ""),
+        ("checkpoint 0.npz.zst", "no bundle"),
     ],
 )
 def test_a_file_with_a_bad_part_is_refused(saved, member, content):
     rewrite(saved, member, content)
+    with pytest.raises(CrmError, match="damaged"):
+        OnlineModel.load(saved)
+
+
+@pytest.mark.parametrize(
+    ("bundle", "name", "array"),
+    [
+        ("checkpoint 0", "0/steps", None),
+        ("checkpoint 0", "0/inputs/encoder/moments", np.zeros((7, 2))),
+        ("checkpoint 0", "0/inputs/encoder/owners", np.zeros((1, 24), np.int8)),
+        ("rows", "rows/due", None),
+        ("rows", "rows/x", np.zeros((1, 1))),
+    ],
+)
+def test_a_file_with_a_bad_array_is_refused(saved, bundle, name, array):
+    change_array(saved, bundle, name, array)
     with pytest.raises(CrmError, match="damaged"):
         OnlineModel.load(saved)
 

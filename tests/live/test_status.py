@@ -8,8 +8,8 @@ import pytest
 from days import KEYS, as_of, bookings, started
 
 from crm import OnlineModel
-from crm.live.daily.baseline import trivial_predictions
-from crm.live.daily.ledger import Ledger
+from crm.live.daily.baseline import baseline_predictions
+from crm.live.rows import NOT_DUE, Rows
 
 TABLE = bookings(2000, ties=False)
 OLD, NEW = TABLE[:1000], TABLE[1000:1300]
@@ -65,24 +65,21 @@ def test_the_record_of_numbers():
 
 @pytest.mark.parametrize("classes", [0, 3])
 def test_the_baseline_is_the_plain_one(classes):
-    random = np.random.default_rng(0)
-    group, label, due = random.integers(3, size=(3, 200)) * [[1], [1], [0]] + [
-        [0],
-        [0],
-        [1],
-    ] * random.integers(60, size=200)
-    label = np.where(random.random(200) < 0.1, np.nan, label)
-    ledger = Ledger(group, group, group, group, due, label, due.astype("M8[us]"))
-    groups, starts = np.tile(np.arange(4), 65), np.repeat(np.arange(-2, 63), 4)
+    random, rows = np.random.default_rng(0), Rows.blank(200, 1, classes or None)
+    rows.group[:], rows.y[:] = random.integers(3, size=(2, 200))
+    rows.step[:] = np.sort(random.integers(5, 80, 200))
+    rows.due[:] = np.where(random.random(200) < 0.1, NOT_DUE, rows.step + random.integers(1, 9, 200))
 
-    def plain(own, start):
-        known = (group == own) & (due <= start) & ~np.isnan(label)
+    def plain(group, step):
+        own = rows.group == group
+        known = own & (rows.due <= step)
         if classes or not known.any():
-            return np.bincount(label[known].astype(int), minlength=1).argmax()
-        return label[known & (due == due[known].max())].mean()
+            return np.bincount(rows.y[known].astype(int), minlength=1).argmax()
+        before = rows.step[own & (rows.step < rows.due[known].max())].max()
+        return rows.y[known & (rows.due > before)].mean()
 
-    found = trivial_predictions(ledger, groups, starts.astype("M8[us]"), classes)
-    assert found.tolist() == pytest.approx(list(map(plain, groups, starts)))
+    expected = list(map(plain, rows.group, rows.step))
+    assert baseline_predictions(rows, classes).tolist() == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("keys", [{"known_at": "known"}, {"delay": "2h"}], ids=str)

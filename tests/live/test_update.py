@@ -114,45 +114,68 @@ def test_editing_saves_nothing_after_an_error_and_frees_the_model(saved):
         assert saved.read_bytes() == before
 
 
-def test_a_changed_label_is_reported_and_the_first_stands():
-    model, changed = (
-        started(OLD),
-        OLD[10:13].assign(y=lambda rows: rows.y.map({"gone": "kept", "kept": "gone"})),
-    )
-    assert "labels that have changed, of which the first one stands: 3, such as 'b10'" in said(
-        model.update(changed)
-    )
-    assert chances(model) == chances(started(OLD))
+def test_a_changed_label_is_learned_in_place_of_the_first():
+    model, mended = started(OLD), OLD.copy()
+    mended.loc[196:198, "y"] = mended.y.map({"gone": "kept", "kept": "gone"})
+    notes = said(model.update(mended[190:]))
+    start = OLD["at"].searchsorted(OLD["at"].max() - pd.Timedelta("7D"))
+    assert f"Changed: 3 labels corrected. Replayed {200 - start} rows, from {OLD['at'][start]} on." in notes
+    assert chances(model) == chances(started(mended)) != chances(started(OLD))
 
 
-def test_of_an_id_twice_the_first_row_counts_and_any_label():
-    model, plain = started(OLD), started(OLD)
-    update = model.update(pd.concat([unlabelled(NEW[:1]), NEW[1:], NEW[:1].assign(a=99)]))
-    assert "id is in the file twice, of which only a label counts: 1, 'b200' in row 101" in said(update)
-    assert update.predictions.p_kept.tolist() == chances(plain, NEW)
+def test_of_an_id_twice_the_last_row_counts_and_any_label():
+    model, last = started(OLD), NEW[:1].assign(a=99)
+    update = model.update(pd.concat([NEW, unlabelled(last)]))
+    assert "in the file twice, of which the last counts: 1, 'b200' in row 101" in said(update)
+    assert update.predictions.row.tolist() == list(range(2, 102))
+    assert chances(model) == chances(started(pd.concat([OLD, last, NEW[1:]])))
 
 
-def test_a_known_id_at_another_time_and_a_label_that_comes_late_are_reported():
+def test_labels_that_are_not_due_yet_are_held():
     model = started(OLD, delay="1h")
-    notes = said(model.update(pd.concat([unlabelled(NEW), OLD[:2].assign(at=NEW["at"].max())])))
-    assert "known with another time, and were not predicted again: 2, such as 'b0' in row 101" in notes
-    assert "has predicted before: 2" in notes
-    late = (NEW["at"] + pd.Timedelta("1h") <= NEW["at"].max()).sum()
-    notes = said(model.update(NEW[["id", "y"]]))
-    assert f"{late} came after they were due" in notes and f"{100 - late} are not due yet" in notes
+    model.update(unlabelled(NEW))
+    held = (NEW["at"] + pd.Timedelta("1h") > NEW["at"].max()).sum()
+    assert f"are held until then: {held}." in said(model.update(NEW[["id", "y"]]))
 
 
-def test_a_new_class_is_reported_and_its_row_stays_open():
+def test_a_new_class_is_learned_and_goes_again_with_its_last_label():
     model = started(OLD)
     update = model.update(NEW.assign(y=["moved", *NEW.y[1:]]))
-    assert "did not list 'moved' in training: 1, 'b200' in row 1" in said(update)
-    assert (counts(update), counts(model.update(NEW[:1]))) == ((100, 99, 1, 0), (0, 1, 0, 0))
+    assert "New class: 'moved'" in said(update) and "p_moved" in update.predictions
+    assert (counts(update), model.classes) == ((100, 100, 0, 0), ["gone", "kept", "moved"])
+    assert "'moved'" in said(model.update(NEW[:1]))
+    assert model.classes == ["gone", "kept"]
+    assert chances(model) == chances(started(TABLE[:300]))
+
+
+def test_a_model_that_holds_too_few_rows_leaves_a_new_class_out():
+    model = started(OLD, time=None, patience=20)
+    update = model.update(pd.concat([OLD[-1:], NEW[:5]]).assign(y=["moved", "moved", *NEW.y[1:5]]))
+    assert "too few of its rows to learn the new class 'moved': 2" in said(update)
+    assert "crm evaluate TABLE --label y --id id --features a,b,kind --save MODEL" in said(update)
+    assert (counts(update)[:3], model.classes) == ((5, 4, 1), ["gone", "kept"])
 
 
 def test_one_word_among_labels_that_are_numbers_spoils_no_other():
     model = OnlineModel([0, 1], "single")
     model.update(OLD.assign(y=OLD.y.eq("kept").astype(int)), **KEYS)
-    assert counts(model.update(NEW[:3].assign(y=["1.0", "maybe", "0"]))) == (3, 2, 1, 0)
+    assert counts(model.update(NEW[:3].assign(y=["1.0", "maybe", "0"]))) == (3, 3, 0, 0)
+    assert model.classes == ["0", "1", "maybe"]
+    model.update(NEW[1:2].assign(y=1))
+    assert model.classes == [0, 1]
+
+
+@pytest.mark.parametrize("first", [["false", "true"], [False, True], [0, 1]], ids=str)
+@pytest.mark.parametrize("later", [["FALSE", "TRUE"], [False, True], [0, 1], [0.0, 1.0]], ids=str)
+def test_1_and_0_are_true_and_false(first, later):
+    def chances_after(spelling):
+        model = OnlineModel(first, "single")
+        model.update(OLD.assign(y=OLD.y.map({"gone": first[0], "kept": first[1]})), **KEYS)
+        update = model.update(NEW.assign(y=NEW.y.map({"gone": spelling[0], "kept": spelling[1]})))
+        assert (update.learned, model.classes) == (100, first)
+        return update.predictions.iloc[:, -1].tolist()
+
+    assert chances_after(later) == chances_after(first)
 
 
 def test_an_absent_column_counts_as_blank_with_a_warning():
@@ -162,13 +185,13 @@ def test_an_absent_column_counts_as_blank_with_a_warning():
     assert "no column 'y', so it brings no labels" in said(started(OLD).update(unlabelled(NEW)))
 
 
-def test_a_row_from_before_the_models_time_is_predicted_and_learned_with_a_warning():
+def test_a_row_from_before_the_models_time_is_predicted_and_learned_in_its_place():
     model = started(OLD.drop(index=150), "auto")
     update = model.update(TABLE[:210])
-    assert f"Warning: new rows from before {OLD['at'].max()} were predicted late: 1, 'b150'" in said(update)
+    assert "Changed: 1 row added before the latest. Replayed" in said(update)
     assert counts(update) == (11, 11, 0, 0)
-    assert update.predictions.id.tolist()[:2] == ["b150", "b200"]
-    assert update.predictions.p_kept.between(0, 1).all()
+    expected = OnlineModel(["gone", "kept"]).update(TABLE[:210], **KEYS).predictions
+    pd.testing.assert_frame_equal(update.predictions, expected.loc[[150, *range(200, 210)]])
 
 
 @pytest.mark.parametrize("keys", [{}, {"known_at": "known"}, {"delay": "0s"}], ids=str)
@@ -178,7 +201,6 @@ def test_the_rest_of_a_step_does_not_see_the_labels_of_its_start(keys):
         model = started(pd.concat([OLD, start[:5].assign(y=label)]), **keys)
         model.update(start[5:10].assign(y=label)), model.update(unlabelled(start[10:15]))
         update = model.update(pd.concat([start[10:15].assign(y=label), start[15:]]))
-        assert "belong to the model's last step" in said(update)
         return update.predictions.p_kept.tolist(), chances(model)
 
     (gone, after_gone), (kept, after_kept) = rest("gone"), rest("kept")
@@ -214,7 +236,9 @@ def test_rows_that_share_a_time_need_an_id_for_a_label_alone():
 
 
 def test_without_an_id_a_row_with_mended_features_is_the_same_row():
-    assert counts(started(OLD, id=None).update(OLD.assign(b=OLD.b + 1))) == (0, 0, 0, 0)
+    model, mended = started(OLD, id=None), OLD.assign(b=OLD.b + 1)
+    assert counts(model.update(mended)) == (0, 0, 0, 0)
+    assert chances(model) == chances(started(mended, id=None))
 
 
 def test_ids_that_repeat_in_training_give_way_to_times():
@@ -234,14 +258,9 @@ def test_ids_that_repeat_in_training_give_way_to_times():
         (pd.concat([OLD[["id", "y"]], NEW.assign(a="many")]), {}, "row 201: 'many' is not a number"),
         (NEW.assign(known=NEW["at"] - pd.Timedelta("1h")), {}, "is before that row's 'at'"),
         (OLD[["id", "y"]].assign(known="2024-03-09T10:00Z"), {}, "has a time zone, unlike"),
-        (
-            NEW.assign(at=[*NEW["at"][:-1], pd.Timestamp("2204-03-09")], known=None),
-            {},
-            "leaps to 2204.* row 100",
-        ),
         (NEW, {"id": "site"}, "`id` that it was trained with"),
         (NEW, {"lable": "y"}, "Did you mean 'label'"),
-        ([{"a": 1}], {}, "Expected a pandas data frame"),
+        ([{"a": 1}], {}, "a pandas, Polars or Arrow table, and got list"),
     ],
 )
 def test_a_refused_file_changes_nothing(rows, keys, message):
@@ -264,35 +283,55 @@ def test_a_day_without_rows_is_no_error(crm, saved):
 
 
 def test_open_rows_expire_and_the_file_stays_bounded(saved):
-    table, sizes = bookings(6000), []
+    table, sizes = bookings(9000), []
     model = started(table[:100], patience=300)
-    for stop in range(200, 6001, 200):
+    for stop in range(200, 9001, 200):
         update = model.update(table[:stop])
         model.save(saved)
         sizes.append(saved.stat().st_size)
-    assert max(sizes[20:]) < 1.05 * max(sizes[:15])
-    assert (update.open, update.expired) == (table.y[-300:].isna().sum(), table.y[-500:-300].isna().sum())
-    assert "further back than the model remembers" in said(update)
+        assert min(stop, 300) <= model.status()["reach"]["rows"] <= 1200
+    assert max(sizes[25:]) < 1.05 * max(sizes[:25])
     status = model.status()
-    assert status["since"]["rows"] == 5900
-    assert status["expired"] == table.y[:-300].isna().sum()
+    first = 9000 - status["reach"]["rows"]
+    assert (update.open, status["expired"]) == (table.y[first:].isna().sum(), table.y[:first].isna().sum())
+    assert status["since"]["rows"] == 8900
+    assert status["since"]["labels"] == table.y[100:].notna().sum()
     assert "has expired: 1" in said(model.update(table[table.y.isna()][:1][["id"]].assign(y="kept")))
 
 
-def test_a_wild_time_or_known_at_does_no_lasting_harm(saved):
-    table, sizes = bookings(4000, ties=False).assign(y=None, known=None), []
-    table.loc[:100, ["y", "known"]] = "kept", "2200-01-01"
-    model = started(table[:100], patience=300, known_at="known")
+def test_a_change_from_too_far_back_is_left_out_and_the_rest_of_its_file_is_taken():
+    model, plain = (started(OLD, patience=20) for _ in range(2))
+    reach = model.status()["reach"]["first"]
+    assert OLD["at"].max() - pd.Timestamp(reach) >= pd.Timedelta("3D")
+    older = OLD[:5].assign(id=list("vwxyz"), at=lambda rows: rows["at"] - pd.Timedelta("9D"))
+    update = model.update(pd.concat([older, OLD[:3].assign(a=7.0), NEW]))
+    assert f"Rows left out, since the model can go back only to {reach}: 8, such as 'v' in row 1." in said(
+        update
+    )
+    assert "crm evaluate TABLE --label y --id id --features a,b,kind --time at --save MODEL" in said(update)
+    assert update.predictions.p_kept.tolist() == chances(plain, NEW)
+
+
+def test_a_label_that_is_due_in_centuries_does_not_keep_its_row(saved):
+    table, sizes = bookings(4000, ties=False).assign(y="kept", known="2200-01-01"), []
+    model = started(table[:100], patience=100, known_at="known")
     for stop in range(300, 4000, 200):
         assert model.update(table[:stop]).new_rows == 200
         model.save(saved)
         sizes.append(saved.stat().st_size)
     assert max(sizes[10:]) < 1.1 * max(sizes[:10])
-    assert model.status()["expired"] == 3900 - 300
 
-    model = started(OLD, patience=50)
-    assert "Warning: time leaps to 2204" in said(model.update(NEW[:1].assign(at=pd.Timestamp("2204-03-09"))))
-    assert [model.update(rows).new_rows for rows in (NEW[1:], LATER)] == [99, 100]
+
+@pytest.mark.parametrize("wrong", ["2204-03-09", "2024-08-09"])
+def test_a_mistyped_date_spoils_nothing_that_follows(wrong):
+    model, plain = (started(OLD, "auto", patience=50, delay="3h") for _ in range(2))
+    update = model.update(pd.concat([NEW[:1].assign(at=pd.Timestamp(wrong)), NEW[1:9]]))
+    assert "far after all others, as with a mistyped date: 1, 'b200' in row 1" in said(update)
+    plain.update(NEW[1:9])
+    for rows in (NEW[9:], LATER):
+        assert chances(model, rows) == chances(plain, rows)
+    assert model.status()["since"]["last"] == str(LATER["at"].max())
+    assert model.status()["warnings"] == plain.status()["warnings"]
 
 
 def test_a_data_frame_keeps_its_index_and_its_text():
@@ -314,13 +353,13 @@ def test_a_model_that_has_had_no_table_is_told_its_keys_once(crm, saved):
         assert counts(model.update(TABLE[250:])) == (100, 100, 0, 0)
 
 
-def test_a_model_of_format_1_goes_on_with_later_rows_and_refuses_its_own_again(crm, root):
+def test_a_model_of_format_1_goes_on_with_later_rows_and_leaves_out_its_own(crm, root):
     from stored_models import table
 
     folder = root / "tests/stored/models-1"
     Path("model.crm").write_bytes((folder / "groups.crm").read_bytes())
-    with pytest.raises(CrmError, match="without a memory of its rows"):
-        OnlineModel.load("model.crm").update(table(0, 132))
+    update = OnlineModel.load("model.crm").update(table(0, 132))
+    assert update.new_rows == 12 and "cannot go back before its last row: 120" in said(update)
     expected = crm("predict", "model.crm", folder / "next.csv", "--learn").stdout
     assert crm("update", "model.crm", folder / "next.csv").stdout == expected
     assert OnlineModel.load("model.crm").update(table(0, 120)).new_rows == 0

@@ -153,7 +153,8 @@ def test_an_auto_with_one_more_feature_keeps_all_that_does_not_read_it():
 
     others = new.carry_over(old.arrays())
 
-    assert others == ["regression", "trees", "regression on errors"]
+    assert {"regression", "trees", "regression on errors", "blend mix"} <= set(others)
+    assert not {"inputs", "network", "seasons", "macro 5 sgd"} & set(others)
     carried = new.assembly.stages.keys() - {*others, "square"}
     assert equal(of_stages(new.arrays(), carried), of_stages(old.arrays(), carried))
     assert equal(of_stages(new.arrays(), others), of_stages(replayed, others))
@@ -172,7 +173,7 @@ def test_without_a_layout_only_a_stage_that_reads_nothing_is_carried():
 @pytest.mark.parametrize("changed", ["router", "learner sgd"])
 def test_a_pool_and_its_router_are_carried_together_or_not_at_all(changed):
     arrays = trained(GRID).arrays() | {f"{changed}/layout": np.array(["version: 0"])}
-    assert engine_of(GRID).carry_over(arrays) == ["router", "learner sgd"]
+    assert engine_of(GRID).carry_over(arrays) == ["router", "learner sgd", "selector ftl for sgd"]
 
 
 @pytest.mark.parametrize(

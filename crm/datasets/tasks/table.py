@@ -12,13 +12,13 @@ from crm.datasets.source import Dataset
 from crm.datasets.table import TableSource
 from crm.datasets.tasks.split import Split, task_stream
 from crm.errors import CrmError
-from crm.features.columns import as_matrix, widths
+from crm.features.columns import widths
 from crm.streams.labels import typed
 from crm.streams.stream import UNLABELLED, Label
 from crm.streams.task import Sample, Task, TaskStream
 
 if TYPE_CHECKING:
-    from crm.tables.rows import LoadedTable, Observations
+    from crm.tables.table import Table
 
 
 class TableTasks(TableSource, Split):
@@ -36,27 +36,25 @@ class TableTasks(TableSource, Split):
         return self
 
     def dataset(self, data_dir: Path, seed: int = 0) -> Dataset:
-        from crm.tables.formats.files import stem_of
-        from crm.tables.rows import read_rows
+        from crm.tables.table import read_table
 
-        rows, name = read_rows(self.model_copy(update={"group": self.task})), stem_of(self.path)
-        small = sum(not self.sizes(int((group.y != UNLABELLED).sum())) for group in rows.groups.values())
-        notes = [f"Left out {small:,} of {len(rows.groups):,} tasks: too few labelled rows."] if small else []
-        load = cache(lambda: self._stream(name, rows, seed))
-        return Dataset(f"{self.path.name}, a task per {self.task}", {name: load}, [*rows.notes, *notes])
+        table = read_table(self.path, self.model_copy(update={"group": self.task}))
+        groups = table.by_group()
+        small = sum(not self.sizes(int((group.y != UNLABELLED).sum())) for group in groups.values())
+        notes = [f"Left out {small:,} of {len(groups):,} tasks: too few labelled rows."] if small else []
+        load = cache(lambda: self._stream(table, groups, seed))
+        return Dataset(f"{self.path.name}, a task per {self.task}", {table.name: load}, table.notes + notes)
 
-    def _stream(self, name: str, rows: "LoadedTable", seed: int) -> TaskStream:
+    def _stream(self, table: "Table", groups: dict[str, "Table"], seed: int) -> TaskStream:
         from crm.features.encoding import Encoder, encoded
 
-        encoder, units = Encoder.fresh(*widths(rows.kinds), "none"), np.zeros((0, 0))
+        encoder, units = Encoder.fresh(*widths(table.kinds), "none"), np.zeros((0, 0))
         tasks: list[Task] = []
-        classes, codes = self._classes(
-            list({c: 0 for group in rows.groups.values() for c in group.classes or ()})
-        )
-        for title, group in sorted(rows.groups.items(), key=lambda item: _arrival(item[1])):
+        classes, codes = self._classes(list({c: 0 for group in groups.values() for c in group.classes or ()}))
+        for title, group in sorted(groups.items(), key=lambda item: _arrival(item[1])):
             if parts := self.parts(np.flatnonzero(group.y != UNLABELLED), seed, title):
                 y = np.array([codes[label] for label in group.classes or ()])[group.y]
-                raw = as_matrix(group.columns, rows.kinds, len(y))
+                raw = group.x
                 encoded(encoder, raw[parts[0]])  # gives its categories their slots
                 units = units if tasks else encoder.moments.copy()
                 train, probe, test = (
@@ -64,7 +62,7 @@ class TableTasks(TableSource, Split):
                     for part in parts
                 )
                 tasks.append(Task(title, train, probe, probe.x, test))
-        return task_stream(name, tasks, len(rows.groups), classes)
+        return task_stream(table.name, tasks, len(groups), classes)
 
     def _in_units(self, moments: Floats, x: Floats, raw: Floats) -> Floats:
         """Numbers by the first task's moments, since tasks can be compared only in the same units."""
@@ -84,5 +82,5 @@ class TableTasks(TableSource, Split):
         return classes, dict(zip(found, map(classes.index, own), strict=True))
 
 
-def _arrival(group: "Observations") -> tuple[int, int]:
+def _arrival(group: "Table") -> tuple[int, int]:
     return 0 if group.times is None else int(group.times[0].astype(np.int64)), int(group.positions.min())

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from crm.core.arrays import Ints, edges_of
 from crm.core.plugins import code_digest
 from crm.datasets import SOURCES
 from crm.experiment.interest import Interest, interest_of
-from crm.experiment.jobs import Config, ExperimentKind, Job, Measured
+from crm.experiment.jobs import Config, ExperimentKind, Job, Measured, Training
 from crm.experiment.measures import Scores, scores_for, steps_of
 from crm.experiment.profiles import profile_of
 from crm.experiment.results import StreamRecord
@@ -20,20 +20,12 @@ from crm.experiment.units import key_of, ragged
 from crm.learners.base import Learner
 from crm.learners.plugin import is_random
 from crm.methods import METHODS
-from crm.methods.base import Cost, Method, Setting, Size, Variant, seed_of
-from crm.methods.engine import Engine, Outcome
+from crm.methods.base import Assembly, Cost, Method, Setting, Size, Variant, seed_of
+from crm.methods.engine import Engine
 from crm.methods.selection import Grid
 from crm.streams.groups import Groups
 from crm.streams.stream import Feedback, Stream
 from crm.tables.keys import TableKeys
-
-
-class Trained(NamedTuple):
-    """A method at the end of one stream, and what its last variant said of each row when it came."""
-
-    engine: Engine
-    outcome: Outcome
-    rows: Ints  # the stream's, among the whole table's
 
 
 @dataclass(frozen=True)
@@ -45,7 +37,7 @@ class StreamJob(Job):
     method: Method
     learners: Sequence[Learner]
     seed: int
-    keep: int = 0  # if so, it hands back what it trained, whose last so many rows can still get their labels
+    training: Training | None = None  # that takes the place of its own engine
     further_seeds: Sequence[int] = ()  # for the rules of a grid, which then share its instances
     interest: Interest = Interest()  # noqa: RUF009
     profiled: bool = False  # whether its results get profiles
@@ -107,14 +99,14 @@ class StreamJob(Job):
         return {position: found[position] for position in wanted}
 
     def _run(self, method: Method, learners: Sequence[Learner]) -> list[Measured]:
-        groups, variants, trained = Groups.of(self.subject), method.variants(learners), dict[str, Trained]()
+        groups, variants = Groups.of(self.subject), method.variants(learners)
         whole, importances = groups.whole, []
         scores = [scores_for(whole, self.interest.or_rarer(whole).positive, len(variants)) for _ in variants]
         streams = zip(groups.members, groups.rows, strict=True)
         for stream, rows in [(whole, np.arange(len(whole.y)))] if method.shares_groups else streams:
-            engine = self._follow(method, learners, stream, rows, scores, trained)
+            assembly = self._follow(method, learners, stream, rows, scores)
             if len(rows) == len(whole.y):
-                importances = method.importances(engine.assembly)
+                importances = method.importances(assembly)
         results = [own.measured(groups) for own in scores]
         for at, (variant, own) in enumerate(zip(variants, scores, strict=True)):
             if self.profiled and variant.role != "fixed":
@@ -128,7 +120,7 @@ class StreamJob(Job):
                     importances if last else [],
                 )
                 results[at] = replace(results[at], notes={"profile": profile.model_dump()})
-        return [*results[:-1], replace(results[-1], trained=trained or None)]
+        return [*results[:-1], replace(results[-1], trained=self.training)]
 
     def _feedback_for(self, stream: Stream) -> Feedback:
         return "immediate" if stream.known_at is None else self.feedback
@@ -140,8 +132,7 @@ class StreamJob(Job):
         stream: Stream,
         rows: Ints,
         scores: Sequence[Scores],
-        trained: dict[str, Trained],
-    ) -> Engine:
+    ) -> Assembly:
         whole, positions = Groups.of(self.subject).whole, None
         if stream.classes is not None and whole.classes is not None:
             places = {label: position for position, label in enumerate(whole.classes)}
@@ -149,19 +140,17 @@ class StreamJob(Job):
         engine = Engine(
             method, Setting(stream.shape, learners, seed_of(self.seed, stream.name), stream.scale)
         )
-        steps, kept, start = [], [], 0
-        for outcomes in engine.run(stream, self._feedback_for(stream), rows, len(whole.y) - self.keep):
+        steps, start = [], 0
+        for outcomes in (
+            self.training.run() if self.training else engine.run(stream, self._feedback_for(stream))
+        ):
             piece = rows[start : (start := start + len(outcomes[0].predictions))]
             for own, outcome in zip(scores, outcomes, strict=True):
                 own.add(piece, outcome, positions)
             steps.append([steps_of(outcome) for outcome in outcomes])
-            if self.keep:
-                kept.append(outcomes[-1]._replace(predictions=self.interest.decide(*outcomes[-1][:2])))
         for own, pieces in zip(scores, zip(*steps, strict=True), strict=True):
             own.add_steps(pieces)
-        if self.keep:
-            trained[stream.name] = Trained(engine, Outcome.joined(kept), rows)
-        return engine
+        return (self.training or engine).assembly
 
 
 class Streams(ExperimentKind):
@@ -208,9 +197,9 @@ class Streams(ExperimentKind):
         seeds = config.seeds or [config.seed]
         for feedback, method in product(config.feedback, config.methods):
             learners = method.usable(config.learners, config.data.predicts)
-            keep = config.kept.rows if config.kept and config.kept[:2] == (feedback, method) else 0
+            training = config.kept.training if config.kept and config.kept.method == method else None
             if not isinstance(method, Grid) or len(seeds) == 1:
-                yield from (StreamJob(subject, feedback, method, learners, seed, keep) for seed in seeds)
+                yield from (StreamJob(subject, feedback, method, learners, seed, training) for seed in seeds)
                 continue
             if steady := [one for one in learners if not is_random(one)]:
                 yield StreamJob(subject, feedback, method, steady, seeds[0], further_seeds=seeds[1:])

@@ -1,33 +1,35 @@
-"""The trivial prediction that a model's record is shown beside."""
+"""The simplest prediction, which a model's record is shown beside."""
 
 import numpy as np
 
-from crm.core.arrays import Floats, Ints, Times
-from crm.live.daily.ledger import Ledger, occurrences, taken
+from crm.core.arrays import Floats, Ints
+from crm.live.daily.identity import occurrences
+from crm.live.rows import NOT_DUE, Rows
 
 
-def trivial_predictions(ledger: Ledger, groups: Ints, starts: Times, classes: int) -> Floats:
-    """For each row its group's commonest class, or for numbers its latest label; 0 before any label.
+def baseline_predictions(rows: Rows, classes: int) -> Floats:
+    """For each row its group's commonest class so far, or with 0 `classes` its latest label; at first 0.
 
-    Args:
-        ledger: The labels. Each counts from when it is due, and those due together are averaged.
-        groups: Of the rows to predict.
-        starts: Of their steps.
-        classes: How many there are, or 0 for numbers.
+    Numbers that are revealed together are averaged.
     """
-    known = taken(ledger, ~ledger.open)
-    if not len(known.label):
-        return np.zeros(len(groups))
-    known = taken(known, np.lexsort((known.due, known.group)))
-    moments = np.unique(np.append(known.due, starts))
-    order = known.group * len(moments) + np.searchsorted(moments, known.due)
+    span = int(rows.step[-1] - rows.step[0]) + 2
+
+    def moments(steps: Ints) -> Ints:
+        """One number that orders steps by their group first."""
+        return np.asarray(rows.group * span + np.clip(steps - rows.step[0], 0, span - 1))
+
+    own_steps = np.unique(moments(rows.step))
+    batches = own_steps.searchsorted(moments(rows.due))  # the group's step that reveals each label
+    known = (rows.due != NOT_DUE) & (np.append(own_steps, -1)[batches] // span == rows.group)
+    if not known.any():
+        return np.zeros(len(rows))
+    order = np.flatnonzero(known)[np.argsort(batches[known], kind="stable")]
+    groups, labels, batches = rows.group[order], rows.y[order], batches[order]
     if classes:
-        labels = known.label.astype(np.int64)
-        counts = occurrences(known.group * classes + labels)
-        standing = (known.group * len(labels) + counts) * classes - labels  # a tie goes to the lowest class
+        counts = occurrences(groups * classes + labels)
+        standing = (groups * len(labels) + counts) * classes - labels  # a tie goes to the lowest class
         guesses = (-np.maximum.accumulate(standing) % classes).astype(float)
     else:
-        batches = np.unique(order, return_inverse=True)[1]
-        guesses = (np.bincount(batches, known.label) / np.bincount(batches))[batches]
-    latest = np.searchsorted(order, groups * len(moments) + np.searchsorted(moments, starts), "right") - 1
-    return np.where((latest >= 0) & (known.group[latest] == groups), guesses[latest], 0.0)
+        guesses = (np.bincount(batches, labels) / np.maximum(np.bincount(batches), 1))[batches]
+    latest = batches.searchsorted(own_steps.searchsorted(moments(rows.step)), "right") - 1
+    return np.where((latest >= 0) & (groups[latest] == rows.group), guesses[latest], 0.0)

@@ -5,23 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crm.core.arrays import Floats, Ints
+from crm.core.arrays import Floats
 from crm.engine.targets import HIGH, LOW, Classes, Target
+from crm.live.rows import SINCE, TRAINING, Rows
 
 LEAST = 1e-4  # a smaller probability of the true class counts as this in the log loss
 REFERENCE = 10_000  # of training's last losses are kept ...
 STRETCHES = (200, 2000)  # ... to be held against so many of the latest
 FEWEST = 30  # losses that say anything
 MARGIN, STANDARD_ERRORS = 1.2, 3.0
-
-
-class Made(NamedTuple):
-    """Predictions that wait to be scored."""
-
-    number: Ints  # of each row
-    prediction: Floats
-    trivial: Floats  # the baseline's
-    answers: Floats
 
 
 class Record(NamedTuple):
@@ -34,15 +26,19 @@ class Record(NamedTuple):
     def empty() -> "Record":
         return Record(np.zeros(6), np.zeros(6), np.zeros(0, np.float32), np.zeros(0, np.float32))
 
-    def added(self, made: Made, labels: Floats, target: Target, training: bool) -> "Record":
-        """With the predictions that were `made` scored by their `labels`, in `training` or since."""
-        measures = _measures(made, labels, target)
-        sums = np.array([len(labels), *(measure.sum() for measure in measures)])
-        own = measures[1 if isinstance(target, Classes) or target.squared else 0]
-        losses = np.minimum(own, 1e30).astype(np.float32)
-        if training:  # whose start is worse than a trained model should be
-            return self._replace(trained=sums, reference=losses[len(losses) // 4 :][-REFERENCE:])
-        return self._replace(since=self.since + sums, recent=np.append(self.recent, losses)[-STRETCHES[-1] :])
+    def added(self, rows: Rows, target: Target) -> "Record":
+        """With what was said of these `rows`, judged by their labels as they now stand."""
+        trained, since = (_judged(rows, period) for period in (TRAINING, SINCE))
+        return self._replace(
+            trained=self.trained + _sums(trained, target),
+            since=self.since + _sums(since, target),
+            recent=np.append(self.recent, _losses(since, target))[-STRETCHES[-1] :],
+        )
+
+    def trained_on(self, rows: Rows, target: Target) -> "Record":
+        """With the late losses of training as the reference. Its start is worse than a model should be."""
+        losses = _losses(_judged(rows, TRAINING), target)
+        return self._replace(reference=losses[len(losses) // 4 :][-REFERENCE:])
 
     def decline(self, target: Target) -> str | None:
         """A sentence if the latest losses are clearly higher than training's.
@@ -77,13 +73,28 @@ def figures(sums: Floats, target: Target) -> dict[str, float | None]:
     return {"labels": int(sums[0])} | {name: float(mean) if sums[0] else None for name, mean in found.items()}
 
 
-def _measures(made: Made, labels: Floats, target: Target) -> list[Floats]:
+def _judged(rows: Rows, period: int) -> Rows:
+    """In the order in which their labels fell due."""
+    own = np.flatnonzero((rows.period == period) & rows.labelled)
+    return rows[own[np.argsort(rows.due[own], kind="stable")]]
+
+
+def _sums(rows: Rows, target: Target) -> Floats:
+    return np.array([len(rows), *(measure.sum() for measure in _measures(rows, target))])
+
+
+def _losses(rows: Rows, target: Target) -> NDArray[np.float32]:
+    losses = _measures(rows, target)[1 if isinstance(target, Classes) or target.squared else 0]
+    return np.minimum(losses, 1e30).astype(np.float32)
+
+
+def _measures(rows: Rows, target: Target) -> list[Floats]:
     if isinstance(target, Classes):
-        chances = made.answers[np.arange(len(labels)), labels.astype(np.int64)]
-        wrong, trivial = target.loss(made.prediction, labels), target.loss(made.trivial, labels)
+        chances = rows.answers[np.arange(len(rows)), rows.y]
+        wrong, trivial = target.loss(rows.prediction, rows.y), target.loss(rows.baseline, rows.y)
         return [wrong, -np.log(np.maximum(chances, LEAST)), np.zeros(0), trivial, np.zeros(0)]
-    error, trivial = abs(made.prediction - labels), abs(made.trivial - labels)
-    covered = (made.answers[:, LOW] <= labels) & (labels <= made.answers[:, HIGH])
+    error, trivial = abs(rows.prediction - rows.y), abs(rows.baseline - rows.y)
+    covered = (rows.answers[:, LOW] <= rows.y) & (rows.y <= rows.answers[:, HIGH])
     return [error, error**2, covered.astype(float), trivial, trivial**2]
 
 

@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from crm.core.arrays import Ints
 from crm.features.columns import named
-from crm.live.daily.journal import Journal
+from crm.io.messages import shown_time
+from crm.live.daily.memory import TableMemory
 from crm.live.daily.record import figures
-from crm.live.reading import shown
+from crm.live.daily.replay import oldest_step
+from crm.live.daily.watch import WINDOW
+from crm.live.rows import NOT_DUE, TABLE, Rows
 from crm.live.state import ModelState
 
 QUIET_TIME, QUIET_STEPS, QUIET_UPDATES = 3 * 86_400 * 10**6, 3, 3  # more than a weekend, in microseconds
@@ -17,87 +19,98 @@ MISSED_LABELS = 5  # that would usually have come during a silence
 
 def status_of(state: ModelState) -> dict[str, Any]:
     """The status of a model's `state`, in JSON's types. `docs/daily.md` lists the keys."""
-    recipe, journal, keys = state.recipe, state.journal, state.table.keys if state.table else {}
+    recipe, table = state.recipe, state.table
     classes = recipe.classes and [c if isinstance(c, int | float) else str(c) for c in recipe.classes]
     found: dict[str, Any] = {
         "method": recipe.method.variants([recipe.learner])[-1].method,
-        "label": keys.get("label"),
+        "label": table and table.keys.label,
         "classes": classes,
-        "features": dict(state.columns.kinds or {}),
+        "features": dict(state.reader.kinds or {}),
         "groups": len(state.groups),
-        "rows": state.tickets.rows,
-        **dict.fromkeys(("trained", "since", "open", "expired")),
+        "rows": state.count,
+        **dict.fromkeys(("trained", "since", "open", "expired", "reach")),
         "warnings": warnings_of(state),
     }
-    if journal is None or state.table is None:
+    if table is None or not table.progress.rows:
         return found
 
-    def when(micros: Any) -> str | None:
-        return shown(np.datetime64(int(micros), "us")) if "time" in keys else None
+    def when(moment: int) -> str | None:
+        return shown_time(np.datetime64(moment, "us")) if table.keys.time else None
 
-    progress = journal.progress
+    rows, progress = _table_rows(state), table.progress
+    record = table.record.added(rows, recipe.target)
     if progress.trained_rows:
         first, last = map(when, progress.trained_span)
-        found["trained"] = {
-            "file": state.table.path,
-            "rows": progress.trained_rows,
-            "first": first,
-            "last": last,
-        }
-        found["trained"] |= figures(journal.record.trained, recipe.target)
+        found["trained"] = {"file": table.path, "rows": progress.trained_rows, "first": first, "last": last}
+        found["trained"] |= figures(record.trained, recipe.target)
     found["since"] = {"updates": progress.updates, "rows": progress.rows - progress.trained_rows}
-    found["since"] |= {"last": when(journal.now)} | figures(journal.record.since, recipe.target)
-    return found | {"open": int(journal.ledger.open.sum()), "expired": progress.expired}
+    found["since"] |= {"last": when(table.now(rows))} | figures(record.since, recipe.target)
+    within = table.moments(rows)[rows.step >= oldest_step(state)]
+    found["reach"] = {"rows": len(within), "first": when(int(within.min())) if len(within) else None}
+    return found | {"open": int(table.is_open(rows).sum()), "expired": progress.expired}
 
 
 def warnings_of(state: ModelState) -> list[dict[str, str]]:
     """What needs attention in a model's `state`. Each has a `kind`, a `message` and perhaps a `column`."""
-    journal, kinds = state.journal, state.columns.kinds or {}
-    if journal is None or state.table is None:
+    table, kinds, target = state.table, state.reader.kinds or {}, state.recipe.target
+    if table is None:
         return []
-    timed = "time" in state.table.keys
+    rows = _table_rows(state)
     messages = {
-        "worse": journal.record.decline(journal.target),
-        "no labels": _silence(journal, timed) or _never_due(journal),
+        "worse": table.record.added(rows, target).decline(target),
+        "no labels": _silence(table, rows) or _never_due(table, rows),
     }
     found = [{"kind": kind, "message": message} for kind, message in messages.items() if message]
-    if journal.progress.updates and journal.progress.rows:
-        numbers = named(kinds, "number")
-        gone = journal.progress.absent + journal.watch.missing(numbers + named(kinds, "category"))
+    with_cells = np.flatnonzero(rows.has_cells)
+    if table.progress.updates and len(with_cells) and table.watch.usual.size:
+        numbers, latest = named(kinds, "number"), rows.x[with_cells[-WINDOW:]]
+        gone = table.progress.absent + table.watch.missing(latest, numbers + named(kinds, "category"))
         for name in dict.fromkeys(gone):
             found.append({"kind": "missing", "column": name, "message": f"{name!r} has gone missing."})
-        for name, change in journal.watch.rescaled(numbers).items():
+        for name, change in table.watch.rescaled(latest, numbers).items():
             message = f"{name!r} has changed its scale: in the latest rows {change}."
             found.append({"kind": "scale", "column": name, "message": message})
     return found
 
 
-def _silence(journal: Journal, timed: bool) -> str | None:
-    """No label has come for unusually long, and by the waits of earlier labels several should have."""
-    progress, ledger, now = journal.progress, journal.ledger, journal.now
-    times, labelled = ledger.time.astype(np.int64), ~ledger.open
+def _table_rows(state: ModelState) -> Rows:
+    rows = state.rows
+    own = rows.origin == TABLE
+    return rows if own.all() else rows[own]
+
+
+def _silence(table: TableMemory, rows: Rows) -> str | None:
+    """No label has come for unusually long, and by the waits of earlier labels several should have.
+
+    One update is never long enough, since its rows may lie in the future.
+    """
+    progress, now, moments = table.progress, table.now(rows), table.moments(rows)
     last_time, last_updates = progress.last_silence
     long = progress.silent_updates >= max(QUIET_UPDATES, 2 * last_updates + 1)
-    gaps: Ints = np.diff(np.unique(times)).astype(np.int64)
-    if timed and len(gaps):
-        long |= now - progress.heard > max(QUIET_TIME, QUIET_STEPS * float(np.median(gaps)), 2 * last_time)
+    if table.keys.time and progress.silent_updates > 1 and len(gaps := np.diff(np.unique(moments))):
+        long |= now - progress.heard > max(
+            QUIET_TIME, QUIET_STEPS * int(np.sort(gaps)[len(gaps) // 2]), 2 * last_time
+        )
     if not long:
         return None
-    missed = float((~labelled).sum())
-    if labelled.any():
-        waits = np.sort(ledger.due.view(np.int64)[labelled] - times[labelled])
+    is_open = table.is_open(rows)
+    missed = float(is_open.sum())
+    if not is_open.all():
+        known = table.label_times(rows).view(np.int64) if table.keys.time else moments + 1
+        waits = np.sort((known - moments)[~is_open])
         then, by_now = (
-            np.searchsorted(waits, time - times[~labelled], "right") for time in (progress.heard, now)
+            waits.searchsorted(time - moments[is_open], "right") for time in (progress.heard, now)
         )
-        missed = float((by_now - then).sum() / max(len(waits), (times <= progress.heard).sum()))
+        missed = float((by_now - then).sum() / max(len(waits), (moments <= progress.heard).sum()))
     if missed < MISSED_LABELS:
         return None
-    since = f"since {shown(np.datetime64(progress.heard, 'us'))}" if timed else "in the last updates"
+    since = "in the last updates"
+    if table.keys.time:
+        since = f"since {shown_time(np.datetime64(progress.heard, 'us'))}"
     return f"Labels have stopped coming: none {since}, where about {missed:,.0f} would be usual."
 
 
-def _never_due(journal: Journal) -> str | None:
-    due = journal.ledger.due[~journal.ledger.open].view(np.int64)
-    if len(due) and due.min() > journal.now + 1:
+def _never_due(table: TableMemory, rows: Rows) -> str | None:
+    if table.keys.knows_delays and not table.is_open(rows).all() and (rows.due == NOT_DUE).all():
         return "No label has fallen due, so nothing is learned. Check `known_at` or `delay`."
     return None

@@ -1,96 +1,96 @@
-"""The start of a model's journal: the table that it was trained on."""
+"""A model's first table."""
 
-import numpy as np
+from collections.abc import Iterator
+from dataclasses import replace
 
-from crm.core.arrays import Floats, Ints, Times, parts_of
-from crm.datasets.table import TableSource
-from crm.live.daily.arrivals import time_keys
-from crm.live.daily.journal import Journal, Progress
-from crm.live.daily.ledger import TICK, Ledger, Naming, content_hashes, occurrences, stacked, text_hashes
-from crm.live.reading import FRAME
-from crm.live.state import ModelState, TableMemory
-from crm.streams.stream import Stream
-from crm.tables.rows import LoadedTable, Observations
+from crm.errors import CrmError
+from crm.live.daily.baseline import baseline_predictions
+from crm.live.daily.files import first_file
+from crm.live.daily.identity import occurrences
+from crm.live.daily.memory import Naming, Progress, TableMemory
+from crm.live.daily.replay import Replay
+from crm.live.daily.watch import Watch
+from crm.live.predictions import Cells
+from crm.live.rows import TRAINING
+from crm.live.state import ModelState
+from crm.methods.base import Assembly
+from crm.methods.engine import Outcome
+from crm.tables.keys import TableKeys
+from crm.tables.python_rows import RowReader
+from crm.tables.table import Table, read_options
+
+REPEATED_IDS = (
+    "Warning: ids repeat, so `crm update` will not go by them, and treats the table as one with no id."
+)
 
 
-def start_journal(
-    state: ModelState,
-    source: TableSource,
-    table: LoadedTable,
-    ordered: tuple[Stream, Observations],
-    outcome: tuple[Floats, Floats],
-) -> None:
-    """Make a model remember the table that it has just been through.
+class Training:
+    """Trains a model that has seen no rows. Making it changes nothing, and it can be sent to a worker.
 
     Args:
         state: The model's.
-        source: The table's keys.
         table: As it was read.
-        ordered: Its stream, with the model's classes, and its rows in that order.
-        outcome: The predictions for those rows, and their answers.
+        keys: The table's, which hold for later files too.
+        path: Its file, if it has one.
+
+    Attributes:
+        predictions: After `run`, what the model said of each row when it came.
+        labels: After `run`, how many it has taken.
     """
-    (stream, rows), size = ordered, len(ordered[1].y)
-    numbers, naming, key = (
-        np.arange(size),
-        naming_for(source, not id_notes(rows)),
-        rows.positions.astype("u8"),
-    )
-    if naming == "id" and rows.ids is not None:
-        key = text_hashes(rows.ids)
-    if naming == "time":
-        key = time_keys(rows, table, source)
-        naming = "features" if occurrences(key).any() else naming
-    starts, times = clock_of(stream, rows, numbers)
-    due = starts + TICK if rows.known_at is None else np.maximum(starts + TICK, rows.known_at)
-    labels = np.where(stream.labelled & ~np.isnat(due), stream.y, np.nan)
-    content = np.zeros(size, np.uint32) if naming == "id" else content_hashes(stream.x)
 
-    span = [int(time.astype(np.int64)) for time in (times.min(), times.max())]
-    journal = Journal.fresh(state.recipe.target, Progress(naming, size, span, heard=span[1]))
-    entries = Ledger(numbers, key, content, state.groups_of(stream), times, labels, due)
-    journal.ledger = stacked(journal.ledger, entries)
-    journal.add_predictions(stream.x, starts, *outcome)
-    journal.settle(size - state.recipe.patience, training=True)
-    state.journal, state.table = journal, memory_of(source, table.habits)
-    state.table.path = None if source.path == FRAME else str(source.path.resolve())
-    note_ends(state.table, stream)
+    def __init__(self, state: ModelState, table: Table, keys: TableKeys, path: str | None) -> None:
+        self.state, self.keys, self.path = state, keys.model_copy(update={"sheet": None}), path
+        self.reader = RowReader([*table.kinds], table.kinds, None, read_options(self.keys), table.habits)
+        repeats = table.ids is not None and len(set(table.ids)) < len(table.ids)
+        self.notes = [REPEATED_IDS] if repeats else []
+        self.naming = naming_for(keys, ids=not repeats)
+        self.file = first_file(ModelState(state.recipe, self.reader), table, keys, self.naming)
+        if self.naming == "time" and occurrences(self.file.lines.key).any():
+            self.naming = "features"
+        if later := self.file.recipe.later_classes:
+            raise CrmError(f"The label {later[0]!r} is not among the classes {state.recipe.classes}.")
+        self.predictions: Cells = {}
+        self.labels = 0
+
+    def run(self) -> Iterator[list[Outcome]]:
+        """Train it, and give each variant's outcome for one piece of the stream after another."""
+        state, file, size = self.state, self.file, len(self.file.lines)
+        state.start_again(self.reader)
+        state.table = table = TableMemory(
+            self.keys, self.path, Progress(self.naming, size, rows=size, arrivals=size)
+        )
+        file.lines.period[:] = TRAINING
+        replay = Replay(state, file.lines, file.groups, movable=0)
+        for _, outcomes in replay.run():
+            yield outcomes
+        rows, recipe = state.rows, state.recipe
+        rows.baseline[:] = baseline_predictions(rows, len(recipe.classes or ()))
+        table.progress.heard = table.now(rows)
+        table.progress.trained_span = [int(table.moments(rows).min()), table.progress.heard]
+        table.record, table.watch = table.record.trained_on(rows, recipe.target), Watch.of(rows.x)
+        lines = file.lines.arrival.argsort()[rows.arrival]
+        self.predictions = file.output(
+            lines, recipe.interest.decide(rows.prediction, rows.answers), rows.answers
+        )
+        self.labels = int((~table.is_open(rows)).sum())
+        self.file = replace(file, lines=file.lines[:0])
+        state.sweep()
+        table.progress.expired = 0
+
+    def finished(self) -> "Training":
+        """Itself, once it has run."""
+        for _ in self.run():
+            pass
+        return self
+
+    @property
+    def assembly(self) -> Assembly:
+        """The stages of its first engine."""
+        return self.state.lanes[0].engine.assembly
 
 
-def id_notes(rows: Observations) -> list[str]:
-    """A warning if the ids of a table's `rows` cannot tell them apart."""
-    if rows.ids is None or len(set(rows.ids)) == len(rows.ids):
-        return []
-    return [
-        "Warning: ids repeat, so `crm update` will not go by them, and treats the table as one with no id."
-    ]
-
-
-def naming_for(source: TableSource, ids: bool = True) -> Naming:
-    """What tells the rows of `source` apart, so long as none repeat. `ids` is whether those can."""
-    if source.id and ids:
+def naming_for(keys: TableKeys, ids: bool = True) -> Naming:
+    """What tells the rows of a table apart, so long as none repeat. `ids` is whether those can."""
+    if keys.id and ids:
         return "id"
-    return "time" if source.time else "order"
-
-
-def memory_of(source: TableSource, habits: dict[str, str]) -> TableMemory:
-    """The keys of `source` that hold for later files too, and the `habits` of its file."""
-    return TableMemory(
-        source.model_dump(mode="json", exclude={"path", "sheet"}, exclude_defaults=True), habits, {}
-    )
-
-
-def clock_of(stream: Stream, rows: Observations, numbers: Ints) -> tuple[Times, Times]:
-    """When the step of each of the `rows` of `stream` starts, and its own time. Else the `numbers` count."""
-    if stream.starts is None or rows.times is None:
-        return numbers[stream.edges[parts_of(stream.edges)]].astype("M8[us]"), numbers.astype("M8[us]")
-    return stream.starts[parts_of(stream.edges)].astype("M8[us]"), rows.times.astype("M8[us]")
-
-
-def note_ends(table: TableMemory, stream: Stream) -> None:
-    """Move the `table`'s ends on to where each group of `stream` ends."""
-    if stream.starts is not None:
-        names = stream.group_names or [next(iter(table.ends), "")]
-        ends = np.array([table.ends.get(name, "NaT") for name in names], "M8[us]")
-        groups = np.zeros(len(stream.y), np.int64) if stream.groups is None else stream.groups
-        np.fmax.at(ends, groups, stream.starts[parts_of(stream.edges)])
-        table.ends.update(zip(names, map(str, ends), strict=True))
+    return "time" if keys.time else "order"

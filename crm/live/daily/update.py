@@ -1,173 +1,198 @@
-"""One day's work: match a file with the remembered rows, take its labels, and predict its new rows."""
+"""One day's work: take a file's rows, labels and corrections, replay what they change, and say so."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from crm.core.arrays import Times
-from crm.datasets.table import TableSource
 from crm.errors import CrmError, NoRows
-from crm.live.daily.arrivals import Arrivals, read_arrivals
-from crm.live.daily.journal import Journal, Progress, Receipt
-from crm.live.daily.labels import take_labels
-from crm.live.daily.ledger import positions, taken
-from crm.live.daily.matching import Match
-from crm.live.daily.new_rows import NewRows
+from crm.io.files import write_text
+from crm.io.messages import listing, quiet
+from crm.live.daily import classes, messages
+from crm.live.daily.baseline import baseline_predictions
+from crm.live.daily.changes import Changes
+from crm.live.daily.files import NO_COLUMN, File, keys_for, later_file, novelties, sheet_for
+from crm.live.daily.memory import Progress, Receipt, TableMemory
+from crm.live.daily.replay import Replay
 from crm.live.daily.status import warnings_of
-from crm.live.daily.training import id_notes, memory_of, naming_for, note_ends, start_journal
-from crm.live.inputs import ColumnMap
-from crm.live.lane import AT_ONCE
-from crm.live.predictions import Cells, prediction_columns
-from crm.live.reading import (
-    FRAME,
-    NO_COLUMN,
-    as_labels,
-    sheet_for,
-    source_for,
-    with_labels,
-)
+from crm.live.daily.training import Training, naming_for
+from crm.live.daily.watch import Watch
+from crm.live.outputs import check_scores
+from crm.live.predictions import Cells, as_csv, prediction_columns
+from crm.live.rows import TABLE, Rows
+from crm.live.saving import load_state, save_state
 from crm.live.state import ModelState
-from crm.streams.stream import seconds
-from crm.tables.cells.sheet import Sheet
-from crm.tables.rows import Observations, read_rows
-from crm.tables.streams import whole_stream
+from crm.live.storage import locked
+from crm.tables.keys import TableKeys
+from crm.tables.table import is_path, read_options, table_of
 
-ROLES = ("id", "time", "step", "known_at", "delay", "group")  # the keys that a journal depends on
+ROLES = ("id", "time", "step", "known_at", "delay", "group")  # the keys that the held rows depend on
 
 
 class Updated(NamedTuple):
-    columns: Cells  # the predictions for the file's new rows
+    columns: Cells  # the predictions that the file gets
     counts: dict[str, int]  # new_rows, learned, open and expired
     notes: list[str]
     changed: bool = True  # whether the model has
 
 
-def update(state: ModelState, rows: Any, keys: Mapping[str, Any]) -> Updated:
+def update_file(
+    model: Path, path: Path, keys: Mapping[str, Any], out: Path | None, when_taken: Callable[[], None] = quiet
+) -> Updated:
+    """Update the saved `model` with the table at `path`, and write the predictions to `out` if there is one.
+
+    If another update has the model, this calls `when_taken` and waits.
+    """
+    with locked(model, when_taken):
+        state = load_state(model)
+        check_scores(out, model, path, (state.table and state.table.path) or None)
+        done = update(state, path, keys)
+        if out:  # first, so that the model never moves on from rows whose scores were not written
+            write_text(out, as_csv(done.columns))
+        if done.changed:
+            save_state(state, model)
+    return done
+
+
+def update(state: ModelState, data: Any, given: Mapping[str, Any]) -> Updated:
     """Take one file. If it is refused, the model is as it was.
 
     Args:
         state: The model's. One that has seen no rows is trained on these.
-        rows: A `Path` or a data frame.
-        keys: Table keys in place of the model's. A model that has none yet keeps them.
+        data: A path or a data frame.
+        given: Table keys in place of the model's. A model that has none yet keeps them.
     """
     state.check_whole()
-    path, frame = (rows, None) if isinstance(rows, Path) else (FRAME, rows)
-    source = _checked_source(state, path, keys)
+    keys = _checked_keys(state, given)
     try:
-        sheet = sheet_for(state, source, frame)
-    except NoRows:
-        sheet = None
-    if sheet is None or not sheet.rows:
-        open_rows = int(state.journal.ledger.open.sum()) if state.journal else 0
-        return Updated(
-            _no_predictions(state, source), _counts(0, 0, open_rows, 0), [f"{path} has no rows."], False
-        )
-    if not state.tickets.rows:
-        return _train(state, source, sheet)
-    journal = state.journal or Journal.fresh(state.recipe.target, Progress(naming_for(source)))
-    return _apply(state, journal, read_arrivals(state, source, sheet, journal.progress.naming))
+        sheet, reading = sheet_for(state, data, keys)
+    except NoRows as error:
+        return Updated(_no_predictions(state, keys), _counts(state, 0, 0, 0), [str(error)], changed=False)
+    if not state.count:
+        if keys.id:
+            sheet[keys.id]  # which says so if the column is absent
+        table = table_of(sheet, reading, state.recipe.name, state.reader.kinds)
+        training = Training(
+            state, table, keys, str(Path(data).resolve()) if is_path(data) else None
+        ).finished()
+        counts = _counts(state, len(table.y), training.labels, 0)
+        return Updated(training.predictions, counts, table.notes + training.notes)
+    memory = state.table or TableMemory(keys, None, Progress(naming_for(keys)))
+    if not memory.progress.rows:  # with no rows to find again, it may still be told its roles
+        memory = replace(memory, keys=keys, progress=replace(memory.progress, naming=naming_for(keys)))
+    return _take(state, memory, later_file(state, sheet, reading, memory.progress.naming))
 
 
-def _checked_source(state: ModelState, path: Path, keys: Mapping[str, Any]) -> TableSource:
-    source = source_for(state, path, keys)
-    if source.label == NO_COLUMN:
+def _checked_keys(state: ModelState, given: Mapping[str, Any]) -> TableKeys:
+    keys = keys_for(state, given)
+    if keys.label == NO_COLUMN:
         raise CrmError(
             "The model has not been given a table before. Set `label` to the column of the labels."
         )
-    own = source_for(state, path, {})
-    if state.journal and (changed := [key for key in ROLES if getattr(source, key) != getattr(own, key)]):
-        raise CrmError(
-            f"The model's rows go by the `{changed[0]}` that it was trained with, which cannot change."
-        )
-    if (source.target == "number") != (state.recipe.classes is None):
+    if state.table and state.table.progress.rows:
+        for role in ROLES:
+            if getattr(keys, role) != getattr(state.table.keys, role):
+                raise CrmError(
+                    f"The model's rows go by the `{role}` that it was trained with, which cannot change."
+                )
+    if (keys.target == "number") != (state.recipe.classes is None):
         raise CrmError("`target` is the model's own, and cannot change.")
-    return source
+    return keys
 
 
-def _train(state: ModelState, source: TableSource, sheet: Sheet) -> Updated:
-    columns = state.columns
-    listed = source.model_copy(update={"features": columns.names or source.features})
-    if source.id:
-        sheet[source.id]  # which says so if the column is absent
-    table = read_rows(listed, columns.kinds, sheet=sheet)
-    stream, rows = whole_stream(table, source)
-    labels = as_labels(rows.y, rows.classes, state)
-    if rows.classes and (new := rows.y[np.isnan(labels) & rows.labelled]).size:
-        raise CrmError(f"The label {rows.classes[new[0]]!r} is not among the classes {state.recipe.classes}.")
-    state.columns, stream = ColumnMap(table.kinds), with_labels(stream, labels, state)
-    outcome = state.follow(stream, source.step)
-    start_journal(state, source, table, (stream, rows), outcome)
-    assert state.journal is not None
-    learned = int(state.journal.record.trained[0])
-    counts = _counts(len(labels), learned, int(state.journal.ledger.open.sum()), 0)
-    groups = table.group_names if source.group else ()
-    return Updated(
-        prediction_columns(rows, groups, stream.classes, *outcome), counts, table.notes + id_notes(rows)
+def _take(state: ModelState, table: TableMemory, file: File) -> Updated:
+    if file.recipe.classes != state.recipe.classes and not classes.can_start_again(state):
+        file = _without_new_classes(state, table, file)
+    changes = Changes(state, table, file, classes.by_classes_of(file.recipe, state.recipe, state.rows))
+    messages.report_lines(changes)
+    if changes.new.any():
+        file.notes.extend(novelties(state, file))
+    receipt, expired = table.receipts.get(file.digest), 0
+    if receipt:
+        file.notes.append("The model has had this file before, and gives the same predictions again.")
+    columns = _no_predictions(state, file.keys) if receipt is None else file.output(*receipt)
+    predicted = 0
+    if changes.any:  # from here on, nothing is refused
+        if state.table is None:
+            state.reader = replace(state.reader, options=read_options(table.keys), habits=file.habits)
+        state.table = table
+        if receipt := _replay(state, table, file, changes):
+            columns, predicted = file.output(*receipt), len(receipt.lines)
+        expired = state.sweep()
+    counts = _counts(state, predicted, changes.counts["new labels"] + changes.counts["labels"], expired)
+    notes = file.notes + [f"Warning: {warning['message']}" for warning in warnings_of(state)]
+    return Updated(columns, counts, notes, changes.any)
+
+
+def _replay(state: ModelState, table: TableMemory, file: File, changes: Changes) -> Receipt | None:
+    """Make the changes. Returns the predictions that they call for, if any."""
+    recipe, steps = classes.without_unused_classes(state, file.recipe, changes.rows), state.steps
+    rows, movable = classes.by_classes_of(recipe, file.recipe, changes.rows), changes.movable
+    afresh = recipe.classes != state.recipe.classes
+    if afresh:
+        file.notes.append(messages.new_classes(state.recipe, recipe))
+        unknown = ~rows.has_cells  # which fresh engines cannot replay
+        table.forget(rows[unknown], recipe.target)
+        rows, movable = rows[~unknown], movable - int(unknown.sum())
+        state.hold(state.rows[state.rows.has_cells])
+        classes.start_again(state, recipe, rows)
+    wanted = np.unique(changes.rows.arrival[np.isnan(changes.rows.prediction)])
+    replay = Replay(state, rows, file.groups, movable, afresh)
+    for _ in replay.run():
+        pass
+    rows = state.rows
+    messages.report_replay(changes, rows, replay.start, steps)
+    _count(table, changes, rows)
+    if not len(wanted):
+        return None
+    own = np.flatnonzero((rows.origin == TABLE) & np.isin(rows.arrival, wanted))
+    rows.baseline[own] = baseline_predictions(rows, len(recipe.classes or ()))[own]
+    if not table.watch.usual.size:
+        table.watch = Watch.of(rows.x[own])
+    lines = changes.lines_of(rows.arrival[own])
+    receipt = Receipt(
+        lines, recipe.interest.decide(rows.prediction[own], rows.answers[own]), rows.answers[own]
     )
+    table.keep_receipt(file.digest, receipt)
+    return receipt
 
 
-def _counts(new_rows: int, learned: int, open_rows: int, expired: int) -> dict[str, int]:
+def _count(table: TableMemory, changes: Changes, rows: Rows) -> None:
+    progress, new_rows = table.progress, int(changes.new.sum())
+    if not progress.rows and table.keys.time:  # of what it learned before, it remembers no rows
+        progress.forgotten = int(table.moments(rows)[rows.origin == TABLE].min()) - 1
+    progress.naming, progress.updates = changes.naming, progress.updates + 1
+    progress.arrivals += len(changes.lines)
+    progress.rows += new_rows
+    if new_rows:
+        progress.absent = changes.file.absent
+    if changes.counts["new labels"] or progress.rows == new_rows:
+        progress.last_silence = [max(changes.now - progress.heard, 0), progress.silent_updates]
+        progress.heard, progress.silent_updates = table.now(rows), 0
+    elif new_rows:
+        progress.silent_updates += 1
+
+
+def _without_new_classes(state: ModelState, table: TableMemory, file: File) -> File:
+    lines = classes.by_classes_of(state.recipe, file.recipe, file.lines)
+    names = listing([*map(repr, file.recipe.later_classes[len(state.recipe.later_classes) :])], 5)
+    file.say(
+        file.lines.labelled & ~lines.labelled,
+        f"Warning: labels left out, since the model holds too few of its rows to learn the new class {names}",
+        messages.retraining(table),
+    )
+    return replace(file, recipe=state.recipe, lines=lines, unread=file.lines.labelled & ~lines.labelled)
+
+
+def _counts(state: ModelState, new_rows: int, learned: int, expired: int) -> dict[str, int]:
+    rows = state.rows
+    open_rows = int((state.table.is_open(rows) & (rows.origin == TABLE)).sum()) if state.table else 0
     return {"new_rows": new_rows, "learned": learned, "open": open_rows, "expired": expired}
 
 
-def _no_predictions(state: ModelState, source: TableSource) -> Cells:
-    none = np.zeros(0, np.int64)
-    rows = Observations({}, none, None, None, None, none, none.astype(object) if source.id else None, none)
-    answers = np.zeros((0, state.recipe.target.scores))
-    return prediction_columns(rows, [""] if source.group else [], state.recipe.classes, np.zeros(0), answers)
-
-
-def _apply(state: ModelState, journal: Journal, file: Arrivals) -> Updated:
-    match, source, before = Match(file, journal), file.source, journal.now
-    new = NewRows(state, match, file.table) if file.table and match.new.any() else None
-
-    table = state.table or memory_of(source, file.sheet.habits)  # from here on, nothing is refused
-    if state.journal is None:
-        state.journal, state.table = journal, replace(table, keys=memory_of(source, {}).keys)
-    earlier, receipt = len(journal.ledger.key), journal.receipts.get(file.digest)
-    if new:
-        new.enter()
-    match.report()
-    due = take_labels(file, match.entries, journal)
-    _hold(state, journal, file, due[:earlier])
-    if new:
-        journal.keep_receipt(file.digest, receipt := new.predict(due))
-        note_ends(table, new.stream)
-    elif receipt:
-        file.notes.append("The model has had this file before, and gives the same predictions again.")
-
-    due = due[~np.isnat(due)]
-    if changed := bool(new or len(due)):
-        journal.count_update(before, due)
-    if source.knows_delays and (waiting := (due > np.datetime64(journal.now, "us")).sum()):
-        file.notes.append(f"Of the labels, {waiting:,} are not due yet, and are held until then.")
-    expired = journal.settle(state.tickets.rows - state.recipe.patience)
-    counts = _counts(int(match.new.sum()), len(due), int(journal.ledger.open.sum()), expired)
-    notes = file.notes + [f"Warning: {warning['message']}" for warning in warnings_of(state)]
-    return Updated(_output(state, file, receipt), counts, notes, changed or expired > 0)
-
-
-def _hold(state: ModelState, journal: Journal, file: Arrivals, due: Times) -> None:
-    """Hand over the labels of the earlier entries that have a time when they are `due`."""
-    given = np.flatnonzero(~np.isnat(due))
-    rows, times = taken(journal.ledger, given), seconds(due[given])
-    state.hold(
-        rows.group, rows.number, rows.label, times if file.source.time else np.full(len(given), AT_ONCE)
-    )
-    if file.source.knows_delays and state.table and state.table.ends:
-        reached = max(np.datetime64(end, "us") for end in state.table.ends.values())
-        if late := (due[given] <= reached).sum():
-            file.notes.append(
-                f"Of the labels, {late:,} came after they were due. `evaluate` assumes none do."
-            )
-
-
-def _output(state: ModelState, file: Arrivals, receipt: Receipt | None) -> Cells:
-    if receipt is None or file.table is None:
-        return _no_predictions(state, file.source)
-    rows = file.table.rows.take(positions(file.table.rows.positions, receipt.positions))
-    groups = file.table.group_names if file.source.group else ()
-    return prediction_columns(rows, groups, state.recipe.classes, receipt.predictions, receipt.answers)
+def _no_predictions(state: ModelState, keys: TableKeys) -> Cells:
+    none, rows = np.zeros(0, object), state.blank_rows(0)
+    ids, groups = none if keys.id else None, none if keys.group else None
+    return prediction_columns(rows.number, ids, groups, state.recipe.classes, rows.prediction, rows.answers)

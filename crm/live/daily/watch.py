@@ -15,7 +15,11 @@ MORE_BLANKS = 0.3
 
 class Watch(NamedTuple):
     usual: Floats  # (8, columns): what training's windows had
-    latest: Floats  # the last rows
+
+    @staticmethod
+    def empty() -> "Watch":
+        """One that has seen no rows yet."""
+        return Watch(np.zeros((0, 0)))
 
     @staticmethod
     def of(x: Floats) -> "Watch":
@@ -26,22 +30,18 @@ class Watch(NamedTuple):
         level, spread, blanks = _looks(windows)
         span = np.diff(_quantiles(np.concatenate(windows), 0.01, 0.99), axis=0)
         ranges = [extreme.reduce(look) for look in (level, spread) for extreme in (np.fmin, np.fmax)]
-        return Watch(np.array([*ranges, span[0], blanks.mean(axis=0), blanks.max(axis=0)]), x[-size:].copy())
+        return Watch(np.array([*ranges, span[0], blanks.mean(axis=0), blanks.max(axis=0)]))
 
-    def after(self, x: Floats) -> "Watch":
-        """Once the rows `x` have followed."""
-        return self._replace(latest=np.vstack([self.latest, x[-WINDOW:]])[-WINDOW:])
-
-    def missing(self, names: Sequence[str]) -> list[str]:
-        """Those of the columns with these `names` that were mostly filled, and now have far more blanks."""
+    def missing(self, latest: Floats, names: Sequence[str]) -> list[str]:
+        """The columns that were mostly filled, and have far more blanks in the `latest` rows."""
         *_, usual, most = self.usual
-        gone = (usual < 0.5) & (np.isnan(self.latest).mean(axis=0) >= np.minimum(most + MORE_BLANKS, 1))
+        gone = (usual < 0.5) & (np.isnan(latest).mean(axis=0) >= np.minimum(most + MORE_BLANKS, 1))
         return [name for name, flagged in zip(names, gone, strict=False) if flagged]
 
-    def rescaled(self, names: Sequence[str]) -> dict[str, str]:
-        """What has become of each column that has changed its scale. `names` are those of the numbers."""
+    def rescaled(self, latest: Floats, names: Sequence[str]) -> dict[str, str]:
+        """How each column of numbers has changed its scale in the `latest` rows, if it has."""
         lowest, highest, narrowest, widest, span, *_ = self.usual
-        level, spread, blanks = _looks(self.latest)
+        level, spread, blanks = _looks(latest)
         reach = np.where(span > 0, span, np.where(highest != 0, abs(highest), np.inf))
         moved = (level < lowest - reach) | (level > highest + reach)
         stretched = (spread > FACTOR * np.maximum(widest, reach / 2)) | (spread < narrowest / FACTOR)

@@ -3,7 +3,7 @@
 Only `sections` and `charts`, which make the page, import Matplotlib.
 """
 
-from crm.report.verdict.advice import Verdict, evaluate_command, verdict_of
+from crm.report.verdict.advice import Verdict, verdict_of
 from crm.report.verdict.terminal import terminal_verdict
 
-__all__ = ["Verdict", "evaluate_command", "terminal_verdict", "verdict_of"]
+__all__ = ["Verdict", "terminal_verdict", "verdict_of"]

@@ -2,7 +2,6 @@
 
 import math
 import re
-import shlex
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -15,6 +14,7 @@ from crm.report.formats import significant
 from crm.report.streams.metrics import RMSE
 from crm.report.streams.series import comparisons, realistic
 from crm.report.verdict.ladder import HELPS, SMALLEST_GAIN, Entry, Ladder, Step, entries_of
+from crm.tables.command import evaluate_command
 
 FEW_ROWS, FEW_HITS = 1000, 50
 RARE = 0.2  # a class of interest with a smaller share is judged by what the top scores catch
@@ -192,23 +192,6 @@ def deploy_command(ladder: Ladder) -> str:
         command = evaluate_command(keys.pop("path"), keys)
     method = ladder.recommended.method
     return f"{command} --save model.crm" + ("" if method == "auto" else f" --method {method}")
-
-
-def evaluate_command(path: str, keys: dict[str, Any]) -> str:
-    """The command line that gives a table's keys these values.
-
-    >>> evaluate_command("a b.csv", {"label": "y", "missing": ["-9"], "header": False})
-    "crm evaluate 'a b.csv' --label y --missing=-9 --no-header"
-    """
-    words = ["crm", "evaluate", f"./{path}" if path.startswith("-") else path]
-    for key, value in keys.items():
-        name = key.replace("_", "-")
-        if isinstance(value, bool):
-            words.append(f"--{name}" if value else f"--no-{name}")
-            continue
-        for item in map(str, value if isinstance(value, list | tuple) else [value]):
-            words += [f"--{name}={item}"] if item.startswith("-") else [f"--{name}", item]
-    return shlex.join(words)
 
 
 def _as_dict(ladder: Ladder) -> dict[str, Any]:

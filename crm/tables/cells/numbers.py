@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from crm.core.arrays import Floats
-from crm.tables.cells.sheet import Column, Sheet, fold
+from crm.tables.cells.sheet import Column, ReadOptions, Sheet, fold
 
 BOOLEANS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 PLAIN = str.maketrans("\u2212\u00a0\u202f\u2009\u2019", "-   '", "$€£¥")
@@ -40,6 +40,11 @@ def parse_number(text: str, mark: str) -> float | None:
         return None
     text = text.replace("," if mark == "." else ".", "").replace(" ", "").replace("'", "")
     return float(text.replace(",", ".").replace("%", "e-2"))
+
+
+def missing_numbers(options: ReadOptions) -> list[float]:
+    """The numbers that stand for no value, such as -999."""
+    return [number for text in options.missing if (number := parse_number(text, ".")) is not None]
 
 
 def _marks(texts: Iterable[str]) -> list[str]:
@@ -87,10 +92,7 @@ class NumberReader:
             values, non_numbers = np.array(parsed, float)[codes], [value is None for value in parsed]
         else:
             non_numbers = []
-        codes_for_missing = [
-            code for text in self.sheet.options.missing if (code := parse_number(text, ".")) is not None
-        ]
-        values[np.isin(values, codes_for_missing)] = np.nan
+        values[np.isin(values, missing_numbers(self.sheet.options))] = np.nan
         return values, non_numbers if any(non_numbers) else []
 
     def check(self, column: Column, values: Floats, non_numbers: list[bool], remedy: str) -> None:

@@ -44,6 +44,16 @@ def fold(name: str) -> str:
     return re.sub(r"^#+(?=.)|[\s_]", "", unicodedata.normalize("NFKC", name).strip()).casefold()
 
 
+def plain(text: str) -> str:
+    """One spelling for texts that look the same."""
+    return unicodedata.normalize("NFC", text).replace("\u00a0", " ")
+
+
+def missing_markers(options: ReadOptions, usual: Collection[str] = MISSING) -> frozenset[str]:
+    """What stands for no value, in lower case."""
+    return frozenset([*usual, *map(str.lower, options.missing)])
+
+
 @dataclass(frozen=True, eq=False)
 class Column:
     name: str
@@ -77,10 +87,7 @@ class Column:
         """Each row's position among the distinct texts, and those texts in order of appearance."""
         encoded = self.text.dictionary_encode("encode")
         texts: dict[str, int] = {}
-        merged = [  # what looks the same is the same
-            texts.setdefault(unicodedata.normalize("NFC", text or "").replace("\u00a0", " "), len(texts))
-            for text in encoded.dictionary.to_pylist()
-        ]
+        merged = [texts.setdefault(plain(text or ""), len(texts)) for text in encoded.dictionary.to_pylist()]
         return np.array(merged, np.int64)[np.array(encoded.indices, np.int64)], list(texts)
 
     @property
@@ -122,7 +129,7 @@ class Sheet:
         self.rows = len(self.arrays[0]) if self.arrays else 0
         owner = weakref.proxy(self)  # a reference cycle would keep each block of a long file in memory
         self.columns = {n: Column(n, cells, owner) for n, cells in zip(names, self.arrays, strict=True)}
-        self.missing = {*self.markers, *map(str.lower, self.options.missing)}
+        self.missing = missing_markers(self.options, self.markers)
 
     def find(self, name: str) -> Column | None:
         """The column of that name, or else the only one that differs just in case, spaces or underscores."""

@@ -1,25 +1,29 @@
-"""A step's rows as Python code has them, turned into the matrix that an engine takes."""
+"""A step's rows as Python code has them: dicts, arrays or a data frame. Text is read as in a file."""
 
 import math
 import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, time
-from decimal import Decimal
 from functools import lru_cache
-from numbers import Number, Real
+from numbers import Number
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
+from crm.core.arrays import Floats
 from crm.errors import CrmError, suggest
-from crm.features.columns import LARGEST, ColumnKind, as_matrix, category, code_of, named
+from crm.features.columns import LARGEST, ColumnKind, as_matrix, code_of, named
 from crm.streams.stream import seconds
-from crm.tables.cells.numbers import BOOLEANS
-from crm.tables.cells.sheet import MISSING, fold
+from crm.tables.cells.numbers import NumberReader, missing_numbers, parse_number
+from crm.tables.cells.sheet import MISSING, ReadOptions, Sheet, fold, missing_markers, plain, text_of
+from crm.tables.features import category_of
 
-NUMERAL = re.compile(r"\s*[+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?\d+)?\s*")
+LEADING_ZERO = re.compile(r"\s*[+-]?0\d")
 
 
 def is_blank(value: Any) -> bool:
@@ -45,8 +49,6 @@ def seconds_of(times: Any, rows: int) -> Any:
     """The `times` of so many `rows`, one or one each, in seconds since 1970. No zone counts as UTC."""
     if type(times) is datetime:
         return (times if times.tzinfo else times.replace(tzinfo=UTC)).timestamp()
-    import pandas as pd
-
     listed = _per_row("time", times, rows)
     if any(isinstance(one, Number) and not is_blank(one) for one in listed):
         raise CrmError("`time` must be a date-time, and a number could be one in any unit.")
@@ -74,82 +76,132 @@ def _per_row(name: str, values: Any, rows: int) -> list[Any]:
     return listed
 
 
-class ColumnMap:
-    """Where each feature goes in the matrix.
+@dataclass
+class RowReader:
+    """A model's features, and how their cells are spelled.
 
-    Args:
-        features: As `OnlineModel` takes them.
+    Attributes:
+        names: Of the features, or None if the first step is to choose them.
+        kinds: Of the features, or None until the first step.
         left_out: If the first step chose the features, the other keys that have been met. A new one is
             warned of.
+        options: What the keys of the model's table say of its cells.
+        habits: What earlier cells have settled, such as the decimal mark.
     """
 
-    def __init__(
-        self, features: Sequence[str] | Mapping[str, ColumnKind] | None, left_out: list[str] | None = None
-    ) -> None:
-        self.left_out = left_out
-        self.names = None if features is None else [str(name) for name in features]
-        self.kinds = (
-            {str(name): kind for name, kind in features.items()} if isinstance(features, Mapping) else None
-        )
-        if self.names is not None and (
-            isinstance(features, str) or len(set(self.names)) < len(self.names) or features == []
-        ):
+    names: list[str] | None = None
+    kinds: dict[str, ColumnKind] | None = None
+    left_out: list[str] | None = None
+    options: ReadOptions = field(default_factory=ReadOptions)
+    habits: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        kinds = self.kinds or {}
+        self._numbers, self._categories = named(kinds, "number"), named(kinds, "category")
+        self._met = None if self.left_out is None else {*kinds, *self.left_out}
+        self._markers = missing_markers(self.options)
+        self._quick = bool(kinds) and not missing_numbers(self.options)
+
+    @staticmethod
+    def of(features: Sequence[str] | Mapping[str, ColumnKind] | None) -> "RowReader":
+        """For `features` as `OnlineModel` takes them."""
+        if features is None:
+            return RowReader()
+        names = [str(name) for name in features]
+        if isinstance(features, str) or len(set(names)) < len(names) or features == []:
             raise CrmError("`features` must be a list of different names, or a dict from names to kinds.")
-        if not set((self.kinds or {}).values()) <= {"number", "category"}:
+        if not isinstance(features, Mapping):
+            return RowReader(names)
+        if not set(features.values()) <= {"number", "category"}:
             raise CrmError("The kind of a feature is 'number' or 'category'.")
-        self._numbers, self._categories = (
-            named(self.kinds or {}, "number"),
-            named(self.kinds or {}, "category"),
-        )
+        return RowReader(names, dict(zip(names, features.values(), strict=True)))
 
-        self._met = None if left_out is None else {*(self.names or ()), *left_out}
-        self._width = len(self.kinds or {})
-
-    @property
-    def written(self) -> Any:
-        """The features, as they would be given again."""
-        return self.names if self.kinds is None else self.kinds
-
-    def read(self, rows: Any, featureless: bool = False) -> tuple["ColumnMap", Any]:
-        """The map as these `rows` leave it, and their matrix. With `featureless`, they may have no column."""
-        if (
-            type(rows) is dict
-            and self._width
-            and (len(rows) == self._width or self._met is None or rows.keys() <= self._met)
-        ):
+    def read(self, rows: Any, featureless: bool = False) -> tuple["RowReader", Any]:
+        """The reader as these `rows` leave it, and their matrix. With `featureless`, they need no column."""
+        if type(rows) is dict and self._quick and (self._met is None or rows.keys() <= self._met):
             try:
                 values = [rows[name] for name in self._numbers]
                 if math.hypot(*values) <= LARGEST:
                     if self._categories:
-                        values += [_code(rows[name]) for name in self._categories]
+                        values += [_code(rows[name], self._markers) for name in self._categories]
                     return self, [values]
             except (KeyError, TypeError, ValueError, OverflowError):
                 pass  # the long way takes blanks and text, or says what is wrong
         columns = columns_of(rows, self.names)
         kinds = kinds_of(columns, self.names) if self.kinds is None else self.kinds
-        size = len(next(iter(columns.values()))) if columns else 1 if isinstance(rows, Mapping) else len(rows)
+        size = 1 if isinstance(rows, Mapping) else len(next(iter(columns.values()), rows))
         if not size or not (kinds or featureless or self.kinds == {}):
             raise CrmError("A step needs at least one row and one feature.")
-        raw, others = as_matrix(typed_columns(columns, kinds), kinds, size), sorted(columns.keys() - kinds)
+        habits = dict(self.habits)
+        x = as_matrix(self._typed(columns, kinds, habits), kinds, size)
+        left_out = self._left_out_after(sorted(columns.keys() - kinds))
+        if (kinds, left_out, habits) == (self.kinds, self.left_out, self.habits):
+            return self, x
+        return replace(self, names=list(kinds), kinds=kinds, left_out=left_out, habits=habits), x
+
+    def number(self, label: Any) -> float:
+        """A `label` that is a finite number, or text that spells one."""
+        try:
+            if isinstance(label, Number | str):
+                (value,) = self._read_numbers({"label": [label]}, dict(self.habits))["label"]
+                if abs(value) <= LARGEST:
+                    return float(value)
+        except CrmError:
+            pass
+        raise CrmError(f"The label {label!r} is not a finite number.")
+
+    def _left_out_after(self, others: list[str]) -> list[str] | None:
         if self.kinds is None:
-            return ColumnMap(kinds, others if self.names is None else None), raw
+            return others if self.names is None else None
         if self._met is None or not (new := [name for name in others if name not in self._met]):
-            return self, raw
+            return self.left_out
         warnings.warn(
             f"The model ignores {', '.join(map(repr, new))}, since its first step fixed the features. "
             "List all that can occur in `features`.",
-            stacklevel=3,
+            stacklevel=4,
         )
-        return ColumnMap(kinds, [*(self.left_out or ()), *new]), raw
+        return [*(self.left_out or ()), *new]
+
+    def _typed(
+        self, columns: Mapping[str, Any], kinds: Mapping[str, ColumnKind], habits: dict[str, str]
+    ) -> dict[str, NDArray[Any]]:
+        if absent := [name for name in kinds if name not in columns]:
+            raise CrmError(f"The rows have no column {absent[0]!r}. {suggest(absent[0], columns)}")
+        numbers = self._read_numbers({name: columns[name] for name in named(kinds, "number")}, habits)
+        return numbers | {
+            name: _categories(name, columns[name], self._markers) for name in named(kinds, "category")
+        }
+
+    def _read_numbers(self, columns: Mapping[str, Any], habits: dict[str, str]) -> dict[str, NDArray[Any]]:
+        """Values that are numbers already are taken as they are. Only the text among them is read."""
+        found = {name: _floats(name, values) for name, values in columns.items()}
+        texts = {name: values for name, values in columns.items() if _has_text(values)}
+        if texts:
+            arrays = [
+                pa.array([str(value) if isinstance(value, str) else None for value in values], pa.string())
+                for values in texts.values()
+            ]
+            sheet = Sheet("the step", [*texts], arrays, lambda row: f"row {row + 1}", self.options)
+            sheet.habits = habits
+            reader = NumberReader(sheet, new_units=False)
+            for name, column in zip(texts, sheet.columns.values(), strict=True):
+                values, non_numbers = reader.read(column)
+                reader.check(column, values, non_numbers, "make it a category in `features`")
+                found[name] = np.where(np.isnan(values), found[name], values)
+        if markers := missing_numbers(self.options):
+            return {name: np.where(np.isin(own, markers), np.nan, own) for name, own in found.items()}
+        return found
 
 
 @lru_cache(maxsize=4096, typed=True)
-def _code(value: str) -> float:
-    return code_of(category(str.strip(value)) or None)
+def _code(text: str, markers: frozenset[str]) -> float:
+    return code_of(category_of(plain(str.strip(text)), markers))
 
 
 def columns_of(rows: Any, names: Sequence[str] | None) -> dict[str, Any]:
     """The `rows` by column. A dict may lack a feature, and the columns of an array are `names` in order."""
+    if isinstance(rows, pa.Table | pa.RecordBatch):
+        rows = rows.to_pandas()
     if hasattr(rows, "columns"):
         if len(set(map(str, rows.columns))) < len(rows.columns):
             raise CrmError("Two columns of the data frame have the same name.")
@@ -180,7 +232,7 @@ def kinds_of(columns: Mapping[str, Any], names: Sequence[str] | None = None) -> 
 
     Booleans are numbers, and so is text that spells a number, unless it has leading zeros as codes do.
 
-    >>> kinds_of({"a": ["1.5", "NA"], "b": ["007"], "c": ["NA"], "d": [True, None]})
+    >>> kinds_of({"a": ["1,234.5", "7%", "NA"], "b": ["007"], "c": ["NA"], "d": [True, None]})
     {'a': 'number', 'b': 'category', 'c': 'category', 'd': 'number'}
     """
     kinds: dict[str, ColumnKind] = {}
@@ -194,15 +246,10 @@ def kinds_of(columns: Mapping[str, Any], names: Sequence[str] | None = None) -> 
     return kinds
 
 
-def as_number(label: Any) -> float:
-    """A `label` that is a finite number, or text that spells one."""
-    if not (isinstance(label, Real | Decimal) or _is_numeral(label)) or not abs(float(label)) <= LARGEST:
-        raise CrmError(f"The label {label!r} is not a finite number.")
-    return float(label)
-
-
 def _is_numeral(value: Any) -> bool:
-    return isinstance(value, str) and not isinstance(value, _Category) and bool(NUMERAL.fullmatch(value))
+    if not isinstance(value, str) or isinstance(value, _Category) or LEADING_ZERO.match(value):
+        return False
+    return any(parse_number(value, mark) is not None for mark in ".,")
 
 
 def _is_marker(value: Any) -> bool:
@@ -220,37 +267,31 @@ def _values(column: Any) -> Any:
     return values
 
 
-def typed_columns(columns: Mapping[str, Any], kinds: Mapping[str, ColumnKind]) -> dict[str, NDArray[Any]]:
-    """Those of the `columns` that `kinds` names, as floats or as text."""
-    typed = {}
-    for name, kind in kinds.items():
-        if name not in columns:
-            raise CrmError(f"The rows have no column {name!r}. {suggest(name, columns)}")
-        typed[name] = (_numbers if kind == "number" else _categories)(name, columns[name])
-    return typed
+def _is_numeric_array(values: Any) -> bool:
+    return isinstance(values, np.ndarray) and values.dtype.kind in "biuf"
 
 
-def _numbers(name: str, values: Any) -> Any:
+def _has_text(values: Any) -> bool:
+    return not _is_numeric_array(values) and any(isinstance(value, str) for value in values)
+
+
+def _floats(name: str, values: Any) -> Floats:
+    """With NaN for blanks and for text."""
+    if _is_numeric_array(values):
+        return np.asarray(values, float)
     try:
-        if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
-            return values
-        return [_number(value) for value in values]
+        return np.array([np.nan if isinstance(v, str) or is_blank(v) else float(v) for v in values])
     except (TypeError, ValueError, OverflowError) as error:
         raise CrmError(
             f"The feature {name!r} is a number: {error}. If it is not, say so in `features`."
         ) from None
 
 
-def _number(value: Any) -> float:
-    if isinstance(value, float):
-        return value
-    return np.nan if is_blank(value) or _is_marker(value) else float(BOOLEANS.get(str(value).lower(), value))
-
-
-def _categories(name: str, values: Any) -> NDArray[Any]:
+def _categories(name: str, values: Any, markers: frozenset[str]) -> NDArray[Any]:
     if any(isinstance(value, list | tuple | set | Mapping | np.ndarray) for value in values):
         raise CrmError(
             f"The feature {name!r} has several values in one row. "
             "Give several rows as a list of dicts, or of lists of one length."
         )
-    return np.array([None if is_blank(value) else category(str(value).strip()) for value in values], object)
+    texts = ("" if is_blank(value) else plain(text_of(value).strip()) for value in values)
+    return np.array([category_of(text, markers) for text in texts], object)

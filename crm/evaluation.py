@@ -1,0 +1,201 @@
+"""The verdict on a table, for `crm evaluate` and for Python."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple, cast
+
+import pandas as pd
+
+from crm.datasets.table import TableSource
+from crm.errors import CrmError
+from crm.experiment import folders
+from crm.experiment.checking import Checker
+from crm.experiment.config import as_written, check_config
+from crm.experiment.document import Document
+from crm.experiment.frames import load_results
+from crm.experiment.interest import interest_of
+from crm.experiment.jobs import Config, Kept
+from crm.experiment.ladder import ladder_methods
+from crm.experiment.results import Experiment
+from crm.experiment.runner import Runner
+from crm.io.files import write_text
+from crm.live.daily.training import Training
+from crm.live.model import PATIENCE, OnlineModel, model_of
+from crm.live.outputs import check_outputs
+from crm.live.predictions import as_csv, as_frame
+from crm.live.recipe import checked
+from crm.live.saving import save_state
+from crm.live.state import ModelState
+from crm.live.storage import locked
+from crm.report.verdict import Verdict, verdict_of
+from crm.streams.groups import Groups
+from crm.streams.stream import Stream
+from crm.tables.command import evaluate_command
+from crm.tables.formats.files import files_at, stem_of
+from crm.tables.formats.frames import FRAME
+from crm.tables.keys import TableKeys
+from crm.tables.python_rows import RowReader
+from crm.tables.table import Table, is_path, read_table
+
+USUAL_OUT = Path("results")
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """What `crm.evaluate` found.
+
+    Attributes:
+        verdict: What `verdict.json` holds. Its `lines` are the sentences that the command prints first.
+        summary: The measures of every method that was compared, as in `summary.csv`.
+        predictions: What the model said of each row when it came, in the table's order.
+        model: Trained on the whole table, and ready for `update`, `predict` and `save`.
+        notes: How the table was read. What needs attention starts with "Warning".
+    """
+
+    verdict: dict[str, Any]
+    summary: pd.DataFrame
+    predictions: pd.DataFrame
+    model: OnlineModel
+    notes: list[str]
+
+    def __repr__(self) -> str:
+        return "\n".join(self.verdict["lines"])
+
+
+def evaluate(
+    table: Any,
+    *,
+    method: str = "auto",
+    out: str | PathLike[str] | None = None,
+    name: str | None = None,
+    jobs: int = 1,
+    **keys: Any,
+) -> Evaluation:
+    """Say what to deploy on a table, how good it is, and whether history helps.
+
+    Args:
+        table: A file's path, or a pandas, Polars or Arrow table.
+        method: Whose model and predictions to give. The verdict's `recommended` names one.
+        out: A folder for the results and the report, which go to a folder of their own in it. Without one,
+            nothing is written.
+        name: Of that folder; by default the file's name, or "table".
+        jobs: Processes to use. With more than one, a script needs `if __name__ == "__main__":`.
+        **keys: The keys of a table, such as `label`, `time`, `delay`, `group` and `target`.
+
+    Raises:
+        CrmError: The table cannot be read with these keys.
+    """
+    with TemporaryDirectory() as scratch:
+        runner = Runner(Path(scratch if out is None else out), jobs=jobs)
+        where = {"name": name, "out": None if out is None else runner.out}
+        comparison = Comparison(table, keys, method, where)
+        done = comparison.run(runner, train=True, draw=out is not None)
+        summary = load_results(done.experiment.folder).summary
+        verdict = done.verdict.as_dict()
+    training = cast(Training, done.training)
+    predictions, notes = as_frame(training.predictions, table), comparison.table.notes + training.notes
+    return Evaluation(verdict, summary, predictions, model_of(training.state), notes)
+
+
+class Compared(NamedTuple):
+    experiment: Experiment
+    verdict: Verdict
+    training: Training | None
+
+
+def evaluate_file(
+    path: Path,
+    keys: Mapping[str, Any],
+    method: str,
+    name: str | None,
+    runner: Runner,
+    save: Path | None,
+    predictions: Path | None,
+) -> Compared:
+    """What the command does. It trains a model only to `save` it or to write its `predictions`."""
+    check_outputs(files_at(path), save, predictions)
+
+    def write(training: Training) -> None:
+        if save:
+            with locked(save):
+                save_state(training.state, save)
+        if predictions:
+            write_text(predictions, as_csv(training.predictions))
+
+    comparison = Comparison(path, keys, method, {"name": name, "out": runner.out})
+    return comparison.run(runner, train=bool(save or predictions), draw=True, when_trained=write)
+
+
+class Comparison:
+    """The methods that `evaluate` compares, on one table. Making it reads the table and writes nothing.
+
+    Args:
+        data: A path or a data frame.
+        keys: The table's.
+        method: The one whose model may be wanted.
+        where: The `name` and `out` of the results, each None if it is the usual one.
+    """
+
+    def __init__(self, data: Any, keys: Mapping[str, Any], method: str, where: Mapping[str, Any]) -> None:
+        self.path = Path(data).expanduser() if is_path(data) else None
+        checker = Checker(Document(""))
+        if (own := checker.options(TableKeys, {"scale": "robust", **keys}, ("data",))) is None:
+            raise checker.failure()
+        self.keys, title = own, stem_of(self.path) if self.path else "table"
+        methods, chosen = ladder_methods(own.target, method)
+        document = {
+            "name": where["name"] or re.sub(r"[^\w\-. ]", "_", title).strip(". ")[:60] or "table",
+            "data": {"source": "table", "path": self.path or "TABLE", **own.model_dump(exclude_unset=True)},
+            "methods": methods,
+        }
+        config = check_config(Document("", document), Path())
+        self.table: Table = read_table(self.path or data, own)
+        source = cast(TableSource, config.data)
+        if own.group and not own.classes:  # a group may yet meet another group's class
+            source = source.model_copy(update={"classes": self.table.classes})
+        self.config: Config = replace(config, data=source)
+        self.method = config.methods[chosen]
+        self.dataset = source.dataset_of(self.table, self.path.name if self.path else FRAME)
+        self.groups = Groups.of(self.dataset.streams[self.table.name]())
+        self.interest = interest_of(source, self.groups.whole)  # a fault of the keys must move no results
+        flags = {key: getattr(own, key) for key in keys if keys[key] is not None}
+        flags |= {key: value for key, value in where.items() if value not in (None, USUAL_OUT)}
+        self.command = evaluate_command(str(data) if self.path else "TABLE", flags)
+
+    def run(
+        self, runner: Runner, train: bool, draw: bool, when_trained: Callable[[Training], None] | None = None
+    ) -> Compared:
+        """Run the methods. With `train` one of them ends as a model, and with `draw` there is a report."""
+        config, trained = self.config, list[Training]()
+        training = self._training(self.groups.whole) if train else None
+        if training and self.method.shares_groups:  # it takes long, so the run's own pass trains it
+            config = replace(config, kept=Kept(self.method, training))
+        runner = replace(runner, command=self.command, deliver=trained.append, has_lock=True)
+        folder = runner.folder(config)
+        with folders.locked(folder):
+            if aside := folders.set_aside(folder, folders.data_digest([self.groups])):
+                runner.notify(f"{folder} held results of other data or flags. Those are now in {aside}.")
+            experiment = runner.run(config, self.dataset)
+            if failures := experiment.manifest.failures:
+                raise CrmError("\n".join([f"{len(failures):,} of the results failed:", *failures[:10]]))
+            if training:
+                training = trained[0] if trained else training.finished()
+                if when_trained:
+                    when_trained(training)
+            if draw:
+                from crm.report.page import write_report  # which imports Matplotlib
+
+                write_report(experiment)
+            return Compared(experiment, verdict_of(experiment), training)
+
+    def _training(self, whole: Stream) -> Training:
+        keys, method = self.keys, as_written(self.method)
+        recipe = checked(
+            whole.classes, method, "sgd", keys.target, keys.loss, keys.scale, PATIENCE, whole.name, 0
+        )
+        state = ModelState(replace(recipe, interest=self.interest), RowReader())
+        return Training(state, self.table, keys, str(self.path.resolve()) if self.path else None)

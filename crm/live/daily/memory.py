@@ -1,0 +1,170 @@
+"""What a model remembers of its table, apart from the rows: its keys, its record, and the latest files."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from crm.core.arrays import Floats, Ints, Times
+from crm.core.durations import duration
+from crm.engine.state import Arrays
+from crm.engine.targets import Target
+from crm.live.daily.record import Record
+from crm.live.daily.watch import Watch
+from crm.live.rows import NOT_DUE, TABLE, Mask, Rows
+from crm.tables.keys import TableKeys
+
+# What tells rows apart: an id, time and group, those and the features, or the place in the table.
+Naming = Literal["id", "time", "features", "order"]
+
+RECEIPTS, RECEIPT_CELLS = 10, 200_000  # the most that are kept, though the last one always is
+TICK, NO_WAIT = np.timedelta64(1, "us"), np.timedelta64(0, "us")
+WEEKEND = np.timedelta64(3, "D")  # that a change can reach back beyond twice the usual wait for a label
+USUAL_SHARE = 0.99  # of the labels come within the usual wait
+LONGEST_SILENCE = 10  # times the rows that are held anyway, after which rows expire though no label has come
+STRAYS, STRAY_FACTOR, STRAY_GAP = 3, 10, np.timedelta64(7, "D")
+
+
+class Receipt(NamedTuple):
+    """The output for one file, so that a retry can give it again."""
+
+    lines: Ints  # of its predicted rows in the file
+    predictions: Floats
+    answers: Floats
+
+
+@dataclass
+class Progress:
+    """Counts. A *moment* is in microseconds since 1970, or in rows for a table that has no times."""
+
+    naming: Naming
+    trained_rows: int = 0
+    trained_span: list[int] = field(default_factory=list)  # the first and last moment
+    rows: int = 0  # training's included
+    arrivals: int = 0  # the next row's `arrival`
+    updates: int = 0
+    expired: int = 0
+    forgotten: int | None = None  # the latest moment of a row that is held no longer
+    absent: list[str] = field(default_factory=list)  # the columns that the last new rows lacked
+    heard: int = 0  # the latest row's moment when the last label came
+    silent_updates: int = 0  # that have brought rows, and no label, since then
+    last_silence: list[int] = field(default_factory=lambda: [0, 0])  # as a time, and in updates
+
+
+@dataclass
+class TableMemory:
+    keys: TableKeys
+    path: str | None  # of the file that the model was trained on
+    progress: Progress
+    record: Record = field(default_factory=Record.empty)  # of the rows that are held no longer
+    watch: Watch = field(default_factory=Watch.empty)
+    receipts: dict[str, Receipt] = field(default_factory=dict)  # by each file's digest, the latest last
+
+    # When labels are known
+
+    def step_starts(self, times: Times) -> Times:
+        """For rows with these times. A step of so many rows starts at its first, which this cannot know."""
+        if isinstance(self.keys.step, str):
+            return times - (times - np.datetime64(0, "D")) % duration(self.keys.step)
+        return times
+
+    def label_times(self, rows: Rows) -> Times:
+        """From when on a step may see each row's label. NaT is never, or without times at once."""
+        times = self.step_starts(rows.time)
+        if not isinstance(self.keys.step, int):  # the rest of the row's own step may come in a later file
+            times = times + TICK
+        if self.keys.delay is not None:
+            return np.maximum(times, rows.time + duration(self.keys.delay))
+        return times if self.keys.known_at is None else np.maximum(times, rows.known_at)
+
+    def is_open(self, rows: Rows) -> Mask:
+        """Which rows lack their label, or the time when it was known."""
+        undated = np.isnat(rows.known_at) & (self.keys.known_at is not None) & (rows.due == NOT_DUE)
+        return np.asarray(~rows.labelled | undated)
+
+    def usual_wait(self, rows: Rows) -> np.timedelta64:
+        """From a row to its label, by the table's delay or by the labels that have fallen due."""
+        if self.keys.delay is not None:
+            return duration(self.keys.delay)
+        waits = (rows.known_at - rows.time)[rows.due != NOT_DUE]
+        waits = np.sort(waits[~np.isnat(waits)])
+        return waits[int(USUAL_SHARE * len(waits))] if len(waits) else NO_WAIT
+
+    # How far the model has come, and how far it can go back
+
+    def moments(self, rows: Rows) -> Ints:
+        return rows.time.view(np.int64) if self.keys.time else rows.number
+
+    def now(self, rows: Rows) -> int:
+        """The moment of the latest of the table's rows. A few far beyond all others do not count."""
+        moments = np.unique(self.moments(rows)[rows.origin == TABLE])
+        if not len(moments):
+            return self.progress.heard
+        gaps = np.diff(moments)
+        if self.keys.time and len(gaps) > STRAYS:
+            leap = max(STRAY_FACTOR * gaps[:-STRAYS].max(), STRAY_GAP // TICK)
+            if len(leaps := np.flatnonzero(gaps > leap)):
+                return int(moments[leaps[0]])
+        return int(moments[-1])
+
+    def first_within_reach(self, rows: Rows, most: int) -> int:
+        """The position of the first row to hold: `most` rows before the latest label, or more by its wait."""
+        own = rows.origin == TABLE
+        if not own[-most:].any():
+            return max(0, len(rows) - most)
+        labelled = np.flatnonzero(rows.labelled & (~own | (self.moments(rows) <= self.now(rows))))
+        latest = max(int(labelled.max(initial=0)), len(rows) - LONGEST_SILENCE * most)
+        first = max(0, latest + 1 - most)
+        recent = np.flatnonzero(own & (rows.time >= rows.time[latest] - 2 * self.usual_wait(rows) - WEEKEND))
+        return int(recent.min(initial=first))
+
+    def forget(self, rows: Rows, target: Target) -> int:
+        """Add `rows` to the record, since they are held no longer. Returns how many were never learned."""
+        rows, progress = rows[rows.origin == TABLE], self.progress
+        if not len(rows):
+            return 0
+        self.record = self.record.added(rows, target)
+        progress.forgotten = max(self.now(rows), progress.forgotten or -NOT_DUE)
+        progress.expired += (expired := int((rows.due == NOT_DUE).sum()))
+        return expired
+
+    # Files
+
+    def keep_receipt(self, digest: str, receipt: Receipt) -> None:
+        """Remember the `receipt` for the file with this `digest`, and drop the oldest."""
+        self.receipts[digest] = receipt
+        while len(self.receipts) > 1 and (
+            len(self.receipts) > RECEIPTS
+            or sum(one.answers.size for one in self.receipts.values()) > RECEIPT_CELLS
+        ):
+            del self.receipts[next(iter(self.receipts))]
+
+    def saved(self) -> tuple[dict[str, Any], Arrays]:
+        """Its parts of a model's header and arrays."""
+        header = {
+            "keys": self.keys.model_dump(mode="json", exclude_defaults=True),
+            "path": self.path,
+            "progress": asdict(self.progress),
+            "receipts": list(self.receipts),
+        }
+        parts: dict[str, Any] = {"record": self.record, "watch": self.watch, **self.receipts}
+        return header, {
+            f"{name}/{own}": a for name, part in parts.items() for own, a in part._asdict().items()
+        }
+
+    @staticmethod
+    def restored(header: Mapping[str, Any], arrays: Arrays) -> "TableMemory":
+        """From the `header` and `arrays` that `saved` gave."""
+
+        def part(kind: Any, name: str) -> Any:
+            return kind._make(arrays[f"{name}/{own}"] for own in kind._fields)
+
+        return TableMemory(
+            keys=TableKeys.model_validate(header["keys"]),
+            path=header["path"],
+            progress=Progress(**header["progress"]),
+            record=part(Record, "record"),
+            watch=part(Watch, "watch"),
+            receipts={digest: part(Receipt, digest) for digest in header["receipts"]},
+        )

@@ -1,0 +1,217 @@
+"""From a file or a data frame to typed rows in time order."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crm.core.arrays import Floats, Ints, Times, edges_of
+from crm.core.options import as_list
+from crm.engine.blocks import SLOTS
+from crm.errors import CrmError
+from crm.features.columns import ColumnKind, as_matrix, category
+from crm.io.messages import listing
+from crm.streams.labels import classes_of
+from crm.streams.stream import Label, has_label
+from crm.tables import notes, timeline
+from crm.tables.cells.numbers import NumberReader
+from crm.tables.cells.sheet import Column, ReadOptions, Sheet
+from crm.tables.features import TIMES, read_features
+from crm.tables.formats.files import read_sheet, stem_of
+from crm.tables.formats.frames import read_frame
+from crm.tables.keys import TableKeys
+from crm.tables.labels import find_positive, read_labels
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Rows in time order, before they are encoded. Every array has one entry per row."""
+
+    name: str
+    kinds: dict[str, ColumnKind]  # of the features
+    columns: dict[str, NDArray[Any]]  # of the features: numbers as floats or NaN, categories as str or None
+    y: NDArray[Any]  # the labels, as a `Stream` has them
+    classes: list[Label] | None  # None for `target: number`
+    times: Times | None
+    known_at: Times | None
+    groups: Ints  # positions in `group_names`
+    group_names: list[str]  # without `group`, the table's name alone
+    ids: NDArray[np.object_] | None  # as text
+    positions: Ints  # among the file's data rows, from 0
+    backwards: bool  # whether the file has its newest row first
+    habits: dict[str, str]  # how it spells numbers, units and times
+    notes: list[str]
+
+    @cached_property
+    def x(self) -> Floats:
+        """The features, as a `Stream` has them."""
+        return as_matrix(self.columns, self.kinds, len(self.y))
+
+    def take(self, rows: Ints) -> "Table":
+        """Some of the rows, with the same classes and groups."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        arrays: dict[str, Any] = {
+            name: value[rows] for name, value in values.items() if isinstance(value, np.ndarray)
+        }
+        return replace(self, columns={name: own[rows] for name, own in self.columns.items()}, **arrays)
+
+    def by_group(self) -> dict[str, "Table"]:
+        """The rows of each group, sorted by name, with the classes that occur in that group."""
+        order = np.argsort(self.groups, kind="stable")
+        parts = np.split(order, edges_of(np.bincount(self.groups))[1:-1])
+        found = {}
+        for name, own in zip(self.group_names, map(self.take, parts), strict=True):
+            if own.classes is not None:
+                y, classes = classes_of(own.y, own.classes)
+                own = replace(own, y=y, classes=classes)
+            found[name] = own
+        return dict(sorted(found.items()))
+
+
+def read_table(data: Any, keys: TableKeys, name: str | None = None) -> Table:
+    """A table to train on, from a path or a data frame. Its `name` is by default its file's."""
+    if name is None:
+        name = stem_of(Path(data)) if is_path(data) else "table"
+    return table_of(open_sheet(data, keys), keys, name)
+
+
+def is_path(data: Any) -> bool:
+    return isinstance(data, str | PathLike)
+
+
+def open_sheet(data: Any, keys: TableKeys) -> Sheet:
+    """The cells of a path or a data frame. A file's header is the line with the names that `keys` give."""
+    if not is_path(data):
+        return read_frame(data, read_options(keys))
+    times = [*as_list(keys.time), *as_list(keys.known_at)]
+    wanted = [keys.label, *times, *(part for name in times for part in name.split(","))]
+    wanted += [*as_list(keys.features), *as_list(keys.group), *as_list(keys.id)]
+    return read_sheet(Path(data), wanted, read_options(keys))
+
+
+def table_of(
+    sheet: Sheet, keys: TableKeys, name: str, kinds: Mapping[str, ColumnKind] | None = None
+) -> Table:
+    """The rows of a sheet, with notes on how they were read.
+
+    For a model that is trained already, `kinds` gives exactly the features to read, and the columns of
+    `label`, `known_at` and `id` may be absent.
+    """
+    training = kinds is None
+    time = columns_named(sheet, time_names(sheet, keys.time))
+    group = columns_named(sheet, keys.group)
+    known = columns_named(sheet, time_names(sheet, keys.known_at), required=training)
+    label = columns_named(sheet, keys.label, required=training)
+    ids = columns_named(sheet, keys.id, required=training)
+    for feature in keys.features or ():
+        if sheet.find(feature) in {*label, *known, *ids} - {*time}:
+            raise CrmError(
+                f"`features` lists {feature!r}, which is the `label`, `known_at` or `id`. Leave it out."
+            )
+    roles = {column.name for column in (*time, *group, *label, *known, *ids)}
+
+    numbers = NumberReader(sheet, new_units=training)
+    y, classes, label_notes = read_labels(label[0] if label else None, numbers, keys)
+    if training and not has_label(y).any():
+        raise CrmError(f"{sheet.name}: the label {keys.label!r} is blank in every row.")
+    groups, group_names = _groups(group[0]) if group else (np.zeros(sheet.rows, np.int64), [name])
+    when = timeline.read_timeline(sheet, keys, time, known, groups)
+    features = read_features(numbers, keys, roles, kinds)
+    _check_width(sheet, keys, features.kinds)
+
+    said = [*sheet.notes, *features.notes, *label_notes, *when.notes]
+    said += notes.warn_of_markers(features.values | ({keys.label: y} if classes is None else {}))
+    if not time and (dates := [one for one, reason in features.left_out.items() if reason == TIMES]):
+        said += timeline.warn_of_backward_dates(sheet[dates[0]], groups)
+    table = Table(
+        name=name,
+        kinds=features.kinds,
+        columns=features.values,
+        y=y,
+        classes=classes,
+        times=when.times,
+        known_at=when.known_at,
+        groups=groups,
+        group_names=group_names,
+        ids=read_ids(ids[0]) if ids else None,
+        positions=np.arange(sheet.rows),
+        backwards=when.backwards,
+        habits=sheet.habits,
+        notes=said,
+    )
+    if training:
+        find_positive(keys, classes or ())  # which refuses one that is no class
+        if when.times is not None:
+            others = [one for one in sheet.columns if one not in roles]
+            said += timeline.warn_of_coarse_time(sheet, time, when.times, groups, others)
+        said += timeline.warn_if_never_due(when, has_label(y), groups, keys.step)
+        said += _warnings_for_training(table, when.order)
+    return table.take(when.order)
+
+
+def read_options(keys: TableKeys) -> ReadOptions:
+    """Those of the `keys` that say how cells are written."""
+    return ReadOptions(**{key.name: getattr(keys, key.name) for key in fields(ReadOptions)})
+
+
+def columns_named(sheet: Sheet, key: str | list[str] | None, required: bool = True) -> list[Column]:
+    """The columns that a key names, or none if one is absent and they are not `required`."""
+    names = as_list(key)
+    if not required and not all(map(sheet.find, names)):
+        return []
+    return [sheet[name] for name in names]
+
+
+def time_names(sheet: Sheet, key: str | list[str] | None) -> list[str]:
+    """`Date,Time` is two columns, unless one has that name."""
+    if isinstance(key, str) and not sheet.find(key):
+        return [name.strip() for name in key.split(",")]
+    return as_list(key)
+
+
+def read_ids(column: Column) -> NDArray[np.object_]:
+    """The ids in `column`, as text."""
+    codes, texts = column.distinct
+    blank = np.array([text.lower() in column.sheet.missing for text in texts])
+    column.refuse(blank[codes], "is blank, or stands for no value. Give the row an id, or remove it")
+    return np.array([category(text) for text in texts], object)[codes]
+
+
+def _groups(column: Column) -> tuple[Ints, list[str]]:
+    codes, names = column.distinct
+    blank = np.array([not name for name in names])
+    column.refuse(blank[codes], "is blank. Give the row a group, or remove it")
+    return codes, names
+
+
+def _check_width(sheet: Sheet, keys: TableKeys, kinds: Mapping[str, ColumnKind]) -> None:
+    width = sum(SLOTS if kind == "category" else 1 for kind in kinds.values())
+    if width > keys.max_features:
+        raise CrmError(
+            f"{sheet.name} gives {width:,} features ({SLOTS} per category column), and the limit is "
+            f"{keys.max_features:,}. List fewer in `features`, or raise `max_features`."
+        )
+
+
+def _warnings_for_training(table: Table, order: Ints) -> list[str]:
+    """For a table that is still in the file's order. `order` is that of time."""
+    said, names, labelled = [], table.group_names, has_label(table.y)
+    counts = np.bincount(table.groups[labelled], minlength=len(names))
+    if unlabelled := [repr(names[n]) for n in np.flatnonzero(counts == 0)]:
+        said.append(f"Left out the groups that have no labels: {listing(unlabelled)}.")
+    if table.classes is None:
+        return said + notes.warn_of_leaks_into_numbers(table.columns, table.y)
+    said += notes.warn_of_leaks(table.columns, table.y)
+    said += notes.warn_of_labels(table.y[order], table.classes, int(np.count_nonzero(counts)))
+    if np.count_nonzero(counts) > 1:
+        pairs = np.unique(table.groups[labelled] * len(table.classes) + table.y[labelled])
+        one_class = np.flatnonzero(np.bincount(pairs // len(table.classes)) == 1)
+        if len(one_class):
+            groups = listing(sorted(repr(names[n]) for n in one_class))
+            said.append(f"Warning: these groups have one class, so their error of 0 says nothing: {groups}.")
+    return said

@@ -20,9 +20,10 @@ def test_the_live_examples_meet_their_own_assertions(root, position, tmp_path, m
     exec(found[position][1], {})
 
 
-def test_the_daily_example_meets_its_own_assertions(root, tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", ["daily.md", "evaluate.md"])
+def test_an_example_on_a_table_meets_its_own_assertions(root, page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    ((_, code),) = examples(root, "daily.md")
+    ((_, code),) = examples(root, page)
     exec(code, {})
 
 

@@ -181,11 +181,14 @@ def corollary_3(problem: Problem, second_moment: float, block: int | None = None
         block: the spacing a; by default the best.
     """
     positive("second moment", second_moment)
-    return _unbounded(problem, second_moment, 2, lambda eps: 0.5 + math.sqrt(1 - math.log(eps) / 2), block)
+    return lemma_10(problem, second_moment, 2, block)
 
 
 def lemma_10(problem: Problem, moment: float, order: float, block: int | None = None) -> Bound:
     """L_α^(1/α) ε Γ(α, ε) as τ → 0, for a loss with so heavy a tail that it may have no second moment.
+
+    With s = (α − 1)/α, Γ = s + (1 + s^(α − 1) log(1/ε))^s / (α s^(α − 1)). The paper prints the weight of the
+    logarithm as s^s, which contradicts its Corollary 3 at α = 2. `docs/bounds.md` has the argument.
 
     Args:
         problem: the sample's size, its mixing rate and the class.
@@ -196,10 +199,11 @@ def lemma_10(problem: Problem, moment: float, order: float, block: int | None = 
     positive("moment", moment)
     if not 1 < order <= 2:
         raise CrmError(f"Lemma 10 needs a moment of an order above 1 and at most 2, and not {order}.")
-    share = (order - 1) / order
+    s = (order - 1) / order
+    weight = s ** (order - 1)
 
     def gamma(epsilon: float) -> float:
-        return float(share + (1 - share**share * math.log(epsilon)) ** share / (order * share ** (order - 1)))
+        return float(s + (1 + weight * math.log(1 / epsilon)) ** s / (order * weight))
 
     return _unbounded(problem, moment, order, gamma, block)
 

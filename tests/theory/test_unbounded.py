@@ -17,15 +17,45 @@ PROBLEM = Problem(M, Mixing.independent(), FiniteClass(1))
 LOGS = 2 * log(2 * M + 1) + log(20)
 
 
-def test_the_lemmas_have_the_printed_factors():
+def test_the_lemmas_have_their_factors():
     epsilon = sqrt(2 ** (7 / 3) * LOGS / M ** (2 / 3))
-    gamma = 1 / 3 + sqrt(3) / 1.5 * (1 + 3 ** (-1 / 3) * log(1 / epsilon)) ** (1 / 3)
+    gamma = 1 / 3 + sqrt(3) / 1.5 * (1 + 3 ** (-1 / 2) * log(1 / epsilon)) ** (1 / 3)
     assert lemma_10(PROBLEM, 8, 1.5).gap() == pytest.approx(4 * gamma * epsilon)
     assert lemma_11(PROBLEM, 16, 4).gap() == pytest.approx(2 * 2 ** (-1 / 2 + 3 / 4) * 2 * sqrt(LOGS / M))
-    assert 1 < lemma_10(PROBLEM, 1, 2).gap() / corollary_3(PROBLEM, 1).gap() < 1.15
     for lemma, order in ((lemma_10, 2.5), (lemma_11, 2)):
         with pytest.raises(CrmError, match="order"):
             lemma(PROBLEM, 1, order)
+
+
+def test_at_order_2_lemma_10_is_the_printed_corollary_3():
+    """On the shipped autoregression with the coefficient 0. Lemma 10's misprint would give 0.1222."""
+    forecasts = Forecasts(0, M, 1, True, 1, 0)
+    problem = Problem(M, forecasts.mixing, forecasts.hypotheses)
+    b = sqrt((2 * 4 * (1 + log(M / 4)) + log(2 / 0.05)) / (M / 2))
+    printed = 2 * sqrt(3) * b * (1 / 2 + sqrt(1 + log(1 / (2 * b)) / 2))
+    assert printed == pytest.approx(0.1116, abs=5e-5)
+    assert lemma_10(problem, 3, 2).gap() == pytest.approx(printed)
+    assert corollary_3(problem, 3).gap() == pytest.approx(printed)
+
+
+@pytest.mark.parametrize("order", [1.4, 1.5, 1.75, 2])
+@pytest.mark.parametrize("samples", [10**6, 10**12])
+def test_lemma_10_covers_the_worst_tail(order, samples):
+    """Each level t adds min(P, ε P^(1/α)) to the gap, where P = P(loss > t). This seeks the most."""
+    logs = 2 * log(2 * samples + 1) + log(20)
+    epsilon = sqrt(2 ** (1 + 2 / order) * logs / samples ** (2 - 2 / order))
+    levels = np.append(0, np.geomspace(0.05, 10 * epsilon ** (-1 / (order - 1)), 2000))
+    chances = np.append(0, np.geomspace(epsilon ** (order / (order - 1)), 1, 200))
+    gaps = np.outer(np.diff(levels), np.minimum(chances, epsilon * chances ** (1 / order)))
+    moments = np.outer(np.diff(levels**order), chances)
+
+    def dual(price):
+        """An upper bound on the gap of a loss whose moment is 1."""
+        return price + (gaps - price * moments).max(axis=1).sum()
+
+    worst = min(map(dual, epsilon * np.geomspace(0.05, 2, 40)))
+    gap = lemma_10(Problem(samples, Mixing.independent(), FiniteClass(1)), 1, order).gap()
+    assert worst < gap < worst + 0.5 * epsilon
 
 
 @pytest.mark.parametrize("order", [2.5, 3, 6])

@@ -86,7 +86,7 @@ def summarised(
 class BoundJob(Job):
     """All theorems on the paths of one chain at one size, which are drawn once."""
 
-    version = 1
+    version = 2
 
     subject: ChainSample
     theorems: Sequence[Theorem]

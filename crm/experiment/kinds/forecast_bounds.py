@@ -43,7 +43,7 @@ def _erm_excess(measured: Floats, true: Floats) -> float:
 class ForecastJob(Job):
     """All theorems on the paths of one autoregression at one size, which are drawn once."""
 
-    version = 1
+    version = 2
 
     subject: Forecasts
     theorems: Sequence[Unbounded]

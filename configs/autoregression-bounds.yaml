@@ -4,7 +4,7 @@ data:
   source: autoregression
   coefficients: [0, 0.5, 0.9]
   sizes: [10000, 100000, 1000000, 10000000]
-  paths: 20
+  paths: 400 # so that 20 lie above the true gap's 95% quantile
 methods:
   - lemma-10: {order: 1.75}
   - corollary-3

@@ -1,12 +1,10 @@
-# Constant forecasts under the squared loss, with Theorem 3.8.9's bound where the labels are 0 and 1, and
-# Corollary 3.8.5's narrowing smoothing. See docs/processes.md.
+# Constant forecasts under the squared loss, with Corollary 3.8.5's narrowing smoothing. See docs/processes.md.
 data:
   source: processes
   processes: [autoregressive, hidden-regimes, drift]
   target: number
   steps: 5000
   seeds: 5
-  delta: 0.05
 methods:
   - single # ERM
   - werm: {distance: oracle, smoothing: indicator, thresholds: 1}

@@ -10,7 +10,7 @@ import numpy as np
 from crm.errors import CrmError
 from crm.theory.blocks import check_blocks
 from crm.theory.checks import whole
-from crm.theory.problem import Bound, Problem, no_bound
+from crm.theory.problem import Bound, Problem, no_bound, with_settings
 from crm.theory.search import best_block
 
 Runs = list[tuple[int, int]]  # the blocks in their order, as (size, how many), since there may be billions
@@ -43,7 +43,8 @@ def theorem_1(problem: Problem, blocks: Sequence[int] | None = None) -> Bound:
 
 
 def _theorem_1(problem: Problem, runs: Runs) -> Bound:
-    beta, shortest = problem.mixing.rate("beta"), min(runs)[0]
+    beta = problem.mixing.rate("beta")
+    shortest, longest = min(runs)[0], max(runs)[0]
     halves: list[Counter[int]] = [Counter(), Counter()]
     inner: Counter[int] = Counter()
     for size, count in runs:
@@ -61,12 +62,19 @@ def _theorem_1(problem: Problem, runs: Runs) -> Bound:
     def largest(totals: Sequence[float]) -> float:
         return max(total / size for total, size in zip(totals, points, strict=True))
 
+    discrepancy = float(problem.discrepancies[-1]) + largest(_early_discrepancy(problem, runs))
     terms = {
         "complexity": 2 * largest([_block_complexity(problem, +half) for half in halves]),
-        "discrepancy": float(problem.discrepancies[-1]) + largest(_early_discrepancy(problem, runs)),
+        "discrepancy": discrepancy,
         "concentration": problem.loss_bound * largest(norms) * math.sqrt(math.log(2 / left) / 2),
     }
-    return Bound("averaged", terms, problem.loss_bound, problem.mixing.estimated, shortest, left)
+    return with_settings(
+        Bound("averaged", terms, problem.loss_bound, problem.mixing.estimated, shortest, left),
+        block_count=sum(count for _, count in runs),
+        beta=beta(shortest),
+        beta_longer=beta(longest),
+        mean_discrepancy=discrepancy,
+    )
 
 
 def _block_complexity(problem: Problem, half: Counter[int]) -> float:
@@ -101,16 +109,19 @@ def corollary_1(problem: Problem, block: int | None = None) -> Bound:
 
     def bound_at(length: int) -> Bound:
         m = problem.samples // (2 * length)
-        left, used = problem.delta - 2 * (m - 1) * beta(length), 2 * m * length
+        used = 2 * m * length
+        left = problem.delta - 2 * (m - 1) * beta(length)
         if m == 0 or left <= 0:
             return no_bound(problem, "averaged", length, left if m else problem.delta)
+        discrepancy = problem.total_discrepancy(used) / used
         terms = {
             "complexity": 4 * problem.hypotheses.rademacher(m, most),
-            "discrepancy": 2 * problem.total_discrepancy(used) / used,
+            "discrepancy": 2 * discrepancy,
             "concentration": most * math.sqrt(math.log(2 / left) / (2 * m)),
             "unused": most * (1 - used / problem.samples),
         }
-        return Bound("averaged", terms, most, problem.mixing.estimated, length, left)
+        bound = Bound("averaged", terms, most, problem.mixing.estimated, length, left)
+        return with_settings(bound, block_count=2 * m, beta=beta(length), mean_discrepancy=discrepancy)
 
     if block is None:
         return best_block(bound_at, problem.samples // 4, problem.delta)

@@ -1,8 +1,9 @@
 """The thesis's bounds on the excess conditional risk of WERM and MACRO (section 3.8), for losses in [0, 1].
 
-Each has the thesis's k and m, and bounds the chance that the excess risk is higher *and* the path is not
-exceptional. The first has at most k values to choose its weights or model by, and rests on at least m rows.
-`crm.theory.recurrence` bounds the chance of the other paths.
+Each function returns the terms that its bound is the sum of. The thesis fixes two numbers beforehand: the
+method has at most k weightings or models to choose from, and the chosen one rests on at least m rows. A path
+on which that fails is *exceptional*. Here δ is the chance that the excess risk is above the bound on a path
+that is not, and `crm.theory.recurrence` bounds the chance of the exceptional paths.
 """
 
 import math
@@ -10,16 +11,17 @@ import math
 from crm.errors import CrmError
 from crm.theory.checks import positive, probability, whole
 
+Terms = dict[str, float]
 
-def _deviation(log_factor: float, rows: float, delta: float) -> float:
-    """The x at which exp(`log_factor`) / x² × exp(−`rows` x² / 2) is δ."""
-    from scipy.special import lambertw
+
+def _deviation(factor: int, rows: float, delta: float) -> float:
+    """The x at which `factor` / x² × exp(−`rows` x² / 2) is δ."""
+    from scipy.special import wrightomega
 
     positive("number of rows", rows)
     probability("delta", delta)
-    size = log_factor + math.log(rows / (2 * delta))
-    half = lambertw(math.exp(size)).real if size < 700 else size  # an upper bound, where exp would overflow
-    return math.sqrt(2 * half / rows)
+    exponent = wrightomega(math.log(factor) + math.log(rows / (2 * delta)))  # the y with y + log y = this
+    return math.sqrt(2 * exponent / rows)
 
 
 def _check(hypotheses: int, choices: int, gap: float) -> None:
@@ -29,7 +31,7 @@ def _check(hypotheses: int, choices: int, gap: float) -> None:
         raise CrmError(f"A threshold or discrepancy must be at least 0, and is {gap}.")
 
 
-def theorem_3_8_4(hypotheses: int, choices: int, rows: float, discrepancy: float, delta: float) -> float:
+def theorem_3_8_4(hypotheses: int, choices: int, rows: float, discrepancy: float, delta: float) -> Terms:
     """WERM's excess risk is at most 2Λ + 2α, where 2kN / α² × exp(−mα² / 2) = δ.
 
     Args:
@@ -39,14 +41,16 @@ def theorem_3_8_4(hypotheses: int, choices: int, rows: float, discrepancy: float
         discrepancy: Λ, the weighted mean of the M-bound.
         delta: the chance that the bound fails.
 
-    >>> round(theorem_3_8_4(hypotheses=4, choices=4, rows=5000, discrepancy=0, delta=0.05), 3)
+    >>> terms = theorem_3_8_4(hypotheses=4, choices=4, rows=5000, discrepancy=0, delta=0.05)
+    >>> round(sum(terms.values()), 3)
     0.137
     """
     _check(hypotheses, choices, discrepancy)
-    return 2 * discrepancy + 2 * _deviation(math.log(2 * choices * hypotheses), rows, delta)
+    alpha = _deviation(2 * choices * hypotheses, rows, delta)
+    return {"discrepancy": 2 * discrepancy, "concentration": 2 * alpha}
 
 
-def theorem_3_8_8(hypotheses: int, models: int, rows: int, threshold: float, delta: float) -> float:
+def theorem_3_8_8(hypotheses: int, models: int, rows: int, threshold: float, delta: float) -> Terms:
     """With ERM as its subroutine, MACRO's excess risk is at most 4ε + 2α, for Theorem 3.8.4's α.
 
     Args:
@@ -61,7 +65,7 @@ def theorem_3_8_8(hypotheses: int, models: int, rows: int, threshold: float, del
 
 def theorem_3_8_9(
     lipschitz: float, models: int, rows: int, threshold: float, regret: float, delta: float
-) -> float:
+) -> Terms:
     """With averaging, it is at most 4ε + (W + 1)/m + 8β + 2x, where 4kS / x² × exp(−mx² / 2) = δ.
 
     The class is the numbers from 0 to 1 under a convex loss, so S = ⌈`lipschitz` / 2β⌉, and β = 1/m. The 1/m
@@ -77,29 +81,69 @@ def theorem_3_8_9(
     """
     positive("Lipschitz constant", lipschitz)
     whole("number of rows", rows)
-    _check(cover := math.ceil(lipschitz * rows / 2), models, threshold)
-    return 4 * threshold + (regret + 9) / rows + 2 * _deviation(math.log(4 * models * cover), rows, delta)
+    cover = math.ceil(lipschitz * rows / 2)
+    _check(cover, models, threshold)
+    return {
+        "discrepancy": 4 * threshold,
+        "regret": (regret + 1) / rows,
+        "cover": 8 / rows,
+        "concentration": 2 * _deviation(4 * models * cover, rows, delta),
+    }
 
 
-def theorem_3_8_10(hypotheses: int, rows: int, threshold: float, regret: float, delta: float) -> float:
-    """With the lowest score, it is at most 6ε + (W + 1)/m + U (3.37), but for a chance of 3kδ/m.
+def theorem_3_8_10(
+    hypotheses: int,
+    models: int,
+    rows: int,
+    threshold: float,
+    regret: float,
+    delta: float,
+    subroutine_delta: float,
+    later_rows: int,
+) -> Terms:
+    """With the lowest score, it is at most 6ε + (W + 1)/m + U (3.37) + what the scores' margin lacks.
 
-    The thesis has 2ε, which is false: its proof pays 2ε in each of three steps. U's first factor is 2√2 and
-    not 2, since A.97 drops the 2 of A.30. The 1/m is as in Theorem 3.8.9.
+    The thesis has one δ, both for the margin c in the subroutine's scores and for the deviations in the
+    proof, and its bound then fails with the chance 3kδ/m. Here the deviations take the δ that makes this
+    chance `delta`, and the margin keeps the subroutine's. If that margin is too small to cover the chosen
+    iterate's deviation, the difference is added.
+
+    The thesis has 2ε, which is false: its proof pays 2ε in each of three steps. Where the two δ are equal,
+    U's first factor is 2√2 and not 2, since A.97 drops the 2 of A.30. The 1/m is as in Theorem 3.8.9.
 
     Args:
         hypotheses: the size of the class.
+        models: k, the number of models that can be active.
         rows: m, the rows that the active model has learned.
         threshold: ε.
         regret: W, the active model's regret on its rows (3.33).
-        delta: the subroutine's confidence.
+        delta: the chance that the bound fails.
+        subroutine_delta: the confidence in the subroutine's scores.
+        later_rows: how many of the model's rows came after the iterate that it chose.
     """
-    _check(hypotheses, 1, threshold)
+    _check(hypotheses, models, threshold)
     whole("number of rows", rows)
     probability("delta", delta)
+    probability("subroutine's delta", subroutine_delta)
+    if not 0 <= later_rows < rows:
+        raise CrmError(f"The later rows must be from 0 to {rows - 1:,}, and are {later_rows}.")
+    proof_delta = min(1.0, delta * rows / (3 * models))
 
-    def root(size: float) -> float:
-        return math.sqrt(math.log(size / delta) / rows)
+    margin = score_margin(rows, later_rows, subroutine_delta)
+    deviation = score_margin(rows, later_rows, proof_delta)
+    # The mean of c over all iterates is at most twice its value at m − 1 later rows.
+    mean_margin = 2 * score_margin(rows, rows - 1, subroutine_delta)
+    mean_deviation = 2 * score_margin(rows, rows - 1, proof_delta)
+    online = math.sqrt(math.log(rows**2 / proof_delta) / rows)  # A.100
+    uniform = math.sqrt(math.log(rows**2 * hypotheses / proof_delta) / rows)  # A.101
+    return {
+        "discrepancy": 6 * threshold,
+        "regret": (regret + 1) / rows,
+        "concentration": mean_margin + mean_deviation + online + uniform,
+        "margin": max(0.0, deviation - margin),
+    }
 
-    uncertainty = math.sqrt(8) * root(rows**3 * (rows + 1)) + root(rows**2) + root(rows**2 * hypotheses)
-    return 6 * threshold + (regret + 1) / rows + uncertainty
+
+def score_margin(rows: int, later_rows: int, delta: float) -> float:
+    """Equation 3.36: the c that is added to an iterate's error rate on the rows after it."""
+    return math.sqrt(math.log(rows**3 * (rows + 1) / delta) / (2 * (later_rows + 1)))

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from crm.errors import CrmError
 from crm.theory.checks import positive, table, whole
 from crm.theory.complexity import empirical_rademacher
-from crm.theory.problem import Bound, Problem, no_bound
+from crm.theory.problem import Bound, Problem, no_bound, with_settings
 from crm.theory.search import best_block
 
 TRADE_OFFS = (1.125, 1.5, 2.0, 4.0, 8.0, 16.0, 64.0, 256.0)  # Theorem 5's K
@@ -39,6 +39,7 @@ def _bound(
         if m == 0 or left <= 0:
             return no_bound(problem, "long-term", a, left)
         bound = Bound("long-term", terms(a, m, left), most, problem.mixing.estimated, a, left)
+        bound = with_settings(bound, sub_sample_size=m, beta=limit(a))
         if factor is None:
             return replace(bound, terms={**bound.terms, "unused": most * (1 - a * m / samples)})
         return replace(bound, factor=factor * samples / (a * m))
@@ -93,7 +94,9 @@ def corollary_2(
     if states.dtype.kind not in "iu" or not 0 <= states.min() <= states.max() < values.shape[1]:
         raise CrmError("The path must be positions among the columns of the losses.")
     whole("number of draws", draws)
-    share, random = problem.delta / len(blocks or [None]), np.random.default_rng(seed)
+    random = np.random.default_rng(seed)
+    candidates = len(blocks) if blocks else 1
+    share = problem.delta / candidates
     part = replace(problem, delta=share * (1 - MONTE_CARLO_SHARE))
 
     def worst(a: int, m: int, left: float) -> dict[str, float]:
@@ -112,8 +115,10 @@ def corollary_2(
             mean = np.float64(empirical_rademacher(values, counts.reshape(a, kinds), draws, random))
         return worst(a, m, left) | {"complexity": 2 * float(mean)}
 
-    choices = blocks or [_bound(part, None, worst, couplings=2).block or 1]
-    return min((_bound(part, a, measured, couplings=2) for a in choices), key=Bound.gap)
+    if not blocks:
+        blocks = [_bound(part, None, worst, couplings=2).block or 1]
+    best = min((_bound(part, a, measured, couplings=2) for a in blocks), key=Bound.gap)
+    return with_settings(best, candidates=candidates, draws=draws)
 
 
 def fast_rates(
@@ -131,7 +136,8 @@ def fast_rates(
                 "concentration": (26 * k + 11) * most * math.log(a / left) / m,
             }
 
-        return _bound(part, block, terms, factor=k / (k - 1))
+        bound = _bound(part, block, terms, factor=k / (k - 1))
+        return with_settings(bound, candidates=len(trade_offs), trade_off=k)
 
     return [*map(bound_at, trade_offs)]
 
@@ -162,14 +168,16 @@ def _unbounded(
     must be at most 1. S_Q is counted on 2m points and as at least 4, for the ghost sample and the constant.
     """
     problem.hypotheses.log_level_sets(1)  # refuses a class that has no such bound, whatever the sizes
-    root, power = moment ** (1 / order), 2 / min(order, 2)
+    root = moment ** (1 / order)
+    power = 2 / min(order, 2)
 
     def terms(a: int, m: int, left: float) -> dict[str, float]:
         complexity = 2 * max(problem.hypotheses.log_level_sets(2 * m), math.log(4))
         epsilon = math.sqrt(2 ** (1 + power) * (complexity + math.log(a / left)) / m ** (2 - power))
         return {"deviation": root * epsilon * factor(epsilon) if epsilon <= 1 else math.inf}
 
-    return _bound(replace(problem, loss_bound=root), block, terms, factor=1.0)
+    bound = _bound(replace(problem, loss_bound=root), block, terms, factor=1.0)
+    return with_settings(bound, moment=moment, order=order)
 
 
 def corollary_3(problem: Problem, second_moment: float, block: int | None = None) -> Bound:

@@ -4,7 +4,7 @@ import math
 
 from crm.theory.checks import whole
 from crm.theory.mixing import Rate
-from crm.theory.problem import Bound, Problem, no_bound
+from crm.theory.problem import Bound, Problem, no_bound, with_settings
 from crm.theory.search import lengths
 
 
@@ -33,9 +33,10 @@ def theorem_3(problem: Problem, horizon: int | None = None) -> Bound:
             "concentration": most * norm * math.sqrt(2 * math.log(1 / problem.delta)),
             "unused": most * ahead / samples,
         }
-        return Bound(
+        bound = Bound(
             "path-dependent", terms, most, problem.mixing.estimated, block, problem.delta, horizon=ahead
         )
+        return with_settings(bound, phi_horizon=phi(ahead), phi_block=phi(block + 1), mean_discrepancy=drift)
 
     if horizon is not None:
         whole("horizon", horizon)

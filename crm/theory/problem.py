@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -76,6 +76,7 @@ class Bound:
     delta_left: float = 1.0  # δ': what the dependence leaves of δ
     factor: float = 1.0
     horizon: int | None = None  # s, for the path-dependent error
+    settings: Mapping[str, float] = field(default_factory=dict)  # the other numbers that its formula took
 
     def gap(self, measured: float = 0.0) -> float:
         """How far the true error can be above this measured one. It is infinite where there is no bound."""
@@ -86,6 +87,10 @@ class Bound:
         if self.delta_left <= 0:
             return "delta too small"
         return "holds" if self.gap() < self.ceiling else "vacuous"
+
+
+def with_settings(bound: Bound, **settings: float) -> Bound:
+    return replace(bound, settings={**bound.settings, **settings})
 
 
 def no_bound(problem: Problem, target: Target, block: int | None = None, delta_left: float = 1.0) -> Bound:

@@ -4,6 +4,7 @@ from math import log
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 from crm.datasets.tasks.simulated import PATTERNS, SimulatedTasks
 from crm.experiment.kinds.task_risks import measure
@@ -24,15 +25,35 @@ def test_theorem_5_4_1_fails_with_probability_0_4():
     assert (1 / 4 + 2 * log(2) + log(2 / 0.05)) / rows**0.5 == pytest.approx(0.053, abs=5e-4)
 
 
-@pytest.mark.parametrize(("tasks", "rows", "eta"), [(1, 10_000, 100), (300, 5, 0.13), (300, 1, 1)])
+@pytest.mark.parametrize(("tasks", "rows", "eta"), [(300, 5, 0.13), (300, 1, 1), (300, 20, 1000)])
 def test_the_repaired_theorem_5_4_1_holds_on_those_tasks(tasks, rows, eta):
-    random, bound = np.random.default_rng(0), bounds.lifelong_bound(tasks, eta, 2)[-1]
-    assert bound == pytest.approx(3 * eta / 8 + log(2) / (eta * tasks) + (2 * log(20) / tasks) ** 0.5)
+    random, bound = np.random.default_rng(0), bounds.lifelong_bound(tasks, eta, 2).total[-1]
+    assert bound < 0.4  # which never learning would reach
     for _ in range(5):
         learner = Mtlab(CONSTANTS, eta)
         for label in random.random(tasks) < 0.1:
             learner.learn(np.zeros((rows, 1)), np.full(rows, label))
         assert learner.average().risk(*BOTH, [0.9, 0.1]) - 0.1 <= bound
+
+
+def test_the_repaired_theorem_5_4_1_improves_with_the_rows_of_a_task():
+    found = [bounds.lifelong_bound(1000, default_eta([10**power] * 1000), 32) for power in range(7)]
+    totals = np.array([bound.total for bound in found])
+    assert (np.diff(totals, axis=0) < 0).all()
+    assert totals[[0, 1, 3, 6], -1] == pytest.approx([0.353, 0.278, 0.246, 0.243], abs=5e-4)
+    assert found[1].terms["prior"][-1] == pytest.approx(log(32) / (1000 * 10) ** 0.5)  # the thesis's rate
+
+
+@pytest.mark.parametrize("eta", [0.05, 1, 30, 1e4])
+def test_the_steps_of_that_repair_which_hold_on_every_path(eta):
+    """Steps 1 and 2 of the proof in the manual. Q is the Gibbs distribution of the summed losses."""
+    random, size = np.random.default_rng(0), 8
+    losses = random.random((2000, size)) < np.linspace(0.45, 0.55, size)
+    sums = losses.cumsum(axis=0)
+    after_task = softmax(-eta * sums, axis=1)
+    within_next = softmax(-eta * (sums + random.random(sums.shape)), axis=1)
+    assert ((within_next - after_task) * sums).sum(axis=1).max() <= 1 + log(size)
+    assert ((after_task * losses).sum(axis=1).cumsum() <= sums.min(axis=1) + log(size) / eta).all()
 
 
 @pytest.mark.parametrize("pattern", ["identical", "iid", "clustered"])
@@ -49,7 +70,7 @@ def test_theorem_5_6_3_fails_with_2_epsilon_and_holds_with_4():
     for share in shares:
         learner.learn(np.zeros((1000, 1)), random.random(1000) < share, (*BOTH, [1 - share, share]))
     excess = learner.average().risk(*BOTH, [0.15, 0.85]) - 0.15
-    bound = bounds.sequence_bound(np.zeros(200, int), sizes, eta, 0.2, 2)[-1]
+    bound = bounds.sequence_bound(np.zeros(200, int), sizes, eta, 0.2, 2).total[-1]
     assert len(learner.sequences) == 1
     assert (bound - 2 * 0.2, excess, bound) == pytest.approx((0.43, 0.68, 0.83), abs=0.01)
 
@@ -58,25 +79,27 @@ def test_the_bounds_have_the_printed_values():
     sizes, eta, risks = np.array([5, 20]), 2.0, np.array([[0, 0.5], [0.25, 0]])
     assert default_eta(sizes) == pytest.approx(eta)  # the harmonic mean is 8
     regret = eta * 2 / (4 * 8) + (2 * log(2) + log(40)) / eta
-    assert bounds.regret_bound(sizes, eta, 2)[-1] == pytest.approx(regret)
-    assert bounds.regret_bound(sizes, 20, 2)[-1] == pytest.approx(20 * 2 / (2 * 8) + log(4 * 20) / 20)
-    assert bounds.drift_bound(risks, sizes, eta)[-1] == pytest.approx(0.5 + regret / 2)
+    assert bounds.regret_bound(sizes, eta, 2).total[-1] == pytest.approx(regret)
+    assert bounds.regret_bound(sizes, 20, 2).total[-1] == pytest.approx(20 * 2 / (2 * 8) + log(4 * 20) / 20)
+    assert bounds.drift_bound(risks, sizes, eta).total[-1] == pytest.approx(0.5 + regret / 2)
     assert bounds.regret(np.array([0.5, 0.5]), risks).tolist() == [0.5, 0.75]
     apart, together, probes = np.arange(2), np.zeros(2, int), np.full(2, 100)
     second = 0.4 + 2 * eta / 20 + (2 * log(2) + log(40)) / eta
-    assert bounds.sequence_bound(apart, sizes, eta, 0.1, 2)[-1] == pytest.approx(second)
+    assert bounds.sequence_bound(apart, sizes, eta, 0.1, 2).total[-1] == pytest.approx(second)
     labelled = 2 * (2 * (2 * log(4) / 100) ** 0.5 + 3 * (8 * log(80) / 100) ** 0.5)
-    assert bounds.labelled_margin(together, probes, 2)[-1] == pytest.approx(2 * labelled)
+    assert bounds.labelled_margin(together, probes, 2).total[-1] == pytest.approx(2 * labelled)
     unlabelled = 2 * (2 * (2 * log(8) / 100) ** 0.5 + 3 * log(160) / 200**0.5)
-    assert bounds.unlabelled_margin(together, probes, risks)[-1] == pytest.approx(2 * (unlabelled + 0.125))
-    assert np.isnan(bounds.unlabelled_margin(together, probes, risks + 0.1)).all()
+    assert bounds.unlabelled_margin(together, probes, risks).total[-1] == pytest.approx(
+        2 * (unlabelled + 0.125)
+    )
+    assert np.isnan(bounds.unlabelled_margin(together, probes, risks + 0.1).total).all()
 
 
 @pytest.mark.parametrize("eta", [0.3, 1, 10, 100])
 @pytest.mark.parametrize("gap", [0.02, 0.2, 1])
 def test_the_regret_bound_covers_close_and_clear_contests(eta, gap):
     random, sizes = np.random.default_rng(0), np.full(20, 5)
-    risks, bound = np.tile([0.5 + gap / 2, 0.5 - gap / 2], (20, 1)), bounds.regret_bound(sizes, eta, 2)
+    risks, bound = np.tile([0.5 + gap / 2, 0.5 - gap / 2], (20, 1)), bounds.regret_bound(sizes, eta, 2).total
     failures = 0
     for _ in range(20):
         learner = Mtlab(CONSTANTS, eta, lifelong=False)

@@ -4,10 +4,11 @@ from itertools import product
 from math import exp, log, sqrt
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from crm.datasets.processes.base import Realisation, draw, walk
-from crm.datasets.processes.families import Iid, Markov, Rotation
+from crm.datasets.processes.families import Drift, Iid, Markov, Rotation
 from crm.datasets.processes.source import Simulation
 from crm.errors import CrmError
 from crm.experiment.kinds import process_bounds
@@ -22,14 +23,20 @@ from crm.theory import MarkovChain, conditional, recurrence
 CHAIN = MarkovChain([[0.7, 0.3], [0.4, 0.6]], [0.5, 0.5])
 
 
+def total(terms):
+    return sum(terms.values())
+
+
 def test_the_bounds_solve_the_printed_inequalities():
-    alpha = (conditional.theorem_3_8_4(5, 3, 900, 0.01, 0.05) - 0.02) / 2
+    alpha = (total(conditional.theorem_3_8_4(5, 3, 900, 0.01, 0.05)) - 0.02) / 2
     assert 2 * 3 * 5 / alpha**2 * exp(-900 * alpha**2 / 2) == pytest.approx(0.05)
-    assert conditional.theorem_3_8_8(5, 3, 900, 0.1, 0.05) == pytest.approx(2 * alpha + 0.4)
-    x = (conditional.theorem_3_8_9(2, 3, 900, 0.1, 4, 0.05) - 0.4 - 5 / 900) / 2 - 4 / 900
+    assert total(conditional.theorem_3_8_8(5, 3, 900, 0.1, 0.05)) == pytest.approx(2 * alpha + 0.4)
+    x = (total(conditional.theorem_3_8_9(2, 3, 900, 0.1, 4, 0.05)) - 0.4 - 5 / 900) / 2 - 4 / 900
     assert 4 * 3 * 900 / x**2 * exp(-900 * x**2 / 2) == pytest.approx(0.05)
     roots = sqrt(8 * log(900**3 * 901 * 20)) + sqrt(log(900**2 * 20)) + sqrt(log(900**2 * 5 * 20))
-    assert conditional.theorem_3_8_10(5, 900, 0.1, 4, 0.05) == pytest.approx(0.6 + 5 / 900 + roots / 30)
+    printed_chance = 3 * 3 * 0.05 / 900
+    terms = conditional.theorem_3_8_10(5, 3, 900, 0.1, 4, printed_chance, 0.05, later_rows=7)
+    assert total(terms) == pytest.approx(0.6 + 5 / 900 + roots / 30)
     with pytest.raises(CrmError, match="rows"):
         conditional.theorem_3_8_8(5, 3, 0, 0.1, 0.05)
 
@@ -43,10 +50,53 @@ def test_theorem_3_8_10_fails_with_2_epsilon():
     stream = as_stream("s", truth)
     (outcome,) = outcomes_of(method.knowing(truth), Setting(stream.shape, [Constant()]), stream, "immediate")
     assert (outcome.model.max(), outcome.predictions[-1]) == (0, 0)  # so its excess risk is 0.8
-    bound = conditional.theorem_3_8_10(2, 6000, 0.24, process_bounds.regret_of_mode(truth.labels[:-1]), 0.05)
-    assert bound - 4 * 0.24 - (sqrt(8) - 2) * sqrt(log(6000**3 * 6001 * 20) / 6000) == pytest.approx(
-        0.76, abs=0.005
+    regret = process_bounds.regret_of_mode(truth.labels[:-1])
+    bound = total(conditional.theorem_3_8_10(2, 1, 6000, 0.24, regret, 3 * 0.05 / 6000, 0.05, later_rows=0))
+    printed = bound - 4 * 0.24 - (sqrt(8) - 2) * sqrt(log(6000**3 * 6001 * 20) / 6000)
+    assert printed == pytest.approx(0.76, abs=0.005)
+
+
+def test_theorem_3_8_10_is_at_the_configs_delta():
+    """Both δ matter, and only a margin that is too small for the config's δ costs the further term."""
+
+    def measures(delta, subroutine_delta):
+        options = {"subroutine": "lowest-score", "warm_start": "none", "delta": subroutine_delta}
+        method = ProcessMacro(distance="oracle", thresholds=0.01, **options)
+        subject = Simulation(Iid(law=[0, 1]), 2001, 1, 0, 0.25, delta=delta)
+        return ProcessJob(subject, method, [Constant()]).compute([0])[0].totals[0].measures
+
+    usual, strict, cautious = measures(0.05, 0.05), measures(1e-6, 0.05), measures(0.05, 1e-6)
+    assert [one["bound"] for one in (usual, strict, cautious)] == pytest.approx(
+        [0.6354, 0.7238, 0.6605], abs=1e-4
     )
+    assert cautious["term_margin"] == 0 < usual["term_margin"] < strict["term_margin"]
+
+
+@pytest.mark.parametrize("confidence", [1, 0.05])
+def test_the_chosen_iterate_is_the_subroutines(confidence):
+    truth = Drift(laws=[[0.6, 0.3, 0.1], [0, 0, 1], [0, 0, 1]]).sample(np.random.default_rng(1), 120)
+    labels, stream = truth.labels, as_stream("s", truth)
+    method = ProcessMacro(distance="oracle", thresholds=1, subroutine="lowest-score", delta=confidence)
+    (outcome,) = outcomes_of(method.knowing(truth), Setting(stream.shape, [Constant()]), stream, "immediate")
+    modes = {i: np.bincount(labels[:i]).argmax() for i in range(1, 120)}
+    for s in range(2, 120):
+        scores = {
+            i: (labels[i:s] != modes[i]).mean() + sqrt(log(s**3 * (s + 1) / confidence) / (2 * (s - i + 1)))
+            for i in range(1, s)
+        }
+        chosen = min(scores, key=scores.get)
+        assert process_bounds.rows_after_lowest_score(labels[:s], confidence) == s - chosen
+        assert outcome.predictions[s] == modes[chosen]
+    assert chosen > 1
+
+
+def test_the_shipped_cases_of_theorem_3_8_9_say_something(root):
+    """Always forecasting ½ is within 0.25. On two processes the bound proves that MACRO beats ERM."""
+    summary = pd.read_csv(root / "results/published/processes-squared-bounds/summary.csv", index_col="stream")
+    bounds = summary.query("method == 'macro'")["bound"]
+    erm = summary.query("method == 'single'")["excess_risk"]
+    assert bounds.index[bounds < erm].tolist() == ["periodic", "markov"]
+    assert bounds.index[bounds > 0.25].tolist() == ["drift"]
 
 
 def test_the_regrets():
@@ -74,7 +124,7 @@ def test_theorem_3_8_9_is_computed_where_it_applies(warm_start, covered):
     if covered:
         regret = process_bounds.regret_of_mean(next(subject.realisations()).labels[:-1])
         assert measures["bound"] == pytest.approx(
-            conditional.theorem_3_8_9(2, 1, 999, 0.01, regret, 0.05 / 1998)
+            total(conditional.theorem_3_8_9(2, 1, 999, 0.01, regret, 0.05 / 1998))
         )
 
 

@@ -67,12 +67,31 @@ def test_bounds_cover_and_ignoring_the_dependence_does_not(crm, root):
     assert figures == {"bounds-by-samples", "bounds-by-mixing-time"}
 
 
+def test_too_few_paths_give_no_quantile(crm, root):
+    small = ["data.sizes=1000", "data.mixing_times=2", "data.theorem_2=false", "data.paths=100"]
+    output = run(
+        crm, root / "configs/mixing-bounds.yaml", *small, "methods=[{theorem-4: {delta: 0.001}}]"
+    ).output
+    assert "too few paths" in output
+    (row,) = summary("mixing-bounds")
+    assert (row["gap_quantile"], row["gap_quantile_high"], row["paths"]) == ("", "", "100.0")
+    assert crm("plot", "results").exit_code == 0
+
+    run(crm, root / "configs/mixing-bounds.yaml", *small, "methods=theorem-4")
+    (row,) = summary("mixing-bounds")
+    assert float(row["gap_quantile_low"]) < float(row["gap_quantile"]) < float(row["gap_quantile_high"])
+
+
 def test_the_thesis_bounds_stand_beside_the_risk(crm, root):
     small = ["data.steps=400", "data.seeds=2", "data.processes=[iid, markov, hidden-regimes]"]
     assert "Promised" in run(crm, root / "configs/processes-bounds.yaml", *small).output
     rows = {(row["stream"], row["method"]): row for row in summary("processes-bounds")[::-1]}
-    assert float(rows["iid", "werm"]["bound"]) == pytest.approx(theorem_3_8_4(3, 1, 399, 0, 0.05 / 399))
-    assert float(rows["iid", "macro"]["bound"]) == pytest.approx(theorem_3_8_8(3, 1, 399, 0.02, 0.05 / 798))
+    terms = {
+        "werm": theorem_3_8_4(3, 1, 399, 0, 0.05 / 399),
+        "macro": theorem_3_8_8(3, 1, 399, 0.02, 0.05 / 798),
+    }
+    for method, own in terms.items():
+        assert float(rows["iid", method]["bound"]) == pytest.approx(sum(own.values()))
     assert rows["hidden-regimes", "werm"]["bound"] == rows["iid", "single"]["bound"] == ""
     assert (
         0 < float(rows["markov", "macro"]["guaranteed_rows"]) < float(rows["markov", "macro"]["fewest_rows"])

@@ -18,6 +18,10 @@ from crm.datasets.source import Dataset, Source
 from crm.theory.chains import MarkovChain
 
 FROZEN = "Theorem 2's process"
+QUANTILE_NOTE = (
+    "The true gap is a 1 − δ quantile over the simulated paths. It needs about 1/δ paths, and is rough below "
+    "20/δ. Its 95% interval is in summary.csv, from gap_quantile_low to gap_quantile_high."
+)
 
 
 @dataclass(frozen=True)
@@ -99,4 +103,5 @@ class ChainSource(Source):
             f"Simulated Markov chains with a {self.start} start, {2**self.points} hypotheses, "
             f"{self.paths:,} paths each",
             {load().name: load for load in loads},
+            [QUANTILE_NOTE],
         )

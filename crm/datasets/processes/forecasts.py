@@ -14,6 +14,7 @@ from pydantic import Field
 
 from crm.core.arrays import Floats
 from crm.core.options import SomeOf, one_of
+from crm.datasets.processes.chains import QUANTILE_NOTE
 from crm.datasets.source import Dataset, Source
 from crm.theory import Mixing, VCClass
 
@@ -109,5 +110,8 @@ class ForecastSource(Source):
         return Dataset(
             f"Simulated autoregressions with a {self.start} start, {self.paths:,} paths each",
             {load().name: load for load in loads},
-            ["The loss has no bound, so each error is measured as a share of its hypothesis's true error."],
+            [
+                "The loss has no bound, so each error is measured as a share of its hypothesis's true error.",
+                QUANTILE_NOTE,
+            ],
         )

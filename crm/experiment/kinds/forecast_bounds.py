@@ -15,7 +15,7 @@ from crm.core.arrays import Floats
 from crm.datasets.processes.forecasts import Forecasts, ForecastSource
 from crm.experiment.jobs import Config, ExperimentKind, Job, Measured
 from crm.experiment.kinds.bound_methods import UNBOUNDED, Unbounded
-from crm.experiment.kinds.bounds import Bounds, summarised
+from crm.experiment.kinds.bounds import Bounds, PathResult, summarised
 from crm.experiment.results import StreamRecord
 from crm.methods.base import Cost, Variant
 from crm.theory import Problem
@@ -39,6 +39,13 @@ def _erm_excess(measured: Floats, true: Floats) -> float:
     return float(erm / best - 1)
 
 
+def _discrepancy(subject: Forecasts) -> float:
+    """Between the first point and the one after the sample. Lemma 12 says that it is 0 if they are alike."""
+    first = subject.second_moments(1)
+    later = subject.second_moments(subject.samples + 1)
+    return round(float(abs(extreme_shares(first, later) - 1).max()), 12)
+
+
 @dataclass(frozen=True)
 class ForecastJob(Job):
     """All theorems on the paths of one autoregression at one size, which are drawn once."""
@@ -57,26 +64,27 @@ class ForecastJob(Job):
         return Cost(seconds, "Fewer `paths` or smaller `sizes` are faster.")
 
     def compute(self, wanted: Sequence[int]) -> Mapping[int, Measured]:
-        subject, true, results = self.subject, self.subject.second_moments(), {}
-        paths = [np.einsum("ti,tj->ij", points, points) / len(points) for points in subject.realisations()]
-        shares = [float(extreme_shares(measured, true)[0]) for measured in paths]
-        first, later = subject.second_moments(1), subject.second_moments(subject.samples + 1)
-        discrepancy = round(float(abs(extreme_shares(first, later) - 1).max()), 12)  # Lemma 12
+        subject = self.subject
+        true = subject.second_moments()
+        moments = [np.einsum("ti,tj->ij", points, points) / len(points) for points in subject.realisations()]
+        shares = [float(extreme_shares(measured, true)[0]) for measured in moments]
+        excesses = [_erm_excess(measured, true) for measured in moments]
+        settings = {
+            "samples": subject.samples,
+            "mixing_time": subject.mixing_time,
+            "discrepancy": _discrepancy(subject),
+            "vc_dimension": subject.hypotheses.dimension,
+        }
+        results = {}
         for at in wanted:
             theorem = self.theorems[at]
             problem = Problem(subject.samples, subject.mixing, subject.hypotheses, theorem.delta)
             bound = replace(theorem.bounds(problem, normal_moment)[0], ceiling=1.0)
-            rows = [
-                {
-                    "bound": bound.gap(share),
-                    "held": 1 - share <= bound.gap(share),
-                    "gap": 1 - share,
-                    "erm_excess": _erm_excess(measured, true),
-                }
-                for share, measured in zip(shares, paths, strict=True)
+            paths = [
+                PathResult(bound, share, held=1 - share <= bound.gap(share), gap=1 - share, erm_excess=excess)
+                for share, excess in zip(shares, excesses, strict=True)
             ]
-            own = {"samples": subject.samples, "mixing_time": subject.mixing_time, "discrepancy": discrepancy}
-            results[at] = summarised(theorem, rows, [bound], own)
+            results[at] = summarised(theorem, paths, settings)
         return results
 
 

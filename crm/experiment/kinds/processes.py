@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +14,8 @@ from crm.engine.buffers import Ragged
 from crm.engine.targets import Numbers, Target
 from crm.experiment.jobs import Config, ExperimentKind, Job, Measured, Totals
 from crm.experiment.kinds.process_bounds import (
+    Guarantee,
+    bound_results,
     checked_steps,
     guaranteed_rows,
     is_covered,
@@ -83,15 +84,16 @@ def risks(subject: Simulation, truth: Realisation, predictions: Floats) -> tuple
 class Trial(NamedTuple):
     """One variant on one realisation."""
 
-    columns: dict[str, Floats]  # with a value for each step
     measures: dict[str, float]
+    guarantees: list[Guarantee]  # at the checked steps, if the config asks for bounds and a theorem fits
+    checked_risks: Floats  # the excess risk at those steps
 
 
 @dataclass(frozen=True)
 class ProcessJob(Job):
     """One method, with one learner if it takes any, on all realisations of one process."""
 
-    version = 1
+    version = 2
 
     subject: Simulation
     method: Method
@@ -113,20 +115,20 @@ class ProcessJob(Job):
         method, positions = self.method, list(range(len(self.variants())))
         if isinstance(method, Grid) and max(wanted) < len(positions) - len(method.select):
             method, positions = method.only(wanted), list(wanted)
-        curves: list[dict[str, Floats]] = [{} for _ in positions]
-        seen: list[list[dict[str, float]]] = [[] for _ in positions]
+        curves = np.zeros((len(positions), self.subject.steps))  # the mean excess risk
+        trials: list[list[Trial]] = [[] for _ in positions]
         for number, truth in enumerate(self.subject.realisations()):
-            for at, trial in enumerate(self._trials(method, number, truth)):
-                for name, values in trial.columns.items():
-                    curves[at][name] = curves[at].get(name, 0) + values / self.subject.seeds
-                seen[at].append(trial.measures)
+            for at, (excess, trial) in enumerate(self._trials(method, number, truth)):
+                curves[at] += excess / self.subject.seeds
+                trials[at].append(trial)
         return {
-            position: Measured(curves[at], [Totals(measures=self._summarised(method, at, seen[at]))])
+            position: self._result(method, at, curves[at], trials[at])
             for at, position in enumerate(positions)
             if position in wanted
         }
 
-    def _trials(self, method: Method, number: int, truth: Realisation) -> Iterator[Trial]:
+    def _trials(self, method: Method, number: int, truth: Realisation) -> Iterator[tuple[Floats, Trial]]:
+        """For each variant, its excess risk at every step and what is kept of this realisation."""
         subject = self.subject
         stream = as_stream(f"{subject.name} {number}", truth, subject.numbers)
         if isinstance(method, ProcessDistance):
@@ -136,44 +138,53 @@ class ProcessJob(Job):
         outcomes = outcomes_of(method, setting, stream, "immediate")
         for at, (variant, outcome) in enumerate(zip(method.variants(self.learners), outcomes, strict=True)):
             excess, best = risks(subject, truth, outcome.predictions)
-            means = {"excess_risk": excess[subject.end].mean(), "best_risk": best[subject.end].mean()}
-            trial = Trial({"excess_risk": excess}, means)
+            measures = {"excess_risk": excess[subject.end].mean(), "best_risk": best[subject.end].mean()}
             if isinstance(method, ProcessMacro) and not variant.rule:
-                trial.measures.update(pool=float(outcome.model.max() + 1), **(covers[at] if covers else {}))
-            if isinstance(method, ProcessMacro | ProcessWerm) and not variant.rule:
-                self._add_bounds(trial, method, at, outcome, truth)
-            yield trial
+                measures["pool"] = float(outcome.model.max() + 1)
+                if covers:
+                    measures |= covers[at]
+            guarantees = [] if variant.rule else self._guarantees(method, at, outcome, truth)
+            yield excess, Trial(measures, guarantees, excess[checked_steps(subject.steps)])
 
-    def _add_bounds(
-        self, trial: Trial, method: ProcessMacro | ProcessWerm, at: int, outcome: Outcome, truth: Realisation
-    ) -> None:
-        subject, steps = self.subject, checked_steps(self.subject.steps)
-        if subject.delta is None or not is_covered(method, self.learners[0], subject, truth):
-            return
-        guarantee = (
-            partial(macro_guarantee, method, at, outcome.model)
-            if isinstance(method, ProcessMacro)
-            else partial(werm_guarantee, method, at, subject.process)
-        )
-        rows, bounds = np.array([guarantee(truth, step, subject.delta) for step in steps.tolist()]).T
-        if not np.isnan(bounds[-1]):
-            trial.columns["bound"] = np.full(subject.steps, np.nan)
-            trial.columns["bound"][steps] = bounds
-            held = (trial.columns["excess_risk"][steps] <= bounds).all()
-            trial.measures.update(bound=bounds[-1], coverage=float(held))
-        trial.measures["fewest_rows"] = rows[-1]
+    def _guarantees(self, method: Method, at: int, outcome: Outcome, truth: Realisation) -> list[Guarantee]:
+        subject, delta = self.subject, self.subject.delta
+        if delta is None or not isinstance(method, ProcessMacro | ProcessWerm):
+            return []
+        if not is_covered(method, self.learners[0], subject, truth):
+            return []
+        steps = checked_steps(subject.steps).tolist()
+        if isinstance(method, ProcessMacro):
+            return [macro_guarantee(method, at, outcome.model, truth, step, delta) for step in steps]
+        return [werm_guarantee(method, at, subject.process, truth, step, delta) for step in steps]
 
-    def _summarised(self, method: Method, at: int, seen: Sequence[Mapping[str, float]]) -> dict[str, Any]:
-        """The means of the measures that every seed has, and the standard error of the first."""
-        values = {name: [one[name] for one in seen] for name in seen[0] if all(name in one for one in seen)}
-        excess, subject = values["excess_risk"], self.subject
-        error = float(np.std(excess, ddof=1) / np.sqrt(len(seen))) if len(seen) > 1 else None
-        measures = {"excess_risk": None, "excess_risk_se": error}
-        measures |= {name: float(np.mean(own)) for name, own in values.items()}
-        if "fewest_rows" in values and subject.delta and isinstance(method, ProcessMacro | ProcessWerm):
-            promised = guaranteed_rows(method, at, subject.process, subject.steps - 1, subject.delta)
-            measures |= {"fewest_rows": float(min(values["fewest_rows"])), "guaranteed_rows": promised}
-        return measures
+    def _result(self, method: Method, at: int, curve: Floats, trials: Sequence[Trial]) -> Measured:
+        subject = self.subject
+        columns = {"excess_risk": curve}
+        measures = _means(trials)
+        paths = [trial.guarantees for trial in trials]
+        if all(paths) and subject.delta and isinstance(method, ProcessMacro | ProcessWerm):
+            measures["fewest_rows"] = float(min(path[-1].rows for path in paths))
+            measures["guaranteed_rows"] = guaranteed_rows(
+                method, at, subject.process, subject.steps - 1, subject.delta
+            )
+            if paths[0][-1].applies:
+                checked_risks = [trial.checked_risks for trial in trials]
+                bound_columns, bound_measures = bound_results(paths, checked_risks, subject)
+                columns |= bound_columns
+                measures |= bound_measures
+        return Measured(columns, [Totals(measures=measures)])
+
+
+def _means(trials: Sequence[Trial]) -> dict[str, float | None]:
+    """The means of the measures that every realisation has, and the standard error of the excess risk."""
+    excess = [trial.measures["excess_risk"] for trial in trials]
+    means: dict[str, float | None] = {"excess_risk": float(np.mean(excess)), "excess_risk_se": None}
+    if len(trials) > 1:
+        means["excess_risk_se"] = float(np.std(excess, ddof=1) / np.sqrt(len(trials)))
+    for name in trials[0].measures:
+        if all(name in trial.measures for trial in trials):
+            means[name] = float(np.mean([trial.measures[name] for trial in trials]))
+    return means
 
 
 class Processes(ExperimentKind):

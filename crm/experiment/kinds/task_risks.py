@@ -1,9 +1,12 @@
 """Running one method over a stream of tasks: each task's risk, and the bounds where they are proved."""
 
+from typing import Any
+
 import numpy as np
 
 from crm.core.arrays import Floats, Ints
 from crm.experiment.jobs import Measured, Totals
+from crm.experiment.kinds.bound_columns import as_measures, term_columns
 from crm.methods.base import Variant
 from crm.multitask import Finite, Independent, Linear, Mtlab, MtlabMs, Network, Pooled, bounds, default_eta
 from crm.multitask.discrepancy import Probe
@@ -33,24 +36,23 @@ def measure(stream: TaskStream, variant: Variant, seed: int) -> Measured:
             if environment:
                 lifelong[at] = learner.average().risk(*environment)
 
-    columns = {"risk": risk, "deterministic_risk": of_mean}
-    measures = {name: float(values.mean()) for name, values in columns.items()}
+    columns: dict[str, Any] = {"risk": risk, "deterministic_risk": of_mean}
+    measures: dict[str, float | None] = {name: float(values.mean()) for name, values in columns.items()}
     if known and isinstance(family, Finite):
         risks = np.array([family.risks(task.test) for task in stream.tasks])
         columns |= {"best_risk": risks.min(axis=1), "regret": bounds.regret(risk, risks)}
         measures["regret"] = float(columns["regret"][-1])
         if isinstance(learner, Mtlab | MtlabMs):
-            columns |= {"average_risk": of_average, **_bounds(stream, variant, learner.eta, risks, sequences)}
+            beside_bounds = {"average_excess": of_average - columns["best_risk"]}
             if environment:
-                columns["lifelong_excess"] = lifelong - family.risks(environment).min()
-                columns["lifelong_bound"] = bounds.lifelong_bound(len(risk), learner.eta, risks.shape[1])
-    several = isinstance(learner, MtlabMs)
+                beside_bounds["lifelong_excess"] = lifelong - family.risks(environment).min()
+            beside_bounds |= _bound_columns(stream, variant, learner.eta, risks, sequences)
+            columns |= {"average_risk": of_average, **beside_bounds}
+            measures |= as_measures({name: values[-1] for name, values in beside_bounds.items()})
+    if isinstance(learner, MtlabMs):
+        columns["sequence"] = sequences
     models = len(risk) if isinstance(learner, Independent) else int(sequences.max()) + 1
-    return Measured(
-        {**columns, "sequence": sequences if several else None},
-        [Totals(models=models, measures=measures)],
-        {"eta": learner.eta},
-    )
+    return Measured(columns, [Totals(models=models, measures=measures)], {"eta": learner.eta})
 
 
 def _family(stream: TaskStream, variant: Variant, seed: int) -> Family:
@@ -82,24 +84,47 @@ def _probe(task: Task, variant: Variant) -> Probe:
     return task.test if variant.distance == "discrepancy" else task.probe
 
 
-def _bounds(
+def _bound_columns(
     stream: TaskStream, variant: Variant, eta: float, risks: Floats, sequences: Ints
 ) -> dict[str, Floats]:
-    """`excess_bound` is on `average_risk` minus `best_risk`."""
-    sizes, hypotheses = stream.sizes, risks.shape[1]
+    """Each bound that applies, after each task, with its settings and terms."""
+    tasks, hypotheses = risks.shape
     if variant.threshold is None:
-        return {
-            "regret_bound": bounds.regret_bound(sizes, eta, hypotheses),
-            "excess_bound": bounds.drift_bound(risks, sizes, eta),
+        found = {
+            "regret": bounds.regret_bound(stream.sizes, eta, hypotheses),
+            "excess": bounds.drift_bound(risks, stream.sizes, eta),
         }
-    delta = bounds.DELTA / (
-        1 if variant.distance == "discrepancy" else 2
-    )  # an estimated distance can fail too
-    bound = bounds.sequence_bound(sequences, sizes, eta, variant.threshold, hypotheses, delta)
-    if variant.distance == "labelled":
+        if stream.environment:
+            found["lifelong"] = bounds.lifelong_bound(tasks, eta, hypotheses)
+    else:
+        found = {
+            "excess": _sequence_bound(stream, variant.distance, variant.threshold, eta, risks, sequences)
+        }
+    columns = {
+        "tasks": np.arange(1.0, tasks + 1),
+        "eta": np.full(tasks, float(eta)),
+        "delta": np.full(tasks, bounds.DELTA),
+        "hypotheses": np.full(tasks, float(hypotheses)),
+    }
+    for name, bound in found.items():
+        columns[f"{name}_bound"] = bound.total
+        columns |= bound.settings
+        columns |= {f"{name}_{term}": values for term, values in term_columns(bound.terms).items()}
+    return columns
+
+
+def _sequence_bound(
+    stream: TaskStream, distance: str | None, threshold: float, eta: float, risks: Floats, sequences: Ints
+) -> bounds.TaskBound:
+    """Theorem 5.6.3, 5.6.4 or 5.6.6, by the distance."""
+    hypotheses = risks.shape[1]
+    if distance == "discrepancy":
+        return bounds.sequence_bound(sequences, stream.sizes, eta, threshold, hypotheses)
+    delta = bounds.DELTA / 2  # the estimate of the distance can fail too
+    if distance == "labelled":
         probes = np.array([len(task.probe.y) for task in stream.tasks])
-        bound += bounds.labelled_margin(sequences, probes, hypotheses, delta)
-    elif variant.distance == "unlabelled":
+        margin = bounds.labelled_margin(sequences, probes, hypotheses, delta)
+    else:
         probes = np.array([len(task.unlabelled) for task in stream.tasks])
-        bound += bounds.unlabelled_margin(sequences, probes, risks, delta)
-    return {"excess_bound": bound}
+        margin = bounds.unlabelled_margin(sequences, probes, risks, delta)
+    return bounds.sequence_bound(sequences, stream.sizes, eta, threshold, hypotheses, delta).plus(margin)

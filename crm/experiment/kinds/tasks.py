@@ -20,7 +20,7 @@ from crm.streams.task import TaskStream
 class TaskJob(Job):
     """One result on one stream of tasks."""
 
-    version = 2
+    version = 3
 
     subject: TaskStream
     variant: Variant

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
 
 from crm.experiment.results import Experiment
 from crm.report.formats import Table
@@ -96,9 +97,7 @@ def _figures(experiment: Experiment, results: Lines) -> Iterator[Drawing]:
             yield Drawing(name, _figure(experiment, lines), CAPTIONS[group])
     bounded = [name for name, own in results.items() if any("bound" in r.measures for r in own.values())]
     if lines := {name: results[name] for name in bounded[: len(COLOURS)]}:
-        caption = (
-            "Dots are the thesis's bound at single steps, as a mean over the seeds. At 1 it says nothing."
-        )
+        caption = "Dots are the thesis's bound at single steps, on the median path. At 1 it says nothing."
         yield Drawing("excess-risk-bounds", _figure(experiment, lines, bounds=True), caption)
 
 
@@ -130,6 +129,7 @@ def _figure(experiment: Experiment, lines: Lines, bounds: bool = False) -> Figur
                 )
         if stream.name not in TIMED:
             plain_log(axes, "x")
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.grid(axis="y")
         axes.set(xlabel="Step n" if at >= len(streams) - columns else "")
         axes.set(ylabel="" if at % columns else "Excess risk")

@@ -54,7 +54,8 @@ def panels(experiment: Experiment) -> dict[str, list[str]]:
 
 def true_gap(results: Iterable[Result | None]) -> float:
     """The theorems bound different errors, and may differ in δ. This is the largest of their quantiles."""
-    return max((measure(result, "gap_quantile") for result in results if result), default=math.nan)
+    quantiles = (measure(result, "gap_quantile") for result in results)
+    return max((quantile for quantile in quantiles if not math.isnan(quantile)), default=math.nan)
 
 
 def _bound_cell(result: Result | None) -> str:
@@ -74,7 +75,7 @@ def bound_tables(experiment: Experiment) -> Iterator[Table]:
         yield Table(
             f"Bounds, {panel} (with any coverage below 100%)",
             ["T", *(f"{experiment.streams[s].steps:,}" for s in streams)],
-            [*rows, ["True gap", *(f"{gap:.3f}" for gap in gaps)]],
+            [*rows, ["True gap", *("too few paths" if math.isnan(gap) else f"{gap:.3f}" for gap in gaps)]],
         )
 
 

@@ -5,7 +5,7 @@ data:
   mixing_times: [1.0, 4.0, 16.0, 64.0]
   theorem_2: true
   sizes: [100, 1000, 10000, 100000, 1000000]
-  paths: 100
+  paths: 400
   points: 3
   noise: 0.1
   start: fixed

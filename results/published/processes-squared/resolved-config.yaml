@@ -19,7 +19,6 @@ data:
   seeds: 5
   tail: 0.25
   target: number
-  delta: 0.05
 feedback: [immediate]
 learners:
 - ridge: {penalty: 1.0}

@@ -41,6 +41,7 @@ class ModelState:
         self.lanes: list[Lane] = []
         self.steps = self.count = 0  # the steps and rows that it has predicted
         self.checkpoints: list[Checkpoint] = []  # oldest first; the engines themselves are the newest
+        self._from_file: Checkpoint | None = None  # that the engines were last read from
         self.table: TableMemory | None = None
         self.expired, self.last_expired = 0, -1  # of the tickets that have been swept
         self.mid_step = False  # stays true if a plug-in or an interrupt cuts a step short
@@ -137,6 +138,8 @@ class ModelState:
 
     def checkpoint(self) -> Checkpoint:
         """A copy of the engines as they stand."""
+        if self._from_file and self._from_file.step == self.steps:  # which spares packing them again
+            return self._from_file
         self._drop_notes()
         rows = self.rows[: self.rows.position_of(self.steps)]
         arrays = {
@@ -154,6 +157,7 @@ class ModelState:
     def go_back(self, checkpoint: Checkpoint, groups: Sequence[str]) -> None:
         """Make the engines what they were at a `checkpoint`. Its own groups are the first of these."""
         self.groups, self.lanes, self.steps = {}, [], checkpoint.step
+        self._from_file = checkpoint if isinstance(checkpoint.content, bytes) else None
         for name in groups:
             self.number(name)
         for at, arrays in checkpoint.engines().items():

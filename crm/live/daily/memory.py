@@ -98,9 +98,12 @@ class TableMemory:
 
     def now(self, rows: Rows) -> int:
         """The moment of the latest of the table's rows. A few far beyond all others do not count."""
-        moments = np.unique(self.moments(rows)[rows.origin == TABLE])
+        moments = np.sort(
+            self.moments(rows)[rows.origin == TABLE], kind="stable"
+        )  # quick, as most are sorted
         if not len(moments):
             return self.progress.heard
+        moments = moments[np.append(True, moments[1:] > moments[:-1])]
         gaps = np.diff(moments)
         if self.keys.time and len(gaps) > STRAYS:
             leap = max(STRAY_FACTOR * gaps[:-STRAYS].max(), STRAY_GAP // TICK)

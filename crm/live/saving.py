@@ -26,7 +26,7 @@ def save_state(state: ModelState, path: Path) -> None:
     state.sweep()
     recipe, arrays = state.recipe.saved()
     arrays |= _under("rows", state.rows.arrays())
-    checkpoints, bundles = [*state.checkpoints, state.checkpoint()], {}
+    checkpoints, bundles = [*state.checkpoints, state.checkpoint(copy=False)], {}
     for at, checkpoint in enumerate(checkpoints):
         arrays |= _under(f"checkpoint {at}", {"last_steps": checkpoint.last_steps, "noted": checkpoint.noted})
         bundles[f"checkpoint {at}"] = checkpoint.packed()

@@ -136,14 +136,14 @@ class ModelState:
             self.groups[group] = len(self.groups)
         return self.groups[group]
 
-    def checkpoint(self) -> Checkpoint:
-        """A copy of the engines as they stand."""
+    def checkpoint(self, copy: bool = True) -> Checkpoint:
+        """The engines as they stand. Without `copy`, it holds only until their next step."""
         if self._from_file and self._from_file.step == self.steps:  # which spares packing them again
             return self._from_file
         self._drop_notes()
         rows = self.rows[: self.rows.position_of(self.steps)]
         arrays = {
-            f"{at}/{name}": np.array(array)
+            f"{at}/{name}": np.array(array) if copy else array
             for at, lane in enumerate(self.lanes)
             if lane.last_step != UNSTARTED
             for name, array in lane.engine.arrays().items()

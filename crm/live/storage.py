@@ -1,6 +1,5 @@
 """A saved model's file: a zip archive of a JSON header and bundles of named arrays."""
 
-import io
 import json
 import os
 import zipfile
@@ -20,7 +19,7 @@ from crm.io.messages import quiet
 
 FORMAT = 3
 HEADER = "crm-model.json"
-BUNDLE = ".npz.zst"
+BUNDLE = ".npy.zst"
 
 
 def is_model(path: Path) -> bool:
@@ -47,14 +46,18 @@ def locked(path: Path, when_taken: Callable[[], None] = quiet) -> Iterator[None]
 
 
 def packed(arrays: Arrays) -> bytes:
-    """A bundle: NumPy's `.npz`, compressed as a whole by Zstandard, which is much faster than zip."""
-    np.savez(content := io.BytesIO(), allow_pickle=False, **arrays)
-    return bytes(pa.compress(content.getbuffer(), "zstd", asbytes=True))
+    """A bundle: the arrays' names and then each array, as `np.save` writes them, in one Zstandard stream."""
+    sink = pa.BufferOutputStream()
+    with pa.CompressedOutputStream(sink, "zstd") as stream:
+        for array in (np.array(list(arrays), str), *arrays.values()):
+            np.lib.format.write_array(stream, np.asarray(array), allow_pickle=False)
+    return bytes(sink.getvalue())
 
 
 def unpacked(bundle: bytes) -> Arrays:
-    content = pa.CompressedInputStream(pa.BufferReader(bundle), "zstd").read()
-    return dict(np.load(io.BytesIO(content), allow_pickle=False))
+    stream = pa.CompressedInputStream(pa.BufferReader(bundle), "zstd")
+    names = np.lib.format.read_array(stream, allow_pickle=False).tolist()
+    return {name: np.lib.format.read_array(stream, allow_pickle=False) for name in names}
 
 
 def write_model(path: Path, header: Mapping[str, Any], bundles: Mapping[str, bytes]) -> None:

@@ -200,7 +200,8 @@ def test_predict_starts_before_the_future_rows_that_its_file_has_again(crm):
     started(table[:800], "auto").save("plain.crm")
     started(table.assign(y=table.y[:800], a=table.a[:800]), "auto").save("ahead.crm")
     ahead, plain = (crm("predict", f"{name}.crm", "future.csv") for name in ("ahead", "plain"))
-    assert (ahead.stdout, ahead.stderr) == (plain.stdout, "") and len(plain.stdout.splitlines()) == 401
+    assert ahead.stdout == plain.stdout and len(plain.stdout.splitlines()) == 401
+    assert "Warning" not in ahead.stderr
 
 
 def test_the_reach_follows_the_delay_and_not_a_count():

@@ -431,10 +431,11 @@ def rewrite(path, name, content):
 
 def change_array(path, bundle, name, array):
     """With None, the array is left out."""
-    arrays = unpacked(zipfile.ZipFile(path).read(f"{bundle}.npz.zst"))
+    arrays = unpacked(zipfile.ZipFile(path).read(f"{bundle}.npy.zst"))
     del arrays[name]
-    np.savez(content := io.BytesIO(), **arrays, **({} if array is None else {name: array}))
-    rewrite(path, f"{bundle}.npz.zst", pa.compress(content.getvalue(), "zstd", asbytes=True))
+    arrays |= {} if array is None else {name: array}
+    content = b"".join(map(as_npy, [np.array(list(arrays)), *arrays.values()]))
+    rewrite(path, f"{bundle}.npy.zst", pa.compress(content, "zstd", asbytes=True))
 
 
 @pytest.fixture
@@ -455,8 +456,8 @@ def test_a_file_says_its_format_and_a_newer_one_is_refused(saved):
     [
         ("crm-model.json", "[]"),
         ("crm-model.json", "{"),
-        ("rows.npz.zst", ""),
-        ("checkpoint 0.npz.zst", "no bundle"),
+        ("rows.npy.zst", ""),
+        ("checkpoint 0.npy.zst", "no bundle"),
     ],
 )
 def test_a_file_with_a_bad_part_is_refused(saved, member, content):

@@ -6,8 +6,6 @@ from typing import Annotated, Any
 
 import typer
 
-from crm.errors import CrmError
-
 from .table import Folder, Rename, names
 from .terminal import err, out
 
@@ -41,27 +39,10 @@ def plot(
     ] = None,
 ) -> None:
     """Draw the figures of saved results and write report.html. With any option, draw figures only."""
-    from crm.experiment.folders import locked
-    from crm.experiment.results import Experiment, experiment_folders
-    from crm.report.page import write_report
-    from crm.report.paper.choosing import Renamer
-    from crm.report.paper.figures import Look, write_figures
+    from crm.report.paper.figures import FigureOptions, draw
 
-    plain = title and not any([figures, methods, rename, width, height, font_size, formats, target])
-    renamer, folders, faults = Renamer(rename or ()), experiment_folders(folder), []
-    look = Look(figures or (), methods or (), renamer, width, height, font_size, title, formats or ())
-    for inner in folders:
-        where = inner / "figures" if target is None else target / inner.name if folders[1:] else target
-        try:
-            Experiment.open(inner)  # a folder that holds no results gets no lock file
-            with locked(inner):
-                experiment = Experiment.open(inner)
-                paths = write_report(experiment) if plain else write_figures(experiment, look, where)
-        except CrmError as error:
-            faults.append(str(error) if plain or not folders[1:] else f"{inner}: {error}")
-        else:
-            out.print(*map(str, paths), sep="\n")
-    if faults:
-        raise CrmError("\n".join(faults))
-    for warning in renamer.warnings():
-        err.print(warning)
+    options = FigureOptions(
+        figures or (), methods or (), rename or (), width, height, font_size, title, formats or (), target
+    )
+    for path in draw(folder, options, err.print):
+        out.print(str(path))

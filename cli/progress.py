@@ -1,11 +1,11 @@
-"""One display of a run's progress, however many processes share the work."""
+"""The progress of a run, however many processes share its work, and that of downloads."""
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 
-from rich.progress import BarColumn, Progress, TextColumn
+from rich.progress import BarColumn, DownloadColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
 
 from .terminal import err
 
@@ -22,7 +22,8 @@ def showing_progress() -> Iterator[Callable[[int, int, float], None]]:
     def report(done: int, total: int, share: float) -> None:
         nonlocal started, printed
         now = time.monotonic()
-        started = started if share else now
+        if not share:
+            started = now
         text = f"{done:,} of {total:,} results"
         if 0 < share < 1:
             text += f", about {timedelta(seconds=round((now - started) * (1 - share) / share))} left"
@@ -31,10 +32,29 @@ def showing_progress() -> Iterator[Callable[[int, int, float], None]]:
             err.print(text)
             printed = now
 
-    if err.is_interactive:
-        bar.start()
-    try:
+    with bar if err.is_interactive else nullcontext():
         yield report
-    finally:
-        if err.is_interactive:
-            bar.stop()
+
+
+@contextmanager
+def showing_downloads() -> Iterator[Callable[[str, int, int | None], None]]:
+    """A bar of bytes for each task that reports, or one plain line where there is no terminal."""
+    bars = Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        DownloadColumn(),
+        TimeRemainingColumn(),
+        console=err,
+        transient=True,
+    )
+    tasks: dict[str, TaskID] = {}
+
+    def report(task: str, done: int, total: int | None) -> None:
+        if task not in tasks:
+            tasks[task] = bars.add_task(task, total=total, completed=done)
+            if not err.is_interactive:
+                err.print(task)
+        bars.update(tasks[task], completed=done, total=total)
+
+    with bars if err.is_interactive else nullcontext():
+        yield report

@@ -15,9 +15,9 @@ from crm.errors import CrmError
 from crm.experiment import folders
 from crm.experiment.checking import Checker
 from crm.experiment.config import as_written, check_config
+from crm.experiment.decision import decision_of
 from crm.experiment.document import Document
 from crm.experiment.frames import load_results
-from crm.experiment.interest import interest_of
 from crm.experiment.jobs import Config, Kept
 from crm.experiment.ladder import ladder_methods
 from crm.experiment.results import Experiment
@@ -161,7 +161,7 @@ class Comparison:
         self.method = config.methods[chosen]
         self.dataset = source.dataset_of(self.table, self.path.name if self.path else FRAME)
         self.groups = Groups.of(self.dataset.streams[self.table.name]())
-        self.interest = interest_of(source, self.groups.whole)  # a fault of the keys must move no results
+        self.interest = decision_of(source, self.groups.whole)  # a fault of the keys must move no results
         flags = {key: getattr(own, key) for key in keys if keys[key] is not None}
         flags |= {key: value for key, value in where.items() if value not in (None, USUAL_OUT)}
         self.command = evaluate_command(str(data) if self.path else "TABLE", flags)

@@ -62,7 +62,8 @@ def main() -> None:
     random = np.random.default_rng(0)
     with tarfile.open(folder / "breakfast_data.tar.gz", "w:gz", compresslevel=1) as archive:
         for video in videos:
-            own, frames = labels[video], lengths[str(video)]
+            own = labels[video]
+            frames = lengths[str(video)]
             text = official_text(features((own + own[-1:] * frames)[:frames], random))
             member = tarfile.TarInfo(f"breakfast_data/s1/{video.activity}/{video}.txt")
             member.size = len(text)

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from crm.report.formats import fixed
-from crm.report.streams.series import Comparison, Series
+from crm.report.comparison import Comparison, Grid
+from crm.report.tables import fixed
 
 CLOSE = 0.5  # percentage points
 THESIS_FLIGHTS = 300_000  # at ATL
@@ -25,21 +25,21 @@ THESIS_FLIGHTS = 300_000  # at ATL
 class Case:
     panel: str
     streams: list[str]
-    series: Series
+    grid: Grid
 
     @property
     def errors(self) -> list[float]:
         """At the thresholds that give more than one model. The others are the single model."""
-        pooled = (p for p in self.series.fixed if any((r.models or 0) > 1 for r in p.on(self.streams)))
-        return [point.percent(self.streams) for point in pooled]
+        pooled = (p for p in self.grid.fixed if any((r.models or 0) > 1 for r in p.on(self.streams)))
+        return [one.error(self.streams) for one in pooled]
 
     @property
     def best(self) -> float:
-        return min(point.percent(self.streams) for point in self.series.fixed)
+        return min(one.error(self.streams) for one in self.grid.fixed)
 
     @property
     def single(self) -> float:
-        return next(point.single.percent(self.streams) for point in self.series.fixed if point.single)
+        return next(one.single.error(self.streams) for one in self.grid.fixed if one.single)
 
     @property
     def cut(self) -> float:
@@ -47,12 +47,12 @@ class Case:
         return 100 * (1 - self.best / self.single)
 
     def rule(self, name: str) -> float:
-        return next(point.percent(self.streams) for point in self.series.selected if point.rule == name)
+        return next(one.error(self.streams) for one in self.grid.selected if one.variant.rule == name)
 
 
 def cases_of(comparison: Comparison) -> list[Case]:
-    grids = [series for series in comparison.series if series.family == "macro"]
-    return [Case(*panel, series) for panel in comparison.panels.items() for series in grids]
+    grids = [grid for grid in comparison.grids if grid.family == "macro"]
+    return [Case(*panel, grid) for panel in comparison.panels.items() for grid in grids]
 
 
 class Finding(NamedTuple):
@@ -74,24 +74,25 @@ def _span(values: Sequence[float], decimals: int = 2) -> str:
 
 
 def _with(cases: Sequence[Case], distance: str) -> list[Case]:
-    return [case for case in cases if case.series.distance == distance]
+    return [case for case in cases if case.grid.distance == distance]
 
 
-def _pairs(cases: Sequence[Case], first: Callable[[Series], bool], shared: str) -> list[tuple[Case, Case]]:
+def _pairs(cases: Sequence[Case], first: Callable[[Grid], bool], shared: str) -> list[tuple[Case, Case]]:
     """Each case that is `first`, with the other of its panel that has the same `shared` attribute."""
-    found = {(case.panel, getattr(case.series, shared), first(case.series)): case for case in cases}
+    found = {(case.panel, getattr(case.grid, shared), first(case.grid)): case for case in cases}
     return [(case, found[panel, value, False]) for (panel, value, leads), case in found.items() if leads]
 
 
 def _vw_and_erm(cases: Sequence[Case]) -> list[tuple[Case, Case]]:
-    return _pairs(cases, lambda series: series.learner == "vw", "distance")
+    return _pairs(cases, lambda grid: grid.learner == "vw", "distance")
 
 
 def wide_range(cases: Sequence[Case]) -> Finding:
     wins = [[error < case.single for error in case.errors] for case in cases]
-    wide, failing = [2 * sum(own) >= len(own) > 0 for own in wins], defaultdict(list)
+    wide = [2 * sum(own) >= len(own) > 0 for own in wins]
+    failing = defaultdict(list)
     for case in (case for case, passed in zip(cases, wide, strict=True) if not passed):
-        failing[f"`{case.series.learner}` with `{case.series.distance}`"].append(case.panel)
+        failing[f"`{case.grid.learner}` with `{case.grid.distance}`"].append(case.panel)
     where = ", ".join(f"not {what} at {', '.join(panels)}" for what, panels in failing.items())
     return Finding(all(wide), _count(wide), where)
 
@@ -144,7 +145,7 @@ def rules_beat_single(cases: Sequence[Case]) -> Finding:
 def some_threshold_wins(distance: str, cases: Sequence[Case]) -> Finding:
     own = _with(cases, distance)
     wins = [case.best < case.single for case in own]
-    videos = [Case(case.panel, [video], case.series) for case in own for video in case.streams]
+    videos = [Case(case.panel, [video], case.grid) for case in own for video in case.streams]
     return Finding(all(wins), _count(wins), _count([one.best < one.single for one in videos], "videos"))
 
 
@@ -156,7 +157,7 @@ def over_70_percent(cases: Sequence[Case]) -> Finding:
 def history_matters_little(cases: Sequence[Case]) -> Finding:
     cuts: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for case in cases:
-        cuts[case.series.distance][case.panel].append(case.cut)
+        cuts[case.grid.distance][case.panel].append(case.cut)
     window, labels = (max(map(np.ptp, cuts[name].values())) for name in ("window", "label-share"))
     detail = f"with `label-share`, of which the thesis does not say it, by {labels:.1f}"
     return Finding(bool(window <= 10), f"the saving varies by {window:.1f} points", detail)
@@ -173,7 +174,7 @@ def fine_is_harder(coarse: Sequence[Case], fine: Sequence[Case]) -> Finding:
 
 
 def labels_are_steadier(cases: Sequence[Case]) -> Finding:
-    pairs = _pairs(cases, lambda series: series.distance == "label-share", "learner")
+    pairs = _pairs(cases, lambda grid: grid.distance == "label-share", "learner")
     labels, features = ([max(p[side].errors) - min(p[side].errors) for p in pairs] for side in (0, 1))
     steadier = [a < b for a, b in zip(labels, features, strict=True)]
     detail = f"a range of {_span(labels)} points against {_span(features)}"
@@ -191,7 +192,8 @@ def werm_does_not_scale(times: pd.DataFrame) -> Finding:
     """`times` is what scripts/werm_scaling.py measured."""
     werm, macro = (times[times.method.str.startswith(name)].tail(3) for name in ("WERM, exact", "MACRO"))
     slow, fast = (np.polyfit(np.log(own.rows), np.log(own.seconds), 1)[0] for own in (werm, macro))
-    rows, seconds = werm.rows.iloc[-1], werm.seconds.iloc[-1]
+    rows = werm.rows.iloc[-1]
+    seconds = werm.seconds.iloc[-1]
     count = f"{seconds:.0f} s against {macro.seconds.iloc[-1]:.2f} s for {rows:,} New York flights"
     minutes = seconds * (THESIS_FLIGHTS / rows) ** 2 / 60
     detail = (
@@ -209,7 +211,8 @@ class Claim(NamedTuple):
 
 
 EVERY_CASE = "in every case"
-FLIGHTS, VIDEOS = ("airline",), ("breakfast",)
+FLIGHTS = ("airline",)
+VIDEOS = ("breakfast",)
 CLAIMS = {
     "Flights (section 4.1)": [
         Claim(

@@ -12,10 +12,11 @@ import sys
 import numpy as np
 
 from crm.core.arrays import Floats
-from crm.report.bootstrap import error_of_mean, gap_interval, rate_interval, spread
+from crm.report.bootstrap import Estimate, Losses, Term, mean_over_streams
 
 RATES = np.array([[0.1, 0.12], [0.5, 0.38]])  # by weather and predictor
-RATE, GAP = 0.3, -0.05
+RATE = 0.3
+GAP = -0.05
 
 
 def simulate(random: np.random.Generator, steps: int, stay: int) -> tuple[Floats, Floats]:
@@ -25,21 +26,23 @@ def simulate(random: np.random.Generator, steps: int, stay: int) -> tuple[Floats
     return random.binomial(rows[:, None], RATES[storm]).astype(float), rows.astype(float)
 
 
+def _mean(streams: list[Losses], result: str, against: str | None = None) -> Estimate:
+    return mean_over_streams(
+        [Term(one.estimate(result, against).value, one, result, against) for one in streams]
+    )
+
+
 def coverage(runs: int, steps: int, stay: int, streams: int = 1) -> list[float]:
     """The share of intervals that hold the rate, that hold the gap, and of i.i.d. ones that hold the rate."""
-    random, held = np.random.default_rng([steps, stay, streams]), []
+    random = np.random.default_rng([steps, stay, streams])
+    held = []
     for _ in range(runs):
         samples = [simulate(random, steps, stay) for _ in range(streams)]
-        rates = np.array([errors.sum(axis=0) / rows.sum() for errors, rows in samples])
-        (first, second), total = rates.mean(axis=0), int(sum(rows.sum() for _, rows in samples))
-        if streams == 1:
-            covariance, freedom, _ = spread(*samples[0], baselines=[0])
-            rate_error, gap_error = np.sqrt([covariance[0, 0], covariance.trace() - 2 * covariance[0, 1]])
-        else:
-            rate_error, gap_error = error_of_mean(rates[:, 0]), error_of_mean(rates[:, 1] - rates[:, 0])
-            freedom = streams - 1
-        rate = rate_interval(first, rate_error, freedom, steps)
-        gap = gap_interval(second - first, gap_error, freedom, total)
+        losses = [Losses({"first": own[:, 0], "second": own[:, 1]}, rows, ["first"]) for own, rows in samples]
+        total = int(sum(rows.sum() for _, rows in samples))
+        rate = _mean(losses, "first").rate_interval(steps)
+        gap = _mean(losses, "second", "first").rate_difference_interval(total)
+        first = rate.value
         naive = 1.96 * np.sqrt(first * (1 - first) / total)
         held.append([rate.low <= RATE <= rate.high, gap.low <= GAP <= gap.high, abs(first - RATE) <= naive])
     return list(np.mean(held, axis=0))

@@ -22,16 +22,16 @@ def of_river(rows: Any) -> pd.DataFrame:
 
 
 def streams() -> Iterator[tuple[str, pd.DataFrame, str]]:
-    flights, weather = (
-        new_york("flights.csv.zip"),
-        new_york("weather.csv").drop_duplicates(["origin", "time"]),
-    )
+    flights = new_york("flights.csv.zip")
+    weather = new_york("weather.csv").drop_duplicates(["origin", "time"])
     autumn = flights.query("origin == 'LGA' and 8 <= month <= 11").dropna(subset="arr_delay")
     autumn = autumn.assign(time=autumn.time + pd.to_timedelta(autumn.minute, "min"))
-    columns, timed = ["time", "carrier", "dest", "distance"], "--time time --delay"
+    columns = ["time", "carrier", "dest", "distance"]
+    timed = "--time time --delay"
     yield "laguardia-late", autumn[columns].assign(target=autumn.arr_delay > 15), f"{timed} 4h"
     yield "laguardia-minutes", autumn[columns].assign(target=autumn.arr_delay), f"{timed} 4h {NUMBER}"
-    air, grouped = weather[["time", "origin", "pressure", "wind_dir"]], f"--group origin {timed}"
+    air = weather[["time", "origin", "pressure", "wind_dir"]]
+    grouped = f"--group origin {timed}"
     yield "rain", air.assign(humid=weather.humid, target=weather.precip > 0), f"{grouped} 3h"
     yield "temperature", air.assign(target=weather.temp).dropna(subset="target"), f"{grouped} 24h {NUMBER}"
     yield "wind", air.assign(target=weather.wind_speed).dropna(subset="target"), f"{grouped} 3h {NUMBER}"

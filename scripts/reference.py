@@ -3,7 +3,7 @@
 import inspect
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from crm.core.options import Options
 from crm.datasets.plugin import PluginSource
 from crm.experiment.config import Top
 from crm.experiment.kinds import KINDS
+from crm.report.formats import docs_table
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "reference.md"
 MODULES = ("crm", "crm.river", "crm.sklearn", "crm.theory", "crm.multitask")
@@ -21,12 +22,6 @@ HEAD = """# Reference
 
 Every [command](#commands), [config key](#config-keys) and [public name](#python).
 `python scripts/reference.py` writes this page from the source, and a test fails when it is out of date."""
-
-
-def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [headings, ["---"] * len(headings), *rows]
-    text = "\n".join("| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |" for line in lines)
-    return text if lines[2:] else ""
 
 
 def summary(thing: Any) -> str:
@@ -38,7 +33,8 @@ def commands() -> Iterator[str]:
     group: Any = get_command(import_module("crm.cli.main").app)
     for name, command in group.commands.items():
         yield from (f"### `crm {name}`", command.help)
-        yield table(["Argument", "Meaning", "Default"], map(_flag, command.params))
+        if command.params:
+            yield docs_table(["Argument", "Meaning", "Default"], map(_flag, command.params))
 
 
 def _flag(flag: Any) -> list[str]:
@@ -67,7 +63,8 @@ def _named(title: str, kinds: Mapping[str, type[Options]]) -> Iterator[str]:
 
 def _keys(kind: type[Options], earlier: dict[tuple[str, str], str], name: str = "") -> str:
     """Keys that an `earlier` name has with the same meaning and default are only named."""
-    rows, shared = [], dict[str, list[str]]()
+    rows = []
+    shared = dict[str, list[str]]()
     for key, field in kind.model_fields.items():
         if not field.exclude:
             default = "" if field.is_required() or field.default is None else f"`{json.dumps(field.default)}`"
@@ -76,7 +73,8 @@ def _keys(kind: type[Options], earlier: dict[tuple[str, str], str], name: str = 
             else:
                 shared.setdefault(first, []).append(f"`{key}`")
     notes = [f"As for `{first}`: {', '.join(keys)}." for first, keys in shared.items()]
-    return "\n\n".join(filter(None, [table(["Key", "Meaning", "Default"], rows), " ".join(notes)]))
+    table = docs_table(["Key", "Meaning", "Default"], rows) if rows else ""
+    return "\n\n".join(filter(None, [table, " ".join(notes)]))
 
 
 def python() -> Iterator[str]:
@@ -107,7 +105,9 @@ def _call(name: str, thing: Any) -> str:
         if one.name != "self":
             plain = isinstance(one.default, str | int | float | None)
             stars = {"VAR_POSITIONAL": "*", "VAR_KEYWORD": "**"}.get(one.kind.name, "")
-            default = "" if one.default is one.empty else f"={one.default!r}" if plain else "=..."
+            default = ""
+            if one.default is not one.empty:
+                default = f"={one.default!r}" if plain else "=..."
             words.append(f"{stars}{one.name}{default}")
     return f"{name}({', '.join(words)})"
 

@@ -64,7 +64,8 @@ class Project:
         return found | {"claims": partial(write_claims, self.root / "results", self.root)}
 
     def experiment(self, config: Path) -> None:
-        name, words = config.stem, ["crm", "run", str(config.relative_to(self.root))]
+        name = config.stem
+        words = ["crm", "run", str(config.relative_to(self.root))]
         years = sorted(
             path.parent.name for path in (self.root / self.data_dir).glob("airline/*/manifest.json")
         )
@@ -74,7 +75,8 @@ class Project:
             [*words, "--data-dir", str(self.data_dir), *(["--jobs", str(self.jobs)] if self.jobs else [])]
         )
         self._call(["crm", "plot", f"results/{name}"])
-        figures, published = self.root / "results" / name / "figures", self.root / "results/published" / name
+        figures = self.root / "results" / name / "figures"
+        published = self.root / "results/published" / name
         own = {doc: figures / f"{file}.png" for doc, (part, file) in FIGURES.items() if part == name}
         if missing := [path.name for path in own.values() if not path.is_file()]:
             raise CrmError(f"It drew no {missing[0]}, which the docs show.")
@@ -138,7 +140,8 @@ def _part_of(command: str) -> str:
 
 def reproduce(project: Project, wanted: Sequence[str] = ()) -> dict[str, str]:
     """Run these parts, or all. Returns why each that was skipped could not run."""
-    parts, skipped = project.parts(), {}
+    parts = project.parts()
+    skipped = {}
     for name in wanted:
         if name not in parts:
             raise CrmError(f"There is no part {name!r}. {suggest(name, parts)}")

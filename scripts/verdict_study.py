@@ -20,8 +20,8 @@ from crm.experiment.config import check_config
 from crm.experiment.document import Document
 from crm.experiment.ladder import ladder_methods
 from crm.experiment.runner import Runner
-from crm.report.streams.series import comparisons
-from crm.report.verdict.ladder import HELPS, Ladder, entries_of
+from crm.report.verdict import verdict_of
+from crm.report.verdict.ladder import HELPS, Ladder
 
 Random = np.random.Generator
 Columns = dict[str, Any]
@@ -105,9 +105,8 @@ def climb(case: Case, seed: int, rows: int) -> Ladder:
         methods, _ = ladder_methods(case.keys.get("target", "class"), "auto")
         config = check_config(Document("", {"name": "t", "data": data, "methods": methods}), Path(folder))
         experiment = Runner(Path(folder), jobs=1).run(config)
-        if ladder := Ladder.of(experiment, entries_of(experiment, comparisons(experiment)[0])):
-            return ladder
-        raise SystemExit("\n".join(experiment.manifest.failures))
+        experiment.check_complete()
+        return verdict_of(experiment).ladder
 
 
 def main() -> None:
@@ -116,7 +115,8 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=40)
     parser.add_argument("--rows", type=int, default=2000)
     parser.add_argument("--real", nargs=2, metavar=("FILE", "LABEL"))
-    options, cases = parser.parse_args(), dict(CASES)
+    options = parser.parse_args()
+    cases = dict(CASES)
     if options.real:
         table = pd.read_csv(options.real[0]).rename(columns={options.real[1]: "y"})
         cases["shuffled"] = Case(
@@ -126,10 +126,11 @@ def main() -> None:
     false = Counter[str]()
     for name in options.streams or cases:
         ladders = [climb(cases[name], seed, options.rows) for seed in range(options.runs)]
-        gains = [{rung for rung in RUNGS if ladder.steps[rung].verdict == HELPS} for ladder in ladders]
-        counts, useless = Counter(rung for own in gains for rung in own), cases[name].useless
+        gains = [{rung for rung in RUNGS if ladder.rungs[rung].finding == HELPS} for ladder in ladders]
+        counts = Counter(rung for own in gains for rung in own)
+        useless = cases[name].useless
         cells = (f"**{counts[rung]}**" if rung in useless else str(counts[rung]) for rung in RUNGS)
-        ((method, times),) = Counter(ladder.recommended.method for ladder in ladders).most_common(1)
+        ((method, times),) = Counter(ladder.recommended.variant.method for ladder in ladders).most_common(1)
         print(f"| {name} | {' | '.join(cells)} | `{method}` ({times}) |", flush=True)
         false.update(found=sum(counts[rung] for rung in useless), chances=len(useless) * options.runs)
     print(f"\nWhere there is no gain (bold), one was found {false['found']} times in {false['chances']}.")

@@ -19,8 +19,8 @@ from crm.learners import Sgd
 from crm.methods import Macro, Werm
 from crm.methods.base import Method, Setting
 from crm.methods.engine import outcomes_of
-from crm.report.formats import significant
 from crm.report.style import COLOURS, STYLE
+from crm.report.tables import significant
 from crm.streams.stream import Stream
 
 ROOT = Path(__file__).parents[1]

@@ -92,7 +92,8 @@ class Checker:
         for position, item in enumerate(as_list(values)):
             keys: Keys = (f"{what}s", position) if isinstance(values, list) else (f"{what}s",)
             if isinstance(item, str):
-                name, options = item, None
+                name = item
+                options = None
             elif isinstance(item, dict) and len(item) == 1:
                 ((name, options),) = item.items()
                 keys += (name,)
@@ -101,7 +102,8 @@ class Checker:
                 continue
             kind: type[T] | None
             if takes_plugins and is_import_path(name):
-                kind, options = plugin, {"path": name, "options": options or {}}
+                kind = plugin
+                options = {"path": name, "options": options or {}}
             else:
                 kind = self._lookup(what, registry, name, keys)
             if kind is None:

@@ -57,10 +57,9 @@ def load_config(path: Path, assignments: Iterable[str] = ()) -> Config:
     document = Document.read(path)
     document.values.setdefault("name", path.stem)
     for assignment in assignments:
-        if assignment.startswith("learners.") and isinstance(
-            one := document.values.get("learners", "sgd"), str
-        ):
-            document.values["learners"] = [one]
+        learners = document.values.get("learners", "sgd")
+        if assignment.startswith("learners.") and isinstance(learners, str):
+            document.values["learners"] = [learners]
         document.set(assignment)
     return check_config(document, path.parent)
 
@@ -68,7 +67,8 @@ def load_config(path: Path, assignments: Iterable[str] = ()) -> Config:
 def check_config(document: Document, folder: Path) -> Config:
     plugin_folders = (str(folder.resolve()), str(Path.cwd()))
     sys.path += [place for place in dict.fromkeys(plugin_folders) if place not in sys.path]
-    checker, values = Checker(document), document.values
+    checker = Checker(document)
+    values = document.values
     top = checker.options(Top, values, ())
     kind, data = check_data(checker, values["data"]) if "data" in values else (None, None)
     if kind is None:  # what the rest means depends on it
@@ -81,10 +81,8 @@ def check_config(document: Document, folder: Path) -> Config:
             if "delayed" in feedback and not data.knows_delays:
                 checker.fault(("feedback",), "delayed feedback needs `known_at` or `delay` in `data`")
     else:
-        learners, methods = (
-            [],
-            checker.named("method", kind.methods, values["methods"]) if "methods" in values else [],
-        )
+        learners = []
+        methods = checker.named("method", kind.methods, values["methods"]) if "methods" in values else []
         for key in sorted({"feedback", "learners"} & values.keys()):
             checker.fault((key,), f"the source {as_list(values['data'])[0]['source']} takes no `{key}`")
     if checker.faults or top is None or data is None:
@@ -111,7 +109,9 @@ def _contestants(
     learners = checker.named("learner", kind.learners, values.get("learners", kind.default_learner(target)))
     registry: Mapping[str, Any] = kind.methods
     methods = checker.named("method", registry, values["methods"]) if "methods" in values else []
-    for method in methods if target else ():
+    if target is None:
+        return learners, methods
+    for method in methods:
         if reason := method.objection(target):
             checker.fault(("methods",), f"{method.name} cannot run here: {reason}")
         elif learners and not method.usable(learners, target):

@@ -64,8 +64,10 @@ def check_plugin(
         "learner": ({"macro": grid}, {path: own}),
         "distance": ({"macro": grid | {"distance": path}}, "sgd"),
     }[kind]
-    for classes in [None] if target == "number" else [2] if kind == "learner" else [2, 3]:
-        stream = _synthetic(classes)
+    streams = [_synthetic(classes=2 if target == "class" else None)]
+    if target == "class" and kind != "learner":  # a learner may take two classes only
+        streams.append(_synthetic(classes=3))
+    for stream in streams:
         _check_predictions(path, *check_method(method, learner, stream.shape.target), stream)
 
 
@@ -81,16 +83,19 @@ def _synthetic(classes: int | None) -> Stream:
 
 def _check_predictions(path: str, method: Method, learner: Learner, stream: Stream) -> None:
     def answers(saving: bool) -> Floats:
-        setting, rows, due = (
-            Setting(stream.shape, [learner]),
-            np.arange(len(stream.y)),
-            stream.due("immediate"),
-        )
-        engine, found, known = Engine(method, setting), [], due < stream.steps
-        for block in stream.blocks(rows, Reveals(due[known], rows[known], stream.y[known]), 25, 0):
+        setting = Setting(stream.shape, [learner])
+        rows = np.arange(len(stream.y))
+        due = stream.due("immediate")
+        engine = Engine(method, setting)
+        found = []
+        known = due < stream.steps
+        for block in stream.blocks(
+            rows, Reveals(due[known], rows[known], stream.y[known]), size=25, first_step=0
+        ):
             found += [outcomes[-1].answers for outcomes in engine.outcomes(block)]
             if saving:
-                arrays, engine = engine.arrays(), Engine(method, setting)
+                arrays = engine.arrays()
+                engine = Engine(method, setting)
                 engine.restore(arrays)
         return np.concatenate(found)
 
@@ -104,7 +109,8 @@ def _check_predictions(path: str, method: Method, learner: Learner, stream: Stre
 def _check_source(source: Imported) -> None:
     import pandas as pd
 
-    first, second = source.made(), source.made()
+    first = source.made()
+    second = source.made()
     if not isinstance(first, pd.DataFrame) or first.empty:
         raise CrmError(f"{source.path} must return a pandas DataFrame with at least one row.")
     if not first.equals(second):
@@ -117,7 +123,8 @@ def _check_process(process: PluginProcess) -> None:
     first, *drawn = (process.sample(np.random.default_rng(seed), 1000) for seed in (0, *range(10)))
     if not all(map(np.array_equal, first, drawn[0])):  # type: ignore[arg-type]
         raise CrmError(f"{process.path} draws differently in two runs. {UNSEEDED.format('generator')}")
-    labels, laws = np.concatenate([one.labels for one in drawn]), np.concatenate([one.laws for one in drawn])
+    labels = np.concatenate([one.labels for one in drawn])
+    laws = np.concatenate([one.laws for one in drawn])
     at = np.arange(len(labels)), labels
     for values in (laws, *(np.broadcast_to(row, laws.shape) for row in np.eye(laws.shape[1]))):
         means = (laws * values).sum(axis=1)

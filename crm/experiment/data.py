@@ -25,7 +25,9 @@ def check_data(checker: Checker, written: Any) -> tuple[ExperimentKind | None, S
     items: dict[Keys, Any] = {("data",): written}
     if isinstance(written, list) and written:
         items = {("data", position): item for position, item in enumerate(written)}
-    kinds, members, faults = [], list[_Member](), len(checker.faults)
+    kinds = []
+    members = list[_Member]()
+    faults = len(checker.faults)
     for keys, item in items.items():
         if (source := checker.source(SOURCES, item, keys)) is None:
             return None, None

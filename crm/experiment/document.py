@@ -92,7 +92,9 @@ class Document:
         if len(self.places) > MAX_VALUES:
             raise CrmError(f"{self.origin} holds more than {MAX_VALUES:,} values.")
         if isinstance(node, yaml.ScalarNode):
-            return None if node.tag.endswith(":null") else node.value if node.style else Unquoted(node.value)
+            if node.tag.endswith(":null"):
+                return None
+            return node.value if node.style else Unquoted(node.value)
         if isinstance(node, yaml.SequenceNode):
             for position, item in enumerate(node.value):
                 self.places[*keys, position] = origin or self._at(item.start_mark)

@@ -14,9 +14,9 @@ import pyarrow as pa
 
 from crm.core.arrays import parts_of
 from crm.errors import CrmError, suggest
+from crm.experiment.files import unpacked
 from crm.experiment.results import MANIFEST, Experiment, Result, experiment_folders
 from crm.experiment.summary import COLUMNS, summary_csv
-from crm.experiment.units import unpacked
 
 NAMES = ("stream", "feedback", "method", "learner", "distance", "params")  # the columns of text
 KEYS = (*COLUMNS[: COLUMNS.index("rows")], "seed")  # that tell one result from another
@@ -53,7 +53,8 @@ class Results:
         """
         frames = []
         for keys, run, experiment in self._chosen(where):
-            table, stream = experiment.steps(run), experiment.steps(experiment.streams[run.stream])
+            table = experiment.steps(run)
+            stream = experiment.steps(experiment.streams[run.stream])
             flat = [column.name for column in table.schema if not pa.types.is_nested(column.type)]
             columns = {
                 name: stream[name].to_numpy() for name in ("time", "task") if name in stream.schema.names
@@ -72,7 +73,8 @@ class Results:
         """
         frames = []
         for keys, run, experiment in self._chosen(where):
-            table, stream = experiment.steps(run), experiment.streams[run.stream]
+            table = experiment.steps(run)
+            stream = experiment.streams[run.stream]
             if "predictions" not in table.schema.names:
                 raise CrmError(f"{self.folder} holds no predictions of rows. Its records are in `steps()`.")
             edges, values = unpacked(table["predictions"])
@@ -88,7 +90,8 @@ class Results:
     def _chosen(self, where: dict[str, Any]) -> Iterator[tuple[dict[str, Any], Result, Experiment]]:
         if (experiment := self._experiment) is None:
             raise CrmError(f"{self.folder} holds a summary only. `crm run` on its config records the steps.")
-        chosen, runs = select(self.summary, where), experiment.manifest.runs
+        chosen = select(self.summary, where)
+        runs = experiment.manifest.runs
         views = {seed: experiment.of_seed(seed) for seed in experiment.manifest.seeds}
         keys = chosen[[key for key in KEYS if key in chosen]].to_dict("records")
         for position, own in zip(chosen.index, keys, strict=True):
@@ -118,7 +121,8 @@ def select(summary: pd.DataFrame, where: dict[str, Any]) -> pd.DataFrame:
     for key, wanted in where.items():
         if key not in summary:
             raise CrmError(f"The summary has no column {key!r}. {suggest(key, summary.columns)}")
-        values, column = list(wanted) if isinstance(wanted, list | tuple | set) else [wanted], summary[key]
+        values = list(wanted) if isinstance(wanted, list | tuple | set) else [wanted]
+        column = summary[key]
         summary = summary[column.isin(values) | (column.isna() & (None in values))]
         if summary.empty:
             choices = map(str, column.dropna().unique())

@@ -9,8 +9,8 @@ from crm.core.options import Options, as_list
 from crm.datasets.source import Source
 from crm.engine.targets import Target
 from crm.errors import CrmError
+from crm.experiment.files import encode, key_of, note
 from crm.experiment.results import StreamRecord
-from crm.experiment.units import encode, key_of, note
 from crm.learners import LEARNERS
 from crm.learners.base import Learner
 from crm.methods.base import Assembly, Cost, Variant
@@ -35,7 +35,7 @@ class Totals(NamedTuple):
     rows: int = 0
     errors: int | None = 0
     models: int | None = None
-    measures: Mapping[str, float | None] = {}  # further columns
+    measures: Mapping[str, float | None] = {}
 
 
 @dataclass(frozen=True)
@@ -51,14 +51,16 @@ class Measured:
         return encode(self.columns, {**self.notes, "result": [totals._asdict() for totals in self.totals]})
 
 
-def totals_in(unit: bytes) -> list[Totals]:
-    return [Totals(**totals) for totals in as_list(note(unit, "result"))]
+def totals_in(content: bytes) -> list[Totals]:
+    return [Totals(**totals) for totals in as_list(note(content, "result"))]
 
 
 class Job(ABC):
     """Variants on one subject that are cheaper to compute together. It is sent to a worker whole."""
 
-    version: ClassVar[int]  # raise it with any change to what is computed, so that saved units are not reused
+    version: ClassVar[
+        int
+    ]  # raise it with any change to what is computed, so that saved results are not reused
     subject: Subject
     feedback: Feedback | None
     training: "Training | None" = None  # if so, it runs even where its results are saved, and hands that back
@@ -83,7 +85,7 @@ class Job(ABC):
 
 
 class Done(NamedTuple):
-    units: dict[int, bytes | str]  # each wanted one, or why it failed
+    files: dict[int, bytes | str]  # the content of each wanted result's, or why it failed
     trained: Any = None
 
 
@@ -100,7 +102,7 @@ class Order(NamedTuple):
         except Exception as error:
             if len(self.wanted) == 1:
                 return self.failed(reason(error))
-            return Done({at: Order(self.job, [at]).run().units[at] for at in self.wanted})
+            return Done({at: Order(self.job, [at]).run().files[at] for at in self.wanted})
         trained = next((result.trained for result in results.values() if result.trained), None)
         return Done({at: result.encoded() for at, result in results.items()}, trained)
 

@@ -8,16 +8,14 @@ from typing import Any
 
 from crm.datasets.source import Dataset
 from crm.errors import CrmError
+from crm.experiment.files import FileStore, encode, key_of
 from crm.experiment.jobs import Config, Job, Order, Totals, totals_in
 from crm.experiment.results import FORMAT, StreamRecord
-from crm.experiment.units import Shelf, encode, key_of
 from crm.methods.base import Variant
 
 MAX_RESULTS = 500_000
 SLOW_HOURS = 0.5
-HELD_BYTES = (
-    128 << 20
-)  # of data that stay loaded from planning until their jobs run; the rest is loaded again
+HELD_BYTES = 128 << 20  # of data that stay loaded until their jobs run; the rest is loaded again
 
 
 @dataclass
@@ -78,11 +76,12 @@ class Plan:
     force: bool = False
     subjects: list[PlannedSubject] = field(default_factory=list)
     jobs: list[PlannedJob] = field(default_factory=list)
-    saved: dict[str, list[Totals]] = field(default_factory=dict)  # of each whole unit's streams, by key
+    saved: dict[str, list[Totals]] = field(default_factory=dict)  # of each saved file's streams, by key
 
     def __post_init__(self) -> None:
-        self.units, self.descriptions = Shelf(self.folder, "steps"), Shelf(self.folder, "streams")
-        self._planned: dict[str, int] = {}  # each unit's number of results
+        self.result_files = FileStore(self.folder, "steps")
+        self.stream_files = FileStore(self.folder, "streams")
+        self._planned: dict[str, int] = {}  # each file's number of results
         self._hours: dict[str, float] = defaultdict(float)
         self._room = HELD_BYTES
         shapes = [
@@ -97,7 +96,8 @@ class Plan:
 
     def _add_dataset(self, dataset: Dataset, config: Config) -> dict[str, tuple[int, int]]:
         """Returns each stream's rows and steps."""
-        shapes, sizes = {}, Counter(dataset.origins.values())
+        shapes = {}
+        sizes = Counter(dataset.origins.values())
         for key, load in dataset.streams.items():
             subject = load()
             records, columns = config.kind.describe(subject)
@@ -125,13 +125,14 @@ class Plan:
         return shapes
 
     def _add(self, job: Job, number: int) -> None:
-        subject, repeated = self.subjects[-1], len(self.config.seeds) > 1
+        subject = self.subjects[-1]
+        repeated = len(self.config.seeds) > 1
         planned = PlannedJob(subject, number, job.feedback or "", job.variants(), job.keys(), [], repeated)
         for position, key in enumerate(planned.keys):
             if (
                 key not in self.saved
                 and not (self.force or job.training)
-                and (content := self.units.get(key))
+                and (content := self.result_files.get(key))
             ):
                 self.saved[key] = totals_in(content)
             if key not in self.saved and key not in self._planned:  # grids that overlap name a result twice
@@ -153,6 +154,13 @@ class Plan:
     def saved_results(self) -> int:
         return sum(map(len, self.saved.values()))
 
+    def lines(self) -> Iterator[str]:
+        for job in self.open_jobs:
+            streams = len(job.subject.streams)
+            yield f"{job.title()}: {streams * len(job.wanted):,} of {streams * len(job.keys):,} results"
+        missing = self.results - self.saved_results
+        yield f"{missing:,} results to compute, {self.saved_results:,} saved in {self.folder}."
+
     def warnings(self) -> Iterator[str]:
         for advice, hours in self._hours.items():
             if hours >= SLOW_HOURS:
@@ -160,11 +168,13 @@ class Plan:
 
     def orders(self) -> Iterator[tuple[PlannedJob, Order]]:
         """The open jobs with their data."""
-        current, jobs = None, []
+        current = None
+        jobs = []
         for planned in self.open_jobs:
             if planned.subject is not current:
                 current = planned.subject
-                subject, current.loaded = current.loaded or current.load(), None
+                subject = current.loaded or current.load()
+                current.loaded = None
                 if subject.digest != current.digest:
                     raise CrmError(
                         f"The data of {current.key} changed during the run. Run the same command again."

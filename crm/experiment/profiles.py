@@ -3,20 +3,18 @@
 It covers a whole table, with all its groups, and lies in the metadata of the result's file.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from crm.core.arrays import Floats, Ints, parts_of
-from crm.experiment.measures import Forecasts, Probabilities, Scores
+from crm.engine.targets import HIGH, LOW
 from crm.methods.base import Importance
 from crm.streams.groups import Groups
-from crm.streams.stream import Feedback, Stream
 
 FEWEST_PARTS, MOST_PARTS, ROWS_PER_PART = 20, 256, 25
-LARGE_GROUP = 100  # labels, from which on a group has a constant answer of its own
 TOPS = (0.01, 0.05, 0.1)
 EXCERPT = 168  # rows
 
@@ -32,6 +30,35 @@ class Curve(BaseModel):
     tops: list[float]  # the hits among the highest scores, for each share in TOPS
     chosen: int | None  # the position of the threshold that the costs give
 
+    @staticmethod
+    def of(
+        scores: Floats, is_hit: NDArray[np.bool_], positive: int | None, threshold: float | None
+    ) -> "Curve":
+        ranked = np.sort(scores)
+        hits = np.sort(scores[is_hit])
+        quantiles = ranked[(len(ranked) * np.array([*np.arange(1, 10) / 10, 0.95, 0.98, 0.99])).astype(int)]
+        by_costs = [] if threshold is None else [threshold]
+        cuts = np.unique([*np.arange(20) / 20, *quantiles.round(4), *by_costs])
+        firsts = ranked.searchsorted(cuts)
+        sums = np.append(0, ranked.cumsum())
+        return Curve(
+            positive=positive,
+            thresholds=cuts.tolist(),
+            flagged=(len(ranked) - firsts).tolist(),
+            hits=(len(hits) - hits.searchsorted(cuts)).tolist(),
+            expected=rounded(sums[-1] - sums[firsts]),
+            tops=[round(_hits_in_top(ranked, hits, share * len(ranked)), 2) for share in TOPS],
+            chosen=None if threshold is None else int(cuts.searchsorted(threshold)),
+        )
+
+    @property
+    def rows(self) -> int:
+        return self.flagged[0]
+
+    @property
+    def positives(self) -> int:
+        return self.hits[0]
+
 
 class Excerpt(BaseModel):
     """The last labelled rows of the largest group."""
@@ -42,6 +69,24 @@ class Excerpt(BaseModel):
     forecast: list[float]
     low: list[float]
     high: list[float]
+
+    @staticmethod
+    def of(groups: Groups, predictions: Floats, answers: Floats) -> "Excerpt":
+        largest = int(np.argmax([member.labelled.sum() for member in groups.members]))
+        member = groups.members[largest]
+        last = np.flatnonzero(member.labelled)[-EXCERPT:]
+        rows = groups.rows[largest][last]
+        times = member.times
+        if times is None and member.starts is not None:
+            times = member.starts[parts_of(member.edges)]
+        return Excerpt(
+            stream=member.name,
+            times=None if times is None else times[last].astype("M8[s]").astype(np.int64).tolist(),
+            truth=rounded(member.y[last]),
+            forecast=rounded(predictions[rows]),
+            low=rounded(answers[rows, LOW]),
+            high=rounded(answers[rows, HIGH]),
+        )
 
 
 class Profile(BaseModel):
@@ -55,73 +100,23 @@ class Profile(BaseModel):
     importances: list[Importance] = []
 
 
-def profile_of(
-    scores: Scores,
-    groups: Groups,
-    feedback: Feedback,
-    threshold: float | None,
-    baseline: bool,
-    importances: Sequence[Importance],
-) -> Profile:
-    whole = groups.whole
-    rows, owners = np.flatnonzero(whole.labelled), np.zeros(len(whole.y), np.int64)
-    blind = 0
-    if whole.classes is None:  # a forecast of 0 for a large number would drown all later differences
-        first = whole.edges[min(whole.due(feedback)[rows].min(), whole.steps)]
-        blind = int(rows.searchsorted(first)) % len(rows)
-    rows = rows[blind:]
-    for at, own in enumerate(groups.rows):
-        owners[own] = at
-    steps = parts_of(whole.edges)[rows]
-    steps = np.cumsum(np.diff(steps, prepend=steps[0]) > 0)
-    by_group = bool(steps[-1] + 1 < FEWEST_PARTS <= len(groups.rows))
-    units = owners[rows] if by_group else steps
-    count = int(units.max()) + 1
-    parts = units * min(count, MOST_PARTS, max(FEWEST_PARTS, len(rows) // ROWS_PER_PART)) // count
-    return Profile(
-        by_group=by_group,
-        blind=blind,
-        rows=np.bincount(parts).tolist(),
-        losses=_rounded(np.bincount(parts, scores.losses(rows))),
-        constant=_rounded(np.bincount(parts, _constant_losses(groups)[rows])) if baseline else [],
-        curve=_curve(scores, rows, threshold) if isinstance(scores, Probabilities) else None,
-        excerpt=_excerpt(scores, groups) if isinstance(scores, Forecasts) else None,
-        importances=[one._replace(share=round(one.share, 4)) for one in importances if one.share > 5e-4],
-    )
+def cut_into_parts(groups: Groups, rows: Ints) -> tuple[Ints, bool]:
+    """The part of each of these rows, and whether the parts are runs of groups instead of runs of steps."""
+    steps = parts_of(groups.whole.edges)[rows]
+    _, places = np.unique(steps, return_inverse=True)  # steps without such rows do not count
+    by_group = bool(places[-1] + 1 < FEWEST_PARTS <= len(groups.rows))
+    if by_group:
+        group_of = np.zeros(len(groups.whole.y), np.int64)
+        for group, own in enumerate(groups.rows):
+            group_of[own] = group
+        places = group_of[rows]
+    count = int(places.max()) + 1
+    parts = min(count, MOST_PARTS, max(FEWEST_PARTS, len(rows) // ROWS_PER_PART))
+    return places * parts // count, by_group
 
 
-def _rounded(values: Any) -> list[float]:
+def rounded(values: Any) -> list[float]:
     return [float(f"{value:.6g}") for value in values.tolist()]
-
-
-def _constant_losses(groups: Groups) -> Floats:
-    whole, labelled, losses = groups.whole, groups.whole.labelled, np.zeros(len(groups.whole.y))
-    large = [own for rows in groups.rows if len(own := rows[labelled[rows]]) >= LARGE_GROUP]
-    for rows in [np.flatnonzero(labelled), *large]:
-        losses[rows] = _against_the_best_constant(whole, whole.y[rows])
-    return losses
-
-
-def _against_the_best_constant(whole: Stream, y: Any) -> Any:
-    if whole.classes is not None:
-        return -np.log(np.bincount(y)[y] / len(y))
-    return whole.shape.target.loss(y.mean() if whole.loss == "squared" else np.median(y), y)
-
-
-def _curve(scores: Probabilities, rows: Ints, threshold: float | None) -> Curve:
-    ranked, hits = np.sort(scores.scores[rows]), np.sort(scores.scores[rows][scores.hits(rows)])
-    quantiles = ranked[(len(ranked) * np.array([*np.arange(1, 10) / 10, 0.95, 0.98, 0.99])).astype(int)]
-    cuts = np.unique([*np.arange(20) / 20, *quantiles.round(4), *([] if threshold is None else [threshold])])
-    firsts, sums = ranked.searchsorted(cuts), np.append(0, ranked.cumsum())
-    return Curve(
-        positive=scores.positive,
-        thresholds=cuts.tolist(),
-        flagged=(len(ranked) - firsts).tolist(),
-        hits=(len(hits) - hits.searchsorted(cuts)).tolist(),
-        expected=_rounded(sums[-1] - sums[firsts]),
-        tops=[round(_hits_in_top(ranked, hits, share * len(ranked)), 2) for share in TOPS],
-        chosen=None if threshold is None else int(cuts.searchsorted(threshold)),
-    )
 
 
 def _hits_in_top(ranked: Floats, hits: Floats, size: float) -> float:
@@ -133,19 +128,3 @@ def _hits_in_top(ranked: Floats, hits: Floats, size: float) -> float:
     edge = ranked[-int(np.ceil(size))]
     flagged, caught = ([np.sum(own > edge), np.sum(own >= edge)] for own in (ranked, hits))
     return float(np.interp(size, flagged, caught))
-
-
-def _excerpt(scores: Forecasts, groups: Groups) -> Excerpt:
-    member, rows = max(zip(groups.members, groups.rows, strict=True), key=lambda pair: pair[0].labelled.sum())
-    last = np.flatnonzero(member.labelled)[-EXCERPT:]
-    times = member.times
-    if times is None and member.starts is not None:
-        times = member.starts[parts_of(member.edges)]
-    return Excerpt(
-        stream=member.name,
-        times=None if times is None else times[last].astype("M8[s]").astype(np.int64).tolist(),
-        truth=_rounded(member.y[last]),
-        forecast=_rounded(scores.predictions[rows[last]]),
-        low=_rounded(scores.low[rows[last]]),
-        high=_rounded(scores.high[rows[last]]),
-    )

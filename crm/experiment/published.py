@@ -57,7 +57,8 @@ def _manifest(folder: Path, provenance: dict[str, Any]) -> Manifest:
             seed=row.get("seed"),
         )
         repeats[result.stream, result.feedback, repr(result.variant)].append(result)
-    streams, classes = [], None if "mae" in measures else ()
+    streams = []
+    classes = None if "mae" in measures else ()
     for name in frame["stream"].unique():
         panel, dataset = provenance.get("panels", {}).get(name, (name, ""))
         record = {"name": name, "panel": panel, "dataset": dataset, "classes": classes}

@@ -18,12 +18,13 @@ from pydantic import BaseModel
 from crm.core.arrays import Ints, count_by_part
 from crm.core.plugins import is_import_path
 from crm.errors import CrmError
-from crm.experiment.units import decode, read_whole, unpacked
+from crm.experiment.files import decode, read_whole, unpacked
 from crm.methods.base import Variant
 from crm.streams.stream import UNLABELLED, Label
 
 FORMAT = 2
 MANIFEST = "manifest.json"
+FAILURES_SHOWN = 10
 
 
 class StreamRecord(BaseModel):
@@ -69,6 +70,15 @@ class Result(BaseModel):
     @property
     def error_rate(self) -> float:
         return math.nan if self.errors is None else self.errors / self.rows
+
+    def value(self, *keys: str) -> float:
+        """The first of these numbers of the summary that it has, or NaN."""
+        for key in keys:
+            is_field = key == "models" or (key in ("errors", "error_rate") and self.rows > 0)
+            value = getattr(self, key) if is_field else self.measures.get(key)
+            if value is not None:
+                return float(value)
+        return math.nan
 
     @property
     def is_random(self) -> bool:
@@ -142,13 +152,36 @@ class Experiment:
     def streams(self) -> dict[str, StreamRecord]:
         return {stream.name: stream for stream in self.manifest.streams}
 
+    @property
+    def table_keys(self) -> dict[str, Any]:
+        """Those that the config gave, where the data is the user's own table."""
+        return dict(self.manifest.details.get("keys", {}))
+
+    @cached_property
+    def panels(self) -> dict[str, list[str]]:
+        """The streams of each panel."""
+        return self._streams_by("panel")
+
     @cached_property
     def datasets(self) -> dict[str, list[str]]:
         """The streams of each data set, if there are several."""
+        found = self._streams_by("dataset")
+        return found if len(found) > 1 else {}
+
+    def _streams_by(self, attribute: str) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
         for stream in self.manifest.streams:
-            found.setdefault(stream.dataset, []).append(stream.name)
-        return found if len(found) > 1 else {}
+            found.setdefault(getattr(stream, attribute), []).append(stream.name)
+        return found
+
+    def check_complete(self) -> None:
+        """Raise a `CrmError` that names the results that failed, if any did."""
+        if failures := self.manifest.failures:
+            lines = [f"{len(failures):,} of {len(failures) + len(self.manifest.runs):,} results failed:"]
+            lines += failures[:FAILURES_SHOWN]
+            if len(failures) > FAILURES_SHOWN:
+                lines.append(f"... and more, which {self.folder / MANIFEST} lists.")
+            raise CrmError("\n".join(lines))
 
     def steps(self, record: Result | StreamRecord) -> Any:
         """An Arrow table with one row per step.
@@ -157,7 +190,9 @@ class Experiment:
         """
         tables = [self._steps(one) for one in {one.file: one for one in record.repeats or [record]}.values()]
         table = tables[0]
-        for at, column in enumerate(table.schema if len(tables) > 1 else ()):
+        if len(tables) == 1:
+            return table
+        for at, column in enumerate(table.schema):
             if column.name == "errors" or pa.types.is_floating(column.type):
                 own = [np.array(one[column.name].combine_chunks(), float) for one in tables]
                 table = table.set_column(at, column.name, pa.array(np.mean(own, axis=0)))
@@ -193,7 +228,8 @@ class Experiment:
 
     def counts(self, stream: str) -> Ints:
         """Labelled rows by step and class."""
-        record, table = self.streams[stream], self.steps(self.streams[stream])
+        record = self.streams[stream]
+        table = self.steps(self.streams[stream])
         if "counts" in table.column_names:
             return np.array(table["counts"].combine_chunks().flatten(), np.int64).reshape(record.steps, -1)
         edges, y = self.labels(stream)
@@ -201,13 +237,14 @@ class Experiment:
 
     def confusion(self, result: Result) -> Ints:
         """Counts of rows by true class and then by predicted class."""
-        table, classes = self.steps(result), len(self.streams[result.stream].classes or ())
+        table = self.steps(result)
+        classes = len(self.streams[result.stream].classes or ())
         if b"confusion" in table.schema.metadata:  # as format 1 has it
             return np.array(json.loads(table.schema.metadata[b"confusion"]), np.int64)
-        (_, y), (_, predictions) = self.labels(result.stream), unpacked(table["predictions"])
-        return np.bincount((y * classes + predictions)[y != UNLABELLED], minlength=classes**2).reshape(
-            classes, -1
-        )
+        _, y = self.labels(result.stream)
+        _, predictions = unpacked(table["predictions"])
+        pairs = (y * classes + predictions)[y != UNLABELLED]
+        return np.bincount(pairs, minlength=classes**2).reshape(classes, -1)
 
     @cached_property
     def _shared_files(self) -> set[str]:
@@ -231,7 +268,8 @@ def with_role(variant: dict[str, Any]) -> dict[str, Any]:
     method = variant["method"]
     family, _, rule = method.partition("-")
     if family not in ("macro", "werm", "single"):
-        family, rule = method, ""
+        family = method
+        rule = ""
     roles = dict.fromkeys(("majority", "mean", "no-change", "seasonal"), "baseline") | {"single": "single"}
     online = rule or method.startswith("auto") or is_import_path(method)
     return variant | {

@@ -2,8 +2,9 @@
 
 import os
 import platform
+import shlex
 from collections import defaultdict
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from importlib.metadata import version
@@ -15,13 +16,13 @@ import yaml
 from crm.core.plugins import plugin_versions
 from crm.datasets.source import Dataset
 from crm.errors import CrmError
-from crm.experiment.config import resolved, skipped
+from crm.experiment.config import load_config, resolved, skipped
+from crm.experiment.files import key_of
 from crm.experiment.folders import data_digest, locked
 from crm.experiment.jobs import Config, Done, totals_in
 from crm.experiment.plan import Plan, PlannedJob
 from crm.experiment.results import MANIFEST, Experiment, Manifest, Result, StreamRecord, refuse_newer
 from crm.experiment.summary import summary_csv
-from crm.experiment.units import key_of
 from crm.experiment.workers import in_process, in_workers, on_cluster
 from crm.io.files import write_text
 
@@ -45,9 +46,26 @@ class Runner:
         """What a run would do."""
         return Plan(config, self._datasets(config), self.folder(config), self.force)
 
+    def dry_run(self, path: Path, assignments: Sequence[str] = ()) -> list[str]:
+        """A line for each job that `run_file` would have to compute, and their sum."""
+        plan = self.plan(load_config(path, assignments))
+        for warning in plan.warnings():
+            self.notify(warning)
+        return list(plan.lines())
+
+    def run_file(self, path: Path, assignments: Sequence[str] = ()) -> Experiment:
+        """Run a config's file, with the changes of `--set`."""
+        words = ["crm", "run", str(path)]
+        for assignment in assignments:
+            words += ["--set", assignment]
+        if self.data_dir != Path("data"):
+            words += ["--data-dir", str(self.data_dir)]
+        return replace(self, command=self.command or shlex.join(words)).run(load_config(path, assignments))
+
     def run(self, config: Config, dataset: Dataset | None = None) -> Experiment:
         """Compute what is not saved yet. The earlier summary stays whole until the new one is complete."""
-        datasets, folder = [dataset] if dataset else self._datasets(config), self.folder(config)
+        datasets = [dataset] if dataset else self._datasets(config)
+        folder = self.folder(config)
 
         with nullcontext() if self.has_lock else locked(folder):
             plan = Plan(config, datasets, folder, self.force)
@@ -85,21 +103,23 @@ class Runner:
         return cast(Generator[tuple[PlannedJob, Done], None, None], results)
 
     def _compute(self, plan: Plan) -> dict[str, list[str]]:
-        """Save each unit as it comes. Returns a sentence for each result that failed, by key."""
+        """Save each result as it comes. Returns a sentence for each result that failed, by key."""
         if plan.saved:
             self.notify(f"{plan.saved_results:,} of {plan.results:,} results are saved already.")
         failures = {}
-        weight, total = 0, sum(job.weight for job in plan.open_jobs)
+        weight = 0
+        total = sum(job.weight for job in plan.open_jobs)
         with closing(self._results(plan)) as results:
             if total:
                 self.progress(plan.saved_results, plan.results, 0)
             for job, done in results:
-                for position, unit in done.units.items():
-                    if isinstance(unit, bytes):
-                        plan.units.put(job.keys[position], unit)
-                        plan.saved[job.keys[position]] = totals_in(unit)
+                for position, content in done.files.items():
+                    key = job.keys[position]
+                    if isinstance(content, bytes):
+                        plan.result_files.put(key, content)
+                        plan.saved[key] = totals_in(content)
                     else:
-                        failures[job.keys[position]] = [f"{title}: {unit}" for title in job.titles(position)]
+                        failures[key] = [f"{title}: {content}" for title in job.titles(position)]
                 if done.trained:
                     self.deliver(done.trained)
                 weight += job.weight
@@ -107,14 +127,16 @@ class Runner:
         return failures
 
     def _publish(self, plan: Plan, failures: dict[str, list[str]]) -> Experiment:
-        config, folder = plan.config, plan.folder
+        config = plan.config
+        folder = plan.folder
         for subject in plan.subjects:
-            if plan.descriptions.get(subject.description_key) is None:
-                plan.descriptions.put(subject.description_key, subject.description)
+            if plan.stream_files.get(subject.description_key) is None:
+                plan.stream_files.put(subject.description_key, subject.description)
             for stream in subject.streams:
-                stream.file = plan.descriptions.file(subject.description_key)
+                stream.file = plan.stream_files.file(subject.description_key)
         keys = dict.fromkeys(key for job in plan.jobs for key in job.keys)
-        written, libraries = resolved(config), {name: version(name) for name in LIBRARIES}
+        written = resolved(config)
+        libraries = {name: version(name) for name in LIBRARIES}
         manifest = Manifest(
             name=config.name,
             kind=config.kind.name,
@@ -134,8 +156,8 @@ class Runner:
         write_text(folder / "resolved-config.yaml", text)
         write_text(folder / "summary.csv", summary_csv(manifest.runs))
         write_text(folder / MANIFEST, manifest.model_dump_json(indent=1))
-        plan.units.tidy(plan.saved if self.force else None)
-        plan.descriptions.tidy({subject.description_key for subject in plan.subjects})
+        plan.result_files.tidy(plan.saved if self.force else None)
+        plan.stream_files.tidy({subject.description_key for subject in plan.subjects})
         return Experiment(folder, manifest)
 
 
@@ -152,9 +174,10 @@ def _results_of(plan: Plan) -> list[Result]:
     found: dict[str, dict[str, dict[int, Result]]] = defaultdict(lambda: defaultdict(dict))
     for job in plan.jobs:
         for key, variant in zip(job.keys, job.variants, strict=True):
-            what, unseeded = key_of(job.feedback, variant.identity), replace(variant, seed=None)
+            what = key_of(job.feedback, variant.identity)
+            unseeded = replace(variant, seed=None)
             for stream, totals in zip(job.subject.streams, plan.saved.get(key, ()), strict=False):
-                where = {"stream": stream.name, "feedback": job.feedback, "file": plan.units.file(key)}
+                where = {"stream": stream.name, "feedback": job.feedback, "file": plan.result_files.file(key)}
                 result = Result.model_validate({"variant": unseeded, **totals._asdict(), **where})
                 found[stream.name][what].update(dict.fromkeys(job.seeds(variant), result))
     by_seed = (seeds for own in found.values() for seeds in own.values())

@@ -1,5 +1,6 @@
 """A JSON Schema of the config for editors, made from the classes that check it."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +12,10 @@ from crm.experiment.kinds import KINDS
 from crm.experiment.sweeps import EACH, takes_one_value
 
 IMPORT_PATH = {"type": "string", "pattern": "[.:]"}
+
+
+def schema_text() -> str:
+    return json.dumps(config_schema(), indent=1) + "\n"
 
 
 def config_schema() -> dict[str, Any]:

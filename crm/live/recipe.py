@@ -16,7 +16,7 @@ from crm.engine.state import Arrays
 from crm.engine.targets import Classes, Loss, Numbers, Target
 from crm.errors import CrmError, suggest
 from crm.experiment.config import as_written, check_method
-from crm.experiment.interest import Interest
+from crm.experiment.decision import Decision
 from crm.features.columns import LARGEST, ColumnKind, widths
 from crm.learners.base import Learner
 from crm.learners.plugin import Plugin, pickled
@@ -41,7 +41,7 @@ class Recipe:
     patience: int
     name: str
     seed: Sequence[int]  # the config's, and a hash of the name
-    interest: Interest = Interest()  # noqa: RUF009
+    interest: Decision = Decision()  # noqa: RUF009
     later_classes: tuple[
         Label, ...
     ] = ()  # those that a table has brought since, in the order of their coming
@@ -56,7 +56,7 @@ class Recipe:
         if positive is None or self.classes is None:
             return recipe
         return replace(
-            recipe, interest=Interest(position_among(recipe.classes, self.classes[positive]), threshold)
+            recipe, interest=Decision(position_among(recipe.classes, self.classes[positive]), threshold)
         )
 
     @cached_property
@@ -122,7 +122,7 @@ class Recipe:
             raise CrmError(
                 f"The model needs code that is not installed here: {str(error).partition(': ')[2]}"
             ) from None
-        interest, later = Interest(*header["interest"]), tuple(header["later_classes"])
+        interest, later = Decision(*header["interest"]), tuple(header["later_classes"])
         return replace(recipe, seed=tuple(header["seed"]), interest=interest, later_classes=later)
 
 

@@ -18,7 +18,7 @@ class Reporter(NamedTuple):
 
 
 REPORTERS = {
-    "streams": Reporter("streams.overview:overview", "streams.report:report_streams"),
+    "streams": Reporter("streams.tables:overview", "streams.report:report_streams"),
     "processes": Reporter("theory.tables:overview", "theory.processes:report_processes"),
     "bounds": Reporter("theory.tables:overview", "theory.bounds:report_bounds"),
     "tasks": Reporter("tasks.tables:overview", "tasks.report:report_tasks"),
@@ -26,6 +26,7 @@ REPORTERS = {
 
 
 def overview(experiment: Experiment) -> Iterator[Table]:
+    """The tables that a run prints."""
     yield from reporter("overview", experiment)(experiment)
 
 

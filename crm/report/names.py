@@ -1,13 +1,9 @@
 """A result's one name, which the terminal, the figures and the tables of every kind of experiment use."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from crm.experiment.results import Experiment, Result
 from crm.methods.base import Variant
-
-Lines = dict[str, dict[str, Result]]  # results by their name, and then by stream
 
 GRID_KEYS = ("thresholds", "gamma", "rates")  # the options that a grid varies
 SYMBOLS = {"eta": "η"}
@@ -47,20 +43,15 @@ def names(variants: Sequence[Variant]) -> list[Name]:
     ]
 
 
-def by_name(experiment: Experiment) -> Lines:
-    """For the theory's experiments, which call a threshold ε and do not name a learner that all share."""
-    results = experiment.manifest.results
-    variants = {repr(result.variant): result.variant for result in results}
-    named = dict(zip(variants, names(list(variants.values())), strict=True))
-    shared, found = len({name.learner for name in named.values()} - {""}) < 2, defaultdict[str, Any](dict)
-    for result in results:
-        name = named[repr(result.variant)]
-        if shared:
-            name = name._replace(learner="")
-        if result.variant.threshold is not None:
-            name = name._replace(setting=f"ε={name.setting}")
-        found[str(name)][result.stream] = result
-    return dict(found)
+def theory_names(variants: Sequence[Variant]) -> list[Name]:
+    """The theory's experiments call a threshold ε, and do not name a learner that all share."""
+    found = names(variants)
+    if len({name.learner for name in found} - {""}) < 2:
+        found = [name._replace(learner="") for name in found]
+    return [
+        name if variant.threshold is None else name._replace(setting=f"ε={name.setting}")
+        for name, variant in zip(found, variants, strict=True)
+    ]
 
 
 def thesis_label(variant: Variant) -> str:

@@ -2,9 +2,10 @@
 
 import base64
 import io
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib import rc_context
@@ -12,10 +13,10 @@ from PIL import Image
 
 from crm.experiment.results import Experiment
 from crm.io.files import write_text
-from crm.report.formats import Table, parts
 from crm.report.kinds import reporter
 from crm.report.seeds import seed_figures
 from crm.report.style import STYLE, Drawing, save
+from crm.report.tables import Table, parts
 
 PAGE = "report.html"
 
@@ -35,7 +36,7 @@ class Page(NamedTuple):
     verdict: Sequence[str]
     sections: Sequence[Section]
     pictures: Sequence[Drawing] = ()  # beside the verdict
-    verdict_json: str = ""
+    verdict_json: Mapping[str, Any] = {}
 
     @property
     def drawings(self) -> list[Drawing]:
@@ -44,21 +45,24 @@ class Page(NamedTuple):
 
 @rc_context(STYLE)
 def page_of(experiment: Experiment) -> Page:
-    page = reporter("page", experiment)(experiment)
-    seeds = Section("Seeds", figures=list(seed_figures(experiment)))
-    return cast(Page, page._replace(sections=[one for one in [*page.sections, seeds] if any(one[1:])]))
+    page: Page = reporter("page", experiment)(experiment)
+    sections = [*page.sections, Section("Seeds", figures=list(seed_figures(experiment)))]
+    return page._replace(sections=[one for one in sections if one.paragraphs or one.figures or one.tables])
 
 
 @rc_context(STYLE)
 def write_report(experiment: Experiment) -> list[Path]:
     """Write the figures, any `verdict.json`, and the page. Returns their paths."""
-    page, folder = page_of(experiment), experiment.folder
+    page = page_of(experiment)
+    folder = experiment.folder
     paths = [path for name, figure, _ in page.drawings for path in save(figure, folder / "figures", name)]
-    texts = {"verdict.json": page.verdict_json} if page.verdict_json else {}
-    for name, text in (texts | {PAGE: _html(experiment, page)}).items():
-        write_text(folder / name, text)
-        paths.append(folder / name)
-    return paths
+    if page.verdict_json:
+        paths.append(folder / "verdict.json")
+        write_text(
+            paths[-1], json.dumps(page.verdict_json, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+        )
+    write_text(folder / PAGE, _html(experiment, page))
+    return [*paths, folder / PAGE]
 
 
 def compact(png: Path) -> bytes:

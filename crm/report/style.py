@@ -1,5 +1,6 @@
 """The look that all figures share, and saving them."""
 
+import math
 import textwrap
 from collections.abc import Sequence
 from functools import cache
@@ -66,6 +67,17 @@ def legible(name: str, most: int = 60) -> str:
 def set_title(figure: Figure, *lines: str) -> None:
     width = int(14 * figure.get_figwidth())
     figure.suptitle("\n".join(textwrap.fill(legible(line, 2 * width), width) for line in lines), fontsize=9)
+
+
+def numbered(name: str, page: int) -> str:
+    """The name of a figure that goes on over several pages."""
+    return name if page == 1 else f"{name}-{page}"
+
+
+def panel_grid(panels: int) -> tuple[int, int]:
+    """How many panels stand down and across a figure."""
+    across = min(3, panels)
+    return math.ceil(panels / across), across
 
 
 def plain_log(axes: Axes, which: Literal["x", "y"]) -> None:

@@ -8,10 +8,10 @@ import pytest
 from sklearn import metrics
 
 from crm import OnlineModel
-from crm.experiment import measures
+from crm.experiment import scores
+from crm.experiment.files import note
 from crm.experiment.profiles import TOPS, Profile
 from crm.experiment.results import Experiment
-from crm.experiment.units import note
 
 
 def run(crm, classes, keys="", rows=600):
@@ -54,7 +54,7 @@ def test_the_measures_are_scikit_learns(crm, classes, keys, positive):
 
 
 def test_a_sample_of_the_rows_stands_in_where_all_probabilities_would_be_too_many(crm, monkeypatch):
-    monkeypatch.setattr(measures, "MOST_CELLS", 4000)
+    monkeypatch.setattr(scores, "MOST_CELLS", 4000)
     y, answers, experiment = run(crm, 4, rows=3000)
     found, own = experiment.manifest.results[0].measures, (np.eye(4)[y], answers["single"])
     assert 0 < abs(found["auc"] - metrics.roc_auc_score(*own)) < 0.01

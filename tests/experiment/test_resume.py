@@ -1,4 +1,4 @@
-"""Saved units: what is computed again, and what is not."""
+"""Saved results: what is computed again, and what is not."""
 
 import errno
 import json

@@ -43,7 +43,7 @@ def regimes():
 
 @pytest.fixture
 def without():
-    """Drop some results from an experiment, as failed units would."""
+    """Drop some results from an experiment, as failed jobs would."""
 
     def drop(experiment, failed):
         path = experiment.folder / "manifest.json"
@@ -51,7 +51,7 @@ def without():
         manifest["results"] = [
             r for r in manifest["results"] if not failed(r["stream"], r["variant"]["method"])
         ]
-        path.write_text(json.dumps(manifest | {"failures": ["A unit ran out of <memory>."]}))
+        path.write_text(json.dumps(manifest | {"failures": ["A job ran out of <memory>."]}))
         return Experiment.open(experiment.folder)
 
     return drop

@@ -9,26 +9,26 @@ import pandas as pd
 import pytest
 
 from crm import CrmError
+from crm.experiment.measures import LOG_LOSS
 from crm.experiment.profiles import Profile
 from crm.experiment.results import Experiment
 from crm.methods.base import Variant
-from crm.report.streams.metrics import LOG_LOSS
-from crm.report.streams.series import Point
+from crm.report.comparison import Candidate
 from crm.report.verdict import verdict_of
-from crm.report.verdict.ladder import Entry, Ladder
+from crm.report.verdict.ladder import Ladder
 
 METHODS = ("majority", "no-change", "auto-features", "auto-history", "auto")
 
 
 def ladder(losses, constant=1.0, noise=0.002, parts=200):
     """Methods with these mean losses, on the same rows."""
-    random, entries = np.random.default_rng(0), {}
+    random, profiles = np.random.default_rng(0), {}
     shared = random.normal(0, 0.1, parts)
     for method, loss in zip(METHODS, losses, strict=True):
         own = loss + shared + random.normal(0, noise, parts)
         profile = Profile(by_group=False, rows=[1] * parts, losses=own, constant=constant + shared)
-        entries[method] = Entry(Point(Variant(method)), profile)
-    return Ladder(None, LOG_LOSS, entries)
+        profiles[Candidate(Variant(method), method, None, {})] = profile
+    return Ladder(LOG_LOSS, profiles)
 
 
 @pytest.mark.parametrize(
@@ -46,8 +46,8 @@ def ladder(losses, constant=1.0, noise=0.002, parts=200):
     ],
 )
 def test_the_rules(found, verdicts, recommended):
-    assert [step.verdict for step in found.steps.values()] == verdicts
-    assert found.recommended.method == recommended
+    assert [rung.finding for rung in found.rungs.values()] == verdicts
+    assert found.recommended.variant.method == recommended
 
 
 @pytest.mark.parametrize(
@@ -64,10 +64,10 @@ def test_streams_whose_truth_is_known(root, stream, helps, recommended):
     study = runpy.run_path(str(root / "scripts" / "verdict_study.py"))
     case = study["CASES"][stream]
     found = study["climb"](case, 0, 3000)
-    gains = {rung for rung, step in found.steps.items() if step.verdict == "helps"}
+    gains = {name for name, rung in found.rungs.items() if rung.finding == "helps"}
     assert helps <= gains
     assert not gains & set(case.useless)
-    assert found.recommended.method in recommended
+    assert found.recommended.variant.method in recommended
 
 
 def evaluated(crm, table, *flags):

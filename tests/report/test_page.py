@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from crm.report.comparison import comparisons
 from crm.report.streams import error_rates, report, timeline
-from crm.report.verdict.history import verdict
+from crm.report.verdict.runs import run_verdict
 
 NAMES = ["<img src=x>", "$a_{b$", "../up", "=1+1", "東京</script>"]
 
@@ -32,7 +33,7 @@ def test_the_page_has_the_verdict_failures_and_provenance_with_names_as_text(crm
     text = page(crm)
     manifest = experiment.manifest
     for part in [
-        *verdict(experiment),
+        *run_verdict(comparisons(experiment)),
         *manifest.failures,
         manifest.command,
         manifest.data_sha256,

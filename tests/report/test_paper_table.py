@@ -3,7 +3,8 @@ import io
 import pandas as pd
 import pytest
 
-from crm.report.formats import Table, latex, markdown
+from crm.report.formats import latex, markdown
+from crm.report.tables import Table
 
 NAMES = ["<img src=x>", "$a_{b$", "../up", "=1+1"]
 
@@ -27,7 +28,7 @@ def test_csv_has_every_result_with_its_measures(crm, saved, regimes):
 
 
 def test_the_paper_table_has_a_column_per_stream_and_leaves_failures_blank(crm, saved, regimes, without):
-    without(saved(regimes(600, ["A", "B"])), lambda *unit: unit == ("B", "macro"))
+    without(saved(regimes(600, ["A", "B"])), lambda *result: result == ("B", "macro"))
     best = pd.read_csv("results/t/summary.csv").query("stream == 'A' and method == 'macro'").error_rate.min()
     lines = crm("table", "results/t").stdout.splitlines()
     assert lines[2:4] == ["| Result | A | B |", "|---|--:|--:|"]
@@ -45,6 +46,6 @@ def test_the_paper_table_has_a_column_per_stream_and_leaves_failures_blank(crm, 
     ],
 )
 def test_names_stay_text(name, in_latex, in_markdown):
-    table = Table(name, [name], [[name]])
+    table = Table.from_rows(name, [name], [[name]])
     assert latex(table).count(in_latex) == 3
     assert markdown(table).count(in_markdown) == 3

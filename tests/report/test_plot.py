@@ -9,9 +9,9 @@ import pytest
 from matplotlib import rc_context
 
 from crm.experiment.results import Experiment
+from crm.report.comparison import comparisons
 from crm.report.streams.error_rates import error_rate_figures
-from crm.report.streams.evidence import Evidence
-from crm.report.streams.overview import overview
+from crm.report.streams.tables import overview
 from crm.report.style import STYLE
 
 CONFIG = """\
@@ -40,7 +40,7 @@ def experiment(crm, root):
 
 def figures(experiment):
     with rc_context(STYLE):
-        return {name: figure for name, figure, _ in error_rate_figures(Evidence(experiment))}
+        return {name: figure for name, figure, _ in error_rate_figures(comparisons(experiment))}
 
 
 def ticks(figure):
@@ -82,9 +82,9 @@ def test_grids_and_learners_that_differ_in_an_option_are_told_apart(experiment):
 
 def test_a_whisker_is_the_interval_of_the_difference_from_the_single_model(experiment):
     saved = experiment("learners=sgd", "feedback=delayed")
-    evidence, axes = Evidence(saved), figures(saved)["errors-label-share-delayed"].axes[0]
-    point = evidence.comparisons[0].series[0].fixed[0]
-    gap, single = evidence.gap(point, point.single, ["A"]), point.single.percent(["A"])
+    found, axes = comparisons(saved), figures(saved)["errors-label-share-delayed"].axes[0]
+    fixed = found[0].grids[0].fixed[0]
+    gap, single = fixed.minus(fixed.single, ["A"]), fixed.single.error(["A"])
     (_, low), (_, high) = axes.collections[1].get_segments()[1]
     assert (low, high) == pytest.approx((single + 100 * gap.low, single + 100 * gap.high))
 
@@ -141,6 +141,6 @@ def test_a_damaged_experiment_does_not_stop_the_others(crm, experiment):
 
 
 def test_the_overview_imports_no_heavy_library():
-    code = "import sys, crm.report.kinds, crm.report.streams.overview; "
+    code = "import sys, crm.report.kinds, crm.report.streams.tables; "
     code += "print({'scipy.special', 'matplotlib', 'pandas'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"

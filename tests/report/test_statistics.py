@@ -7,10 +7,10 @@ import pytest
 from scipy import signal, stats
 from sklearn import metrics
 
-from crm.experiment.measures import agreement
-from crm.report.bootstrap import block_length, gap_interval, rate_interval, spread
-from crm.report.streams.evidence import Evidence
-from crm.report.streams.scores import ranking
+from crm.experiment.measures import ERROR_RATE, agreement
+from crm.report.bootstrap import Estimate, Losses, block_length
+from crm.report.comparison import comparisons
+from crm.report.ranks import ranking
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def test_intervals_cover_the_truth_where_iid_ones_do_not(simulation):
 def test_the_covariance_is_that_of_many_bootstrap_draws(simulation):
     random = np.random.default_rng(0)
     errors, rows = simulation["simulate"](random, 500, 10)
-    found = spread(errors, rows)
+    found = Losses({"a": errors[:, 0], "b": errors[:, 1]}, rows)
     starts = random.integers(500, size=(10_000, 500 // found.block + 1, 1))
     drawn = (starts + np.arange(found.block)).reshape(10_000, -1)[:, :500] % 500
     plain = np.cov((errors[drawn].sum(axis=1) / rows[drawn].sum(axis=1, keepdims=True)).T)
@@ -45,19 +45,22 @@ def test_the_block_length_is_twice_the_optimum_of_an_autoregression(memory):
 
 def test_independent_rows_give_wilsons_interval():
     wilson = stats.binomtest(7, 50).proportion_ci(method="wilson")
-    assert rate_interval(0.14, math.sqrt(0.14 * 0.86 / 50), math.inf, 50)[1:] == pytest.approx(wilson)
+    assert Estimate(0.14, math.sqrt(0.14 * 0.86 / 50), math.inf).rate_interval(50)[1:] == pytest.approx(
+        wilson
+    )
 
 
 def test_four_lucky_rows_are_no_evidence_and_picking_widens():
-    assert gap_interval(-0.004, 0.002, math.inf, 1000).high > 0
-    assert gap_interval(0, 0.01, math.inf, 10**9, among=5).high == pytest.approx(0.02576, abs=1e-5)
+    assert Estimate(-0.004, 0.002, math.inf).rate_difference_interval(1000).high > 0
+    assert Estimate(0, 0.01, math.inf).rate_difference_interval(10**9, among=5).high == pytest.approx(
+        0.02576, abs=1e-5
+    )
 
 
 def test_many_streams_are_resampled_whole(saved, regimes):
-    evidence = Evidence(saved(regimes(600, [f"s{at}" for at in range(12)]), ["single", "no-change"]))
-    (comparison,) = evidence.comparisons
+    (comparison,) = comparisons(saved(regimes(600, [f"s{at}" for at in range(12)]), ["single", "no-change"]))
     rates = pd.read_csv("results/t/summary.csv").pivot(index="stream", columns="method", values="error_rate")
-    gap = evidence.gap(comparison.singles["sgd"], comparison.references["no-change"], comparison.streams)
+    gap = comparison.singles["sgd"].minus(comparison.references["no-change"], comparison.streams)
     student = stats.ttest_rel(rates["single"], rates["no-change"]).confidence_interval()
     assert gap.value == pytest.approx(np.mean(student))
     assert gap.high - gap.low == pytest.approx(student.high - student.low, rel=0.06)
@@ -65,18 +68,22 @@ def test_many_streams_are_resampled_whole(saved, regimes):
 
 def test_copies_of_a_dated_stream_add_no_certainty(saved, regimes):
     one = pd.DataFrame(regimes(300) | {"t": pd.date_range("2024", periods=300, freq="min")})
-    evidence = Evidence(saved(pd.concat(one.assign(site=site) for site in "AB"), ["single"], {"time": "t"}))
-    single = evidence.comparisons[0].singles["sgd"]
-    assert evidence.rate(single, ["A", "B"]) == pytest.approx(evidence.rate(single, ["A"]))
+    (comparison,) = comparisons(
+        saved(pd.concat(one.assign(site=site) for site in "AB"), ["single"], {"time": "t"})
+    )
+    single = comparison.singles["sgd"]
+    assert single.interval(["A", "B"]) == pytest.approx(single.interval(["A"]))
 
 
 def test_unlabelled_rows_do_not_count(saved):
     labels = pd.array([0, 1, 0, 0, 1] * 40, "Int64")
     table = pd.DataFrame({"x": np.sin(range(200)), "y": labels})
-    plain = Evidence(saved(table, ["majority"]))
-    expected = plain.rate(plain.comparisons[0].references["majority"], ["t"])
-    gaps = Evidence(saved(pd.concat([table, table.assign(y=pd.NA)]).sort_index(kind="stable"), ["majority"]))
-    assert gaps.rate(gaps.comparisons[0].references["majority"], ["t"]) == expected
+    (plain,) = comparisons(saved(table, ["majority"]))
+    expected = plain.references["majority"].interval(["t"])
+    (gaps,) = comparisons(
+        saved(pd.concat([table, table.assign(y=pd.NA)]).sort_index(kind="stable"), ["majority"])
+    )
+    assert gaps.references["majority"].interval(["t"]) == expected
 
 
 @pytest.mark.filterwarnings("ignore:y_pred contains classes")
@@ -92,11 +99,9 @@ def test_scores_equal_scikit_learns():
 
 
 def test_ranks_and_friedmans_test(saved, regimes):
-    (comparison,) = Evidence(
-        saved(regimes(600, list("ABCD")), ["single", "majority", "no-change"])
-    ).comparisons
+    (comparison,) = comparisons(saved(regimes(600, list("ABCD")), ["single", "majority", "no-change"]))
     rates = pd.read_csv("results/t/summary.csv").pivot(index="stream", columns="method", values="error_rate")
-    found = ranking(list(comparison.points()), comparison.streams)
+    found = ranking(comparison.candidates(), [[stream] for stream in "ABCD"], ERROR_RATE)
     assert found.ranks == rates.rank(axis=1).mean().rename({"single": "sgd single"}).to_dict()
     assert found.p == pytest.approx(stats.friedmanchisquare(*rates.to_numpy().T).pvalue)
-    assert ranking(list(comparison.points()), ["A"]) is None
+    assert ranking(comparison.candidates(), [["A"]], ERROR_RATE) is None

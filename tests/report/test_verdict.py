@@ -4,11 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crm.report.streams.evidence import Evidence
-from crm.report.verdict.history import verdict
+from crm.report.comparison import comparisons
+from crm.report.verdict.runs import run_verdict
 
 FTL = {"macro": {"distance": "label-share", "thresholds": [0.03, 0.3], "select": "ftl"}}
 LEVELS = {"macro": {"distance": "label-mean", "thresholds": [0.1, 1], "select": "ftl"}}
+
+
+def verdict(experiment):
+    return run_verdict(comparisons(experiment))
 
 
 def test_a_real_gain_is_given_with_its_size_and_interval(saved, regimes):
@@ -59,8 +63,8 @@ def test_numbers_are_judged_by_their_loss(saved, crm, loss, column):
     experiment = saved(table, ["mean", "no-change", "single", LEVELS], {"target": "number", "loss": loss})
     losses = pd.read_csv("results/t/summary.csv").groupby("method")[column].min()
     assert f"errs less than no-change ({losses['no-change']:.3g})" in " ".join(verdict(experiment))
-    evidence = Evidence(experiment)
-    value, low, high = evidence.rate(evidence.comparisons[0].references["no-change"], ["t"])
+    (comparison,) = comparisons(experiment)
+    value, low, high = comparison.references["no-change"].interval(["t"])
     assert low < {"mae": (2 / np.pi) ** 0.5, "rmse": 1}[column] < high < 1.25 * low
     assert value == pytest.approx(losses["no-change"])
     assert "figures/forecast.png" in crm("plot", "results").output
@@ -122,7 +126,7 @@ def test_tiny_and_faultless_streams(saved, labels, start):
 def test_streams_that_lack_a_result_are_left_out(saved, regimes, without):
     experiment = saved(regimes(sites=["A", "B", "C"]))
     single = pd.read_csv("results/t/summary.csv").query("method == 'single' and stream != 'B'")
-    text = " ".join(verdict(without(experiment, lambda *unit: unit == ("B", "macro-ftl"))))
+    text = " ".join(verdict(without(experiment, lambda *result: result == ("B", "macro-ftl"))))
     assert f"sgd single ({100 * single.error_rate.mean():.2f}%)" in text
     assert "the 2 of 3 streams that have all results" in text
 
@@ -136,9 +140,8 @@ def test_many_streams_that_share_their_days_are_no_more_evidence_than_one(saved)
     }
     copies = pd.concat([pd.DataFrame(days).assign(site=f"s{n}") for n in range(10)])
     copies["y"] ^= random.random(2000) < 0.02
-    evidence = Evidence(saved(copies, ["no-change"], {"time": "t"}))
-    (comparison,) = evidence.comparisons
-    interval = evidence.rate(comparison.references["no-change"], comparison.streams)
+    (comparison,) = comparisons(saved(copies, ["no-change"], {"time": "t"}))
+    interval = comparison.references["no-change"].interval(comparison.streams)
     assert interval.high - interval.low > 0.1  # 200 fair coins give 0.14
     assert interval.low < 0.5 < interval.high
 
@@ -147,7 +150,6 @@ def test_many_short_groups_on_one_calendar_add_up_to_a_narrow_interval(saved):
     times = np.repeat(pd.date_range("2020", periods=40), 100)
     table = {"t": times, "site": [*range(100)] * 40, "x": np.sin(range(4000))}
     table["y"] = np.random.default_rng(0).integers(0, 2, 4000)
-    evidence = Evidence(saved(table, ["no-change"], {"time": "t"}))
-    (comparison,) = evidence.comparisons
-    interval = evidence.rate(comparison.references["no-change"], comparison.streams)
+    (comparison,) = comparisons(saved(table, ["no-change"], {"time": "t"}))
+    interval = comparison.references["no-change"].interval(comparison.streams)
     assert interval.high - interval.low == pytest.approx(0.031, rel=0.3)  # that of 4,000 fair coins

@@ -11,12 +11,11 @@ import numpy as np
 from crm.core.arrays import Ints, edges_of
 from crm.core.plugins import code_digest
 from crm.datasets import SOURCES
-from crm.experiment.interest import Interest, interest_of
+from crm.experiment.decision import Decision, decision_of
+from crm.experiment.files import key_of, ragged
 from crm.experiment.jobs import Config, ExperimentKind, Job, Measured, Training
-from crm.experiment.measures import Scores, scores_for, steps_of
-from crm.experiment.profiles import profile_of
 from crm.experiment.results import StreamRecord
-from crm.experiment.units import key_of, ragged
+from crm.experiment.scores import Scores, scores_for, steps_of
 from crm.learners.base import Learner
 from crm.learners.plugin import is_random
 from crm.methods import METHODS
@@ -39,7 +38,7 @@ class StreamJob(Job):
     seed: int
     training: Training | None = None  # that takes the place of its own engine
     further_seeds: Sequence[int] = ()  # for the rules of a grid, which then share its instances
-    interest: Interest = Interest()  # noqa: RUF009
+    decision: Decision = Decision()  # noqa: RUF009
     profiled: bool = False  # whether its results get profiles
 
     @property
@@ -71,7 +70,7 @@ class StreamJob(Job):
     def keys(self) -> list[str]:
         """A named class of interest changes the measures of every result."""
         keys = super().keys()
-        return keys if self.interest == Interest() else [key_of(key, self.interest) for key in keys]
+        return keys if self.decision == Decision() else [key_of(key, self.decision) for key in keys]
 
     def cost(self) -> Cost | None:
         sizes = (Size(one.shape, one.steps, len(one.y)) for one in Groups.of(self.subject).members)
@@ -82,7 +81,9 @@ class StreamJob(Job):
         """Learners that lack the same instances share routes. A rule needs all its instances to run again."""
         if not self.method.takes_learners:
             return {at: result for at, result in enumerate(self._run(self.method, [])) if at in wanted}
-        whole, places, alike = self._repeated, defaultdict(list), defaultdict(list)
+        whole = self._repeated
+        places = defaultdict(list)
+        alike = defaultdict(list)
         size = len(whole.variants(self.learners[:1]))
         fixed = size - len(whole.rules) if isinstance(whole, Grid) else 0
         for learner, place in (divmod(position, size) for position in wanted):
@@ -99,26 +100,21 @@ class StreamJob(Job):
         return {position: found[position] for position in wanted}
 
     def _run(self, method: Method, learners: Sequence[Learner]) -> list[Measured]:
-        groups, variants = Groups.of(self.subject), method.variants(learners)
-        whole, importances = groups.whole, []
-        scores = [scores_for(whole, self.interest.or_rarer(whole).positive, len(variants)) for _ in variants]
-        streams = zip(groups.members, groups.rows, strict=True)
-        for stream, rows in [(whole, np.arange(len(whole.y)))] if method.shares_groups else streams:
+        groups = Groups.of(self.subject)
+        variants = method.variants(learners)
+        whole = groups.whole
+        importances = []
+        scores = [scores_for(groups, self.decision, len(variants)) for _ in variants]
+        streams = Groups.of(whole) if method.shares_groups else groups
+        for stream, rows in zip(streams.members, streams.rows, strict=True):
             assembly = self._follow(method, learners, stream, rows, scores)
             if len(rows) == len(whole.y):
                 importances = method.importances(assembly)
-        results = [own.measured(groups) for own in scores]
+        results = [own.measured() for own in scores]
         for at, (variant, own) in enumerate(zip(variants, scores, strict=True)):
             if self.profiled and variant.role != "fixed":
-                last, baseline = own is scores[-1], variant.role == "baseline"
-                profile = profile_of(
-                    own,
-                    groups,
-                    self._feedback_for(whole),
-                    self.interest.threshold,
-                    baseline,
-                    importances if last else [],
-                )
+                own_importances = importances if own is scores[-1] else []
+                profile = own.profile(self._feedback_for(whole), variant.role == "baseline", own_importances)
                 results[at] = replace(results[at], notes={"profile": profile.model_dump()})
         return [*results[:-1], replace(results[-1], trained=self.training)]
 
@@ -133,20 +129,16 @@ class StreamJob(Job):
         rows: Ints,
         scores: Sequence[Scores],
     ) -> Assembly:
-        whole, positions = Groups.of(self.subject).whole, None
-        if stream.classes is not None and whole.classes is not None:
-            places = {label: position for position, label in enumerate(whole.classes)}
-            positions = np.array([places[label] for label in stream.classes])
-        engine = Engine(
-            method, Setting(stream.shape, learners, seed_of(self.seed, stream.name), stream.scale)
-        )
-        steps, start = [], 0
-        for outcomes in (
-            self.training.run() if self.training else engine.run(stream, self._feedback_for(stream))
-        ):
-            piece = rows[start : (start := start + len(outcomes[0].predictions))]
+        setting = Setting(stream.shape, learners, seed_of(self.seed, stream.name), stream.scale)
+        engine = Engine(method, setting)
+        blocks = self.training.run() if self.training else engine.run(stream, self._feedback_for(stream))
+        steps = []
+        start = 0
+        for outcomes in blocks:
+            piece = rows[start : start + len(outcomes[0].predictions)]
+            start += len(piece)
             for own, outcome in zip(scores, outcomes, strict=True):
-                own.add(piece, outcome, positions)
+                own.add(stream, piece, outcome)
             steps.append([steps_of(outcome) for outcome in outcomes])
         for own, pieces in zip(scores, zip(*steps, strict=True), strict=True):
             own.add_steps(pieces)
@@ -161,7 +153,8 @@ class Streams(ExperimentKind):
 
     def describe(self, subject: Stream | Groups) -> tuple[list[StreamRecord], Mapping[str, Any]]:
         groups = Groups.of(subject)
-        whole, members = groups.whole, groups.members
+        whole = groups.whole
+        members = groups.members
         firsts = edges_of(np.array([member.steps for member in members])).tolist()
         records = [
             StreamRecord(
@@ -186,11 +179,9 @@ class Streams(ExperimentKind):
         return super().seed_groups(config) if config.data.is_random else [config.seeds or [config.seed]]
 
     def jobs(self, config: Config, subject: Stream | Groups) -> Iterator[Job]:
-        interest, table = (
-            interest_of(config.data, Groups.of(subject).whole),
-            isinstance(config.data, TableKeys),
-        )
-        return (replace(job, interest=interest, profiled=table) for job in self._jobs(config, subject))
+        decision = decision_of(config.data, Groups.of(subject).whole)
+        is_table = isinstance(config.data, TableKeys)
+        return (replace(job, decision=decision, profiled=is_table) for job in self._jobs(config, subject))
 
     def _jobs(self, config: Config, subject: Stream | Groups) -> Iterator[StreamJob]:
         """A grid runs once for all seeds, unless its learner is random. The plan drops repeated results."""

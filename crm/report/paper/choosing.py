@@ -5,6 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from crm.errors import CrmError, suggest
+from crm.experiment.results import Experiment
+from crm.io.messages import Notify
+from crm.report.comparison import Candidate, Panels, Row, at_most, comparisons
+
+MEAN = "mean"
 
 
 def chosen(what: str, patterns: Iterable[str], names: Mapping[str, Sequence[str]]) -> list[str]:
@@ -24,6 +29,39 @@ def chosen(what: str, patterns: Iterable[str], names: Mapping[str, Sequence[str]
         return [name for part in pattern.split(",") for name in matching(part.strip())]
 
     return list(dict.fromkeys(name for pattern in patterns for name in matching(pattern)))
+
+
+def chosen_rows(
+    experiment: Experiment, patterns: Sequence[str] = (), every: bool = False
+) -> dict[str, dict[str, Row]]:
+    """By feedback and name. With no patterns, a grid's fixed settings are one row, unless `every` is set."""
+    offered = {}
+    for comparison in comparisons(experiment):
+        if patterns:
+            rows = comparison.rows(fixed=True)
+        else:
+            rows = comparison.candidates() if every else comparison.rows()
+        offered[comparison.feedback] = {row.name: row for row in rows}
+    methods = {
+        name: [row.variant.method] if isinstance(row, Candidate) else []
+        for own in offered.values()
+        for name, row in own.items()
+    }
+    names = chosen("result", patterns, methods) or methods
+    return {feedback: {name: own[name] for name in names if name in own} for feedback, own in offered.items()}
+
+
+def chosen_panels(experiment: Experiment, patterns: Sequence[str] = ()) -> Panels:
+    """By default each data set if there are several, or else each panel or stream."""
+    kind = experiment.manifest.kind
+    each_stream = {name: [name] for name in experiment.streams}
+    panels = experiment.panels if kind == "streams" else each_stream
+    if patterns:
+        offered = {MEAN: list(experiment.streams), **experiment.datasets, **panels, **each_stream}
+        return {name: offered[name] for name in chosen("column", patterns, dict.fromkeys(offered, ()))}
+    if kind == "streams" and experiment.datasets:
+        return experiment.datasets
+    return at_most(panels) if kind in ("streams", "tasks") else panels
 
 
 class Renamer:
@@ -50,5 +88,6 @@ class Renamer:
         renamed = self._pattern.sub(lambda match: self._new[match[0]], text)
         return text if renamed == text else re.sub(" +", " ", renamed).strip()
 
-    def warnings(self) -> list[str]:
-        return [f"Warning: --rename found no {old!r}." for old in self._unused]
+    def warn_of_unused(self, notify: Notify) -> None:
+        for old in self._unused:
+            notify(f"Warning: --rename found no {old!r}.")

@@ -1,201 +1,243 @@
-"""`crm table`: a row per result, and a column per stream and measure."""
+"""`crm table`: a row per result, and a column per panel and measure."""
 
 import math
-from collections import defaultdict
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
 
 from crm.errors import CrmError
-from crm.experiment.results import Experiment
-from crm.report.formats import Cell, Shown, Table, decimals_for, fixed
-from crm.report.paper.choosing import Renamer, chosen
-from crm.report.paper.layout import MEAN, Columns, Row, chosen_columns, chosen_rows
-from crm.report.paper.measures import Measure, measures_of
-from crm.report.streams.evidence import Evidence
-from crm.report.streams.scores import Ranking, ranks_of
-from crm.report.tables import pages
+from crm.experiment.measures import Measure, measure_for
+from crm.experiment.published import open_any
+from crm.experiment.results import Experiment, experiment_folders
+from crm.io.messages import Notify, quiet
+from crm.report.comparison import Panels, Row, comparisons, complete_results, measures_of
+from crm.report.formats import comma_separated, latex, markdown
+from crm.report.paper.choosing import MEAN, Renamer, chosen, chosen_panels, chosen_rows
+from crm.report.ranks import FEW, Ranking, ranking
+from crm.report.streams.tables import each_stream, full_table, means
+from crm.report.tables import (
+    Cell,
+    Column,
+    Formatted,
+    Table,
+    decimals_of,
+    fixed,
+    limits,
+    marking_the_best,
+    pages,
+    stacked,
+)
 
 WIDE_CELLS, NARROW_CELLS = 4, 6  # that fit across a page, with an interval each or without
 
 
 @dataclass(frozen=True)
-class Choices:
+class TableOptions:
     """The options of `crm table`. An empty list leaves the choice to it."""
 
+    format: str = "markdown"
+    full: bool = False
     rows: Sequence[str] = ()
     columns: Sequence[str] = ()
     measures: Sequence[str] = ()
     feedback: Sequence[str] = ()
-    rename: Renamer = field(default_factory=Renamer)
+    rename: Sequence[str] = ()
     bold: bool = False
     ranks: bool | None = None  # by default, where there are several data sets
     intervals: bool = True
     decimals: int | None = None
+    caption: str | None = None
+    label: str | None = None
 
 
-class Tabulator:
-    def __init__(self, experiment: Experiment, choices: Choices) -> None:
-        self.experiment, self.choices, self.offered = experiment, choices, measures_of(experiment)
+def tabulate(folder: Path, options: TableOptions, notify: Notify = quiet) -> Iterator[str]:
+    """The text of each table of an experiment, or of a folder of them. One that fails stops no other."""
+    if options.label is not None and not re.fullmatch(r"[\w:./-]+", options.label, re.ASCII):
+        raise CrmError(f"--label {options.label}: use letters, digits and : . / - _ only.")
+    rename = Renamer(options.rename)
+    folders = experiment_folders(folder, summaries=True)
+    tables: list[tuple[str, Table]] = []
+    faults = []
+    for inner in folders:
+        try:
+            tables += [(inner.name, one) for one in _PaperTables(open_any(inner), options, rename).tables()]
+        except CrmError as error:
+            faults.append(f"{inner}: {error}" if len(folders) > 1 else str(error))
+    if options.format != "csv":
+        yield from _captioned([table for _, table in tables], options)
+    elif tables:
+        yield comma_separated(stacked(dict(tables)) if len(folders) > 1 else tables[0][1])
+    if faults:
+        raise CrmError("\n".join(faults))
+    rename.warn_of_unused(notify)
+
+
+def _captioned(tables: Sequence[Table], options: TableOptions) -> Iterator[str]:
+    for number, table in enumerate(tables, 1):
+        table = replace(table, title=options.caption or table.title)
+        label = f"{options.label}-{number}" if options.label and len(tables) > 1 else options.label
+        text = latex(table, label) if options.format == "latex" else markdown(table)
+        yield f"\n{text}" if number > 1 else text
+
+
+class _PaperTables:
+    """Of one experiment."""
+
+    def __init__(self, experiment: Experiment, options: TableOptions, rename: Renamer) -> None:
+        self.experiment = experiment
+        self.options = options
+        self.rename = rename
+        self.offered = measures_of(experiment)
         if not self.offered:
             raise CrmError(f"{experiment.folder} has no results.")
-        keys = chosen("measure", choices.measures, {one.key: () for one in self.offered})
-        self.measures = [*map(Measure, keys)] or self.offered[:1]
-        self.columns = chosen_columns(experiment, choices.columns)
-        self.seeds = len(experiment.manifest.seeds)
+        keys = chosen("measure", options.measures, {one.key: () for one in self.offered})
+        self.measures = [measure_for(key) for key in keys] or self.offered[:1]
+        self.panels = chosen_panels(experiment, options.columns)
+        manifest = experiment.manifest
+        self.seeds = len(manifest.seeds)
+        # Intervals need the steps, which a summary alone lacks. Several seeds have a deviation instead.
+        self.offers_intervals = (
+            manifest.kind == "streams" and bool(manifest.results[0].file) and self.seeds < 2
+        )
 
-    @property
-    def has_steps(self) -> bool:
-        """Whether intervals can be computed."""
-        return self.experiment.manifest.kind == "streams" and bool(self.experiment.manifest.results[0].file)
+    def tables(self) -> list[Table]:
+        options = self.options
+        if not options.full and options.format != "csv":
+            return list(self._short_tables())
+        narrowed = options.rows or options.columns or options.measures or options.feedback
+        return [self._full_table() if self.offers_intervals and not narrowed else self._long_table()]
 
-    def short_tables(self) -> Iterator[Table]:
+    def _short_tables(self) -> Iterator[Table]:
         """One for each feedback, or several where the default columns do not fit across a page."""
+        paged = self._pages()
         for feedback, rows in self._rows().items():
-            ranks, parts = self._ranks(rows), self._pages()
-            for page in parts:
-                own = ranks if page is parts[-1] else None
-                columns = [
-                    (self._heading(name, measure), self._cells(rows, streams, measure))
-                    for name, streams in page.items()
-                    for measure in self.measures
-                ]
-                columns += [("Mean rank", self._rank_cells(rows, own))] if own else []
-                headings = ["Result", *(self.choices.rename(heading) for heading, _ in columns)]
-                cells = zip(map(self.choices.rename, rows), *(cells for _, cells in columns), strict=True)
-                yield Table(self._caption(feedback, rows, own), headings, list(cells))
+            all_ranks = self._ranks(rows)
+            for page in paged:
+                columns = [Column("Result", [self.rename(row.name) for row in rows])]
+                for name, streams in page.items():
+                    columns += [
+                        Column(self._heading(name, measure), self._cells(rows, streams, measure))
+                        for measure in self.measures
+                    ]
+                ranks = all_ranks if page is paged[-1] else None
+                if ranks:
+                    values = [ranks.ranks.get(row.name, math.nan) for row in rows]
+                    cells = marking_the_best(values, 2, [self.options.bold] * len(rows))
+                    columns.append(Column(self.rename("Mean rank"), cells))
+                yield Table(self._caption(feedback, rows, ranks), columns)
 
-    def long_table(self) -> Table:
-        """Unrounded: a row for each column and result, with the chosen measures or else all."""
-        measures = self.measures if self.choices.measures else self.offered
-        columns = self.columns if self.choices.columns else {name: [name] for name in self.experiment.streams}
-        endings = ["", "_sd"] if self.seeds > 1 else [""]
+    def _full_table(self) -> Table:
+        """That of the page, for all streams and their means."""
+        found = comparisons(self.experiment)
+        table = full_table(
+            found, means(found[0]) + each_stream(found[0]), self.experiment.manifest.description
+        )
+        return replace(table, columns=[self._renamed(column) for column in table.columns])
+
+    def _renamed(self, column: Column) -> Column:
+        return (
+            column
+            if column.is_numeric
+            else column._replace(cells=[*map(self.rename, map(str, column.cells))])
+        )
+
+    def _long_table(self) -> Table:
+        """Unrounded: a row for each panel and result, with the chosen measures or else all."""
+        measures = self.measures if self.options.measures else self.offered
+        panels = self.panels if self.options.columns else {name: [name] for name in self.experiment.streams}
+        statistics = {}
+        for measure in measures:
+            statistics[measure.key] = measure.mean
+            if self.seeds > 1:
+                statistics[f"{measure.key}_sd"] = measure.deviation
         lines: list[list[Cell]] = []
         for feedback, rows in self._rows(every=True).items():
-            for column, streams in columns.items():
-                for name, results in ((name, row.on(streams)) for name, row in rows.items()):
-                    values = ([one.mean(results), one.deviation(results)][: len(endings)] for one in measures)
-                    names = [self.choices.rename(column), feedback, self.choices.rename(name)]
-                    lines += [[*names, *(value for own in values for value in own)]] if results else []
-        keys = ["stream", "feedback", "result", *(one.key + ending for one in measures for ending in endings)]
-        return Table(self.experiment.manifest.description, keys, lines)
+            for (panel, streams), row in product(panels.items(), rows):
+                names = [self.rename(panel), feedback, self.rename(row.name)]
+                if results := complete_results(row, streams):
+                    lines.append([*names, *(statistic(results) for statistic in statistics.values())])
+        headings = ["stream", "feedback", "result", *statistics]
+        return Table.from_rows(self.experiment.manifest.description, headings, lines)
 
-    def _pages(self) -> list[Columns]:
-        if self.choices.columns:
-            return [self.columns]
-        across = (
-            WIDE_CELLS if self.seeds > 1 or any(map(self._has_intervals, self.measures)) else NARROW_CELLS
-        )
-        parts: dict[str, Columns] = defaultdict(dict)
-        for name, streams in self.columns.items():  # the sizes of one chain stay together
-            chain = (
-                self.experiment.streams[streams[0]].panel if self.experiment.manifest.kind == "bounds" else ""
-            )
-            parts[chain][name] = streams
-        return [page for part in parts.values() for page in pages(part, max(1, across // len(self.measures)))]
+    def _pages(self) -> list[Panels]:
+        if self.options.columns:
+            return [self.panels]
+        is_wide = self.seeds > 1 or any(map(self._has_intervals, self.measures))
+        size = max(1, (WIDE_CELLS if is_wide else NARROW_CELLS) // len(self.measures))
+        if self.experiment.manifest.kind != "bounds":
+            return pages(self.panels, size)
+        chains = self.experiment.panels.values()  # the sizes of one chain stay together
+        return [page for streams in chains for page in pages({name: [name] for name in streams}, size)]
 
-    def _rows(self, every: bool = False) -> dict[str, dict[str, Row]]:
-        found = chosen_rows(self.experiment, self.choices.rows, every)
-        wanted = chosen("feedback", self.choices.feedback, dict.fromkeys(found, ())) or found
-        return {feedback: found[feedback] for feedback in wanted if found[feedback]}
-
-    @cached_property
-    def _evidence(self) -> Evidence:
-        return Evidence(self.experiment)
+    def _rows(self, every: bool = False) -> dict[str, list[Row]]:
+        found = chosen_rows(self.experiment, self.options.rows, every)
+        wanted = chosen("feedback", self.options.feedback, dict.fromkeys(found, ())) or found
+        return {feedback: list(found[feedback].values()) for feedback in wanted if found[feedback]}
 
     def _has_intervals(self, measure: Measure) -> bool:
-        return self.choices.intervals and self.has_steps and self.seeds < 2 and measure == self.offered[0]
+        return self.options.intervals and self.offers_intervals and measure == self.offered[0]
 
-    def _heading(self, column: str, measure: Measure) -> str:
+    def _heading(self, panel: str, measure: Measure) -> str:
         if len(self.measures) == 1:
-            return column
-        return measure.heading if len(self.columns) == 1 else f"{column} {measure.heading}"
+            return self.rename(panel)
+        return self.rename(measure.short_label if len(self.panels) == 1 else f"{panel} {measure.short_label}")
 
-    def _cells(self, rows: dict[str, Row], streams: list[str], measure: Measure) -> list[Shown]:
+    def _cells(self, rows: Sequence[Row], streams: list[str], measure: Measure) -> list[Formatted]:
         """A column, with the same decimals throughout. Values that look equal are equally bold."""
-        values = [measure.scale * measure.mean(row.on(streams)) for row in rows.values()]
-        decimals = self._decimals(measure, values)
-        shown = [round(value, decimals) for value in values]
-        competing = [
-            v for v, row in zip(shown, rows.values(), strict=True) if not (row.hindsight or math.isnan(v))
-        ]
-        best = (
-            min(competing, key=measure.badness, default=None)
-            if self.choices.bold and measure.badness
-            else None
+        values = [measure.scale * measure.mean(complete_results(row, streams)) for row in rows]
+        decimals = decimals_of(measure, values) if self.options.decimals is None else self.options.decimals
+        competing = [self.options.bold and not row.hindsight for row in rows]
+        cells = marking_the_best(
+            [round(value, decimals) for value in values], decimals, competing, measure.badness
         )
         return [
-            Shown(
-                fixed(value, decimals),
-                self._spread(row, streams, measure, decimals),
-                value == best and not row.hindsight,
-            )
-            for value, row in zip(shown, rows.values(), strict=True)
+            cell._replace(aside=self._spread(row, streams, measure, decimals))
+            for cell, row in zip(cells, rows, strict=True)
         ]
 
-    def _decimals(self, measure: Measure, values: list[float]) -> int:
-        if self.choices.decimals is not None:
-            return self.choices.decimals
-        if measure.key in ("mae", "rmse"):  # in the label's own unit
-            return decimals_for(min((value for value in values if value > 0), default=1))
-        if measure.key in ("errors", "models") and all(math.isnan(v) or v.is_integer() for v in values):
-            return 0
-        return 2 if measure.scale > 1 else 3
-
     def _spread(self, row: Row, streams: list[str], measure: Measure, decimals: int) -> str:
-        if (deviation := measure.deviation(row.on(streams))) > 0:
+        results = complete_results(row, streams)
+        if (deviation := measure.deviation(results)) > 0:
             return f"± {fixed(measure.scale * deviation, decimals)}"
-        if not (self._has_intervals(measure) and row.on(streams) and (point := row.point(streams))):
-            return ""
-        _, low, high = (fixed(measure.scale * v, decimals) for v in self._evidence.rate(point, streams))
-        return low and f"({low}, {high})"
+        if self._has_intervals(measure) and results and (candidate := row.pick(streams)):
+            return limits(candidate.interval(streams), measure.scale, decimals)
+        return ""
 
-    def _ranks(self, rows: dict[str, Row]) -> Ranking | None:
-        """By the first measure, over the columns, or over the streams of an only column."""
-        if not (self.experiment.datasets if self.choices.ranks is None else self.choices.ranks):
+    def _ranks(self, rows: Sequence[Row]) -> Ranking | None:
+        """By the first measure, over the panels, or over the streams of an only panel."""
+        asked = self.options.ranks
+        if asked is False or not (asked or self.experiment.datasets):
             return None
-        measure, units = self.measures[0], self._ranked_columns().values()
-        ranks, badness = None, measure.badness
-        if badness:
-            competing = {name: row for name, row in rows.items() if not row.hindsight}
-            ranks = ranks_of(
-                {n: [badness(measure.mean(r.on(own))) for own in units] for n, r in competing.items()}
-            )
-        if self.choices.ranks and not ranks:
+        panels = [own for name, own in self.panels.items() if name != MEAN] or [self.panels[MEAN]]
+        if len(panels) == 1:
+            panels = [[stream] for stream in panels[0]]
+        ranks = ranking(rows, panels, self.measures[0])
+        if asked and not ranks:
             raise CrmError(
                 "--ranks needs two results, two streams, and a measure by which one can be better."
             )
         return ranks
 
-    def _ranked_columns(self) -> Columns:
-        columns = {name: own for name, own in self.columns.items() if name != MEAN} or self.columns
-        return columns if len(columns) > 1 else {name: [name] for own in columns.values() for name in own}
-
-    def _rank_cells(self, rows: dict[str, Row], ranks: Ranking) -> list[Shown]:
-        best = min(ranks.ranks.values()) if self.choices.bold else None
-        return [
-            Shown(fixed(rank, 2), "", rank == best) for rank in (ranks.ranks.get(n, math.nan) for n in rows)
-        ]
-
-    def _caption(self, feedback: str, rows: dict[str, Row], ranks: Ranking | None) -> str:
-        measures = (
-            one.name
-            + (" in percent" if one.scale > 1 else "")
-            + (" with its 95% interval" if self._has_intervals(one) else "")
-            for one in self.measures
-        )
-        what = ", ".join([*measures, *([f"{feedback} feedback"] if feedback else [])])
-        sentences = [f"{self.experiment.manifest.description}: {what}."]
+    def _caption(self, feedback: str, rows: Sequence[Row], ranks: Ranking | None) -> str:
+        phrases = []
+        for measure in self.measures:
+            percent = " in percent" if measure.is_rate else ""
+            interval = " with its 95% interval" if self._has_intervals(measure) else ""
+            phrases.append(f"{measure.short_name}{percent}{interval}")
+        if feedback:
+            phrases.append(f"{feedback} feedback")
+        sentences = [f"{self.experiment.manifest.description}: {', '.join(phrases)}."]
         if self.seeds > 1:
             sentences.append(f"Means of {self.seeds} seeds, ± the standard deviation where they differ.")
-        if self.choices.bold:
-            hindsight = any(row.hindsight for row in rows.values())
+        if self.options.bold:
+            hindsight = any(row.hindsight for row in rows)
             sentences.append(f"The best{' without hindsight' if hindsight else ''} is bold.")
         if ranks:
-            units = "data sets" if self.columns.keys() & self.experiment.datasets else "streams"
+            what = "data sets" if self.panels.keys() & self.experiment.datasets else "streams"
             test = "" if math.isnan(ranks.p) else f"; Friedman's test gives p = {ranks.p:.2g}"
-            rough = ", a rough guide for so few" if test and ranks.streams < 10 else ""
-            sentences.append(
-                f"Ranks are by {self.measures[0].name} over {ranks.streams} {units}{test}{rough}."
-            )
+            rough = ", a rough guide for so few" if test and ranks.panels < FEW else ""
+            measure = self.measures[0]
+            sentences.append(f"Ranks are by {measure.short_name} over {ranks.panels} {what}{test}{rough}.")
         return " ".join(sentences)

@@ -1,22 +1,20 @@
 """The figures, the page and the verdict of an experiment that predicts the rows of streams."""
 
-import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from crm.experiment.results import Experiment
+from crm.report.bootstrap import MANY_STREAMS
+from crm.report.comparison import Comparison, comparisons, realistic
 from crm.report.page import Page, Section
 from crm.report.streams.error_rates import error_rate_figures
-from crm.report.streams.evidence import MANY_STREAMS, Evidence
-from crm.report.streams.metrics import ERROR_RATE
-from crm.report.streams.series import realistic
-from crm.report.streams.tables import each_stream, for_page, full_table, means, rank_tables
+from crm.report.streams.tables import each_stream, for_page, full_table, means, rank_table
 from crm.report.streams.thresholds import threshold_figures
 from crm.report.streams.timeline import timeline_figures
-from crm.report.verdict.advice import Verdict, first_screen
+from crm.report.verdict.advice import verdict_on
 from crm.report.verdict.charts import ladder_picture
-from crm.report.verdict.history import judge
-from crm.report.verdict.ladder import Ladder, entries_of
-from crm.report.verdict.sections import groups_section, ladder_section, profile_sections
+from crm.report.verdict.ladder import profiles_of
+from crm.report.verdict.runs import run_verdict
+from crm.report.verdict.sections import profile_sections, verdict_sections
 
 MOST_ROWS = 20_000  # of single streams on the page, which keeps it small enough to mail
 
@@ -38,42 +36,38 @@ MEASURES = (
 
 
 def report_streams(experiment: Experiment) -> Page:
-    evidence = Evidence(experiment)
-    if not evidence.comparisons:
-        return Page(judge(evidence), [])
-    comparison = realistic(evidence.comparisons)
-    entries = entries_of(experiment, comparison)
-    if ladder := Ladder.of(experiment, entries):
-        rungs = [ladder.trivial, *(step.upper for step in ladder.steps.values())]
-        sections = [
-            ladder_section(ladder),
-            *profile_sections(experiment, ladder.recommended, rungs),
-            groups_section(ladder),
+    found = comparisons(experiment)
+    if not found:
+        return Page(run_verdict(found), [])
+    comparison = realistic(found)
+    if verdict := verdict_on(comparison):
+        sections = verdict_sections(verdict)
+        if len(verdict.ladder.candidates) < sum(len(list(one.candidates())) for one in found):
+            sections += _every_result(found)
+        return Page(verdict.lines(), sections, [ladder_picture(verdict)], verdict.as_dict())
+    sections = list(_every_result(found))
+    if profiles := profiles_of(comparison):
+        ranked = sorted(profiles, key=lambda candidate: sum(profiles[candidate].losses))
+        others = [
+            candidate for candidate in ranked if comparison.target.is_drawn_over_time(candidate.variant)
         ]
-        if len(ladder.entries) < sum(len(list(one.points())) for one in evidence.comparisons):
-            sections += _every_result(evidence)
-        text = json.dumps(Verdict(ladder).as_dict(), indent=1, ensure_ascii=False, allow_nan=False) + "\n"
-        return Page(first_screen(ladder), sections, [ladder_picture(ladder)], text)
-    sections = list(_every_result(evidence))
-    entries.sort(key=lambda entry: sum(entry.profile.losses))
-    if entries:  # a rule that gives no probabilities has a log loss that would flatten the others'
-        others = [e for e in entries if evidence.metric != ERROR_RATE or e.point.variant.role != "baseline"]
-        sections[1:1] = profile_sections(experiment, entries[0], others[:4])
-    return Page(judge(evidence), sections)
+        sections[1:1] = profile_sections(profiles, ranked[0], others[:4])
+    return Page(run_verdict(found), sections)
 
 
-def _every_result(evidence: Evidence) -> Iterator[Section]:
+def _every_result(found: Sequence[Comparison]) -> Iterator[Section]:
     """As the thesis shows them."""
-    experiment, first = evidence.experiment, evidence.comparisons[0]
-    errors = list(error_rate_figures(evidence))
-    yield Section(evidence.metric.name.capitalize(), [ERRORS], errors)
-    pool = [*timeline_figures(evidence), *threshold_figures(evidence)]
+    first = found[0]
+    experiment = first.experiment
+    yield Section(first.target.error.name.capitalize(), [ERRORS], list(error_rate_figures(found)))
+    pool = [*timeline_figures(realistic(found)), *threshold_figures(realistic(found))]
     yield Section("MACRO's pool", [POOL] if pool else [], pool)
 
-    streams, title = each_stream(first), "Each stream"
+    streams = each_stream(first)
+    title = "Each stream"
     shown = streams[: max(1, MOST_ROWS * len(streams) // len(experiment.manifest.results))]
     if len(shown) < len(streams):
         title = f"The first {len(shown)} of {len(streams)} streams; crm table --format csv gives all"
-    tables = [full_table(evidence, means(first), "Means over streams"), full_table(evidence, shown, title)]
+    tables = [full_table(found, means(first), "Means over streams"), full_table(found, shown, title)]
     yield Section("All results", [MEASURES], tables=[for_page(table) for table in tables if table.rows])
-    yield Section("Ranks", tables=list(rank_tables(evidence)))
+    yield Section("Ranks", tables=list(filter(None, map(rank_table, found))))

@@ -1,5 +1,6 @@
 """One stream from start to end: rolling error, the pool's growth, and the active model beside the labels."""
 
+import math
 import textwrap
 from collections.abc import Iterator
 from typing import Any
@@ -13,11 +14,9 @@ from matplotlib.ticker import MaxNLocator
 
 from crm.core.arrays import Floats, Ints
 from crm.report.bootstrap import merged
-from crm.report.streams.evidence import Evidence
-from crm.report.streams.metrics import RMSE
-from crm.report.streams.series import Comparison, Point, Series, realistic
-from crm.report.streams.steps import Steps
+from crm.report.comparison import Candidate, Comparison, Grid
 from crm.report.style import COLOURS, Drawing, legible, plain_log, set_title
+from crm.report.targets import ClassTarget, NumberTarget, Steps
 
 MOST_STREAMS = 4
 EXCERPT = 600  # steps
@@ -25,43 +24,42 @@ POINTS = 1500  # of a line
 LEGEND: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1.05), "handlelength": 1.2}
 
 
-def timeline_figures(evidence: Evidence) -> Iterator[Drawing]:
+def timeline_figures(comparison: Comparison) -> Iterator[Drawing]:
     """A figure for the first stream of each of the first panels, with the MACRO grid that did best."""
-    comparison = realistic(evidence.comparisons)
+    grids = [grid for grid in comparison.grids if grid.family == "macro"]
     for number, (stream, *_) in enumerate(list(comparison.panels.values())[:MOST_STREAMS], 1):
-        grids = [s for s in comparison.series if s.family == "macro" and s.best([stream])]
-        leaders = [(point, series) for series in grids for point in series.selected if point.on([stream])]
-        leaders = leaders or [
-            (point, series) for series in grids for point in series.fixed if point.on([stream])
-        ]
+        ran = [grid for grid in grids if grid.pick([stream])]
+        rules = {one: grid for grid in ran for one in grid.selected if stream in one.results}
+        leaders = rules or {one: grid for grid in ran for one in grid.fixed if stream in one.results}
         if leaders:
-            point, series = min(leaders, key=lambda pair: pair[0].percent([stream]))
-            yield _drawing(f"stream-{number}", evidence, comparison, stream, series, point)
+            leader = min(leaders, key=lambda candidate: candidate.error([stream]))
+            yield _drawing(f"stream-{number}", comparison, stream, leaders[leader], leader)
 
 
-def _drawing(
-    name: str, evidence: Evidence, comparison: Comparison, stream: str, series: Series, leader: Point
-) -> Drawing:
-    steps = Steps(evidence.experiment, stream)
+def _drawing(name: str, comparison: Comparison, stream: str, grid: Grid, leader: Candidate) -> Drawing:
+    steps = Steps(comparison.experiment, comparison.target, stream)
     x = np.arange(len(steps.rows)) if steps.times is None else steps.times
     figure = Figure(figsize=(7.5, 6.4), layout="constrained")
     errors, pools, labels, active = figure.subplots(4)
 
     shown = [(comparison.reference("no-change"), "0.55"), (leader.single, COLOURS[1]), (leader, COLOURS[0])]
-    _losses(errors, steps, {point: colour for point, colour in shown if point and point.on([stream])})
+    _losses(
+        errors,
+        steps,
+        {candidate: colour for candidate, colour in shown if candidate and candidate.on([stream])},
+    )
     errors.legend(**LEGEND)
 
-    models = {p: steps.column(p.results[stream], "model") for p in series.fixed if p.on([stream])}
+    models = {one: steps.models(one.results[stream]) for one in grid.fixed if stream in one.results}
     _pools(pools, x, models)
-    pools.set_xlim(errors.set_xlim(x[0], x[-1]) if x[0] != x[-1] else errors.get_xlim())
+    if x[0] != x[-1]:
+        errors.set_xlim(x[0], x[-1])
+    pools.set_xlim(errors.get_xlim())
 
-    best = min(models, key=lambda point: point.percent([stream]))
+    best = min(models, key=lambda candidate: candidate.error([stream]))
     long = len(x) >= 5 * EXCERPT
     part = slice((len(x) - EXCERPT) // 2, (len(x) + EXCERPT) // 2) if long else slice(None)
-    if steps.record.classes is None:
-        labels.plot(x[part], rolling(steps.sums(np.nan_to_num(steps.y))[part], steps.rows[part], 1), lw=0.9)
-    else:
-        _shares(labels, x[part], steps, part)
+    LABEL_PANELS[type(steps.target)](labels, x[part], steps, part)
     labels.set_title(f"Labels in the middle {EXCERPT} steps" if long else "Labels", loc="left", y=1)
     _active(active, x, steps, models[best], part)
     active.set_title(f"The active model at threshold {best.setting}, the best in hindsight", loc="left", y=1)
@@ -71,20 +69,23 @@ def _drawing(
     else:
         for axes in figure.axes:
             date_ticks(axes)
-    what = f"{series.name}, {comparison.feedback} feedback"
-    set_title(figure, evidence.experiment.manifest.description, f"{legible(stream)}: {what}")
+    what = f"{grid.title}, {comparison.feedback} feedback"
+    set_title(figure, comparison.experiment.manifest.description, f"{legible(stream)}: {what}")
     return Drawing(name, figure, f"{stream} along the stream: {what}.")
 
 
-def _losses(axes: Axes, steps: Steps, colours: dict[Point, str]) -> None:
-    x, rows = np.arange(len(steps.rows)) if steps.times is None else steps.times, merged(steps.rows, POINTS)
-    window, ends = max(1, len(rows) // 25), np.arange(1, len(rows) + 1) * len(x) // len(rows) - 1
-    for point, colour in colours.items():
-        means = rolling(merged(steps.losses(point.results[steps.record.name]), POINTS), rows, window)
-        means = np.sqrt(means.clip(0)) if point.metric == RMSE else point.metric.scale * means
-        label = textwrap.fill(legible(point.name), 22)
+def _losses(axes: Axes, steps: Steps, colours: dict[Candidate, str]) -> None:
+    x = np.arange(len(steps.rows)) if steps.times is None else steps.times
+    rows = merged(steps.rows, POINTS)
+    window = max(1, len(rows) // 25)
+    ends = np.arange(1, len(rows) + 1) * len(x) // len(rows) - 1
+    measure = steps.target.error
+    for candidate, colour in colours.items():
+        means = rolling(merged(steps.errors(candidate.results[steps.record.name]), POINTS), rows, window)
+        means = measure.scale * measure.from_mean(means.clip(0))
+        label = textwrap.fill(legible(candidate.name), 22)
         axes.plot(x[ends][window - 1 :], means[window - 1 :], color=colour, lw=0.9, label=label)
-        axes.set_ylabel(textwrap.fill(point.metric.heading, 16))
+        axes.set_ylabel(textwrap.fill(measure.label, 16))
     axes.set_title(f"Error over the last {ends[window - 1] + 1:,} steps", loc="left", y=1)
 
 
@@ -106,23 +107,27 @@ def rolling(errors: Floats, rows: Floats, window: int) -> Floats:
     return rates
 
 
-def _pools(axes: Axes, x: Any, models: dict[Point, Ints]) -> None:
-    shown = list(models.items())[:: -(-len(models) // 8)]
-    for (point, model), colour in zip(
-        shown, colormaps["viridis"](np.linspace(0, 0.9, len(shown))), strict=True
-    ):
+def _pools(axes: Axes, x: Any, models: dict[Candidate, Ints]) -> None:
+    shown = list(models.items())[:: math.ceil(len(models) / 8)]
+    colours = colormaps["viridis"](np.linspace(0, 0.9, len(shown)))
+    for (candidate, model), colour in zip(shown, colours, strict=True):
         size = np.maximum.accumulate(model) + 1  # a model is active in the step that starts it
         at = np.append(np.flatnonzero(np.diff(size, prepend=0)), len(x) - 1)
-        axes.step(x[at], size[at], where="post", color=colour, lw=1, label=point.setting)
+        axes.step(x[at], size[at], where="post", color=colour, lw=1, label=candidate.setting)
     plain_log(axes, "y")
     axes.set_ylabel("models")
     axes.set_title("The pool at each threshold", loc="left", y=1)
-    axes.legend(ncols=1 + (len(shown) > 4), columnspacing=0.8, **LEGEND)
+    axes.legend(ncols=2 if len(shown) > 4 else 1, columnspacing=0.8, **LEGEND)
+
+
+def _means(axes: Axes, x: Any, steps: Steps, part: slice) -> None:
+    axes.plot(x, rolling(steps.sums(np.nan_to_num(steps.y))[part], steps.rows[part], 1), lw=0.9)
 
 
 def _shares(axes: Axes, x: Any, steps: Steps, part: slice) -> None:
     """The commonest classes get a colour each, and the rest stay blank."""
-    classes, shown = steps.record.classes or [], np.sort(np.argsort(-steps.totals, kind="stable")[:6])[::-1]
+    classes = steps.record.classes or []
+    shown = np.sort(np.argsort(-steps.class_totals, kind="stable")[:6])[::-1]
     shares = [np.nan_to_num(rolling(steps.sums(steps.y == at)[part], steps.rows[part], 5)) for at in shown]
     colours = [COLOURS[0], "0.85"] if len(classes) == 2 else COLOURS
     gaps = np.diff(x, append=x[-1:])
@@ -134,11 +139,16 @@ def _shares(axes: Axes, x: Any, steps: Steps, part: slice) -> None:
     axes.set(ylim=(0, 1), ylabel="share, last 5 steps")
 
 
+LABEL_PANELS = {ClassTarget: _shares, NumberTarget: _means}
+
+
 def _active(axes: Axes, x: Any, steps: Steps, model: Ints, part: slice) -> None:
-    label, heights = "model, in the\norder of starting", model[part] + 1
+    label = "model, in the\norder of starting"
+    heights = model[part] + 1
     if len(steps.record.classes or ()) == 2 and part.start:  # on a whole stream, this order would fake a fit
         share = np.bincount(model, steps.sums(steps.y == 1)) / np.maximum(1, np.bincount(model, steps.rows))
-        label, heights = "model, by its\nusual label share", share.argsort().argsort()[model[part]] + 1
+        label = "model, by its\nusual label share"
+        heights = share.argsort().argsort()[model[part]] + 1
     axes.plot(x[part], heights, ".", color=COLOURS[0], markersize=2.5)
     axes.margins(x=0)
     axes.yaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))

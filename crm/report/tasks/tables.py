@@ -1,13 +1,15 @@
 """The tables of an experiment on tasks, which a run prints and the page shows."""
 
-import math
 from collections.abc import Iterator
+from statistics import fmean
 
 import rich.table
 
-from crm.experiment.results import Experiment, Result
-from crm.report.names import by_name
-from crm.report.tables import for_terminal, side_by_side
+from crm.experiment.measures import RISK, Measure
+from crm.experiment.results import Experiment
+from crm.report.comparison import at_most, candidates_of
+from crm.report.formats import for_terminal
+from crm.report.tables import Column, Table, marking_the_best
 
 COLUMNS = 5  # of streams in one table
 MOST_STREAMS = 15  # more are shown as their mean
@@ -22,30 +24,27 @@ def risk_name(experiment: Experiment) -> str:
     return "True risk" if simulated(experiment) else "Held-out risk"
 
 
-def risks(experiment: Experiment, measure: str = "risk") -> dict[str, dict[str, float]]:
-    """By stream and then by name, ending with the commonest label so far. A failed result is NaN."""
-    lines = by_name(experiment)
-    table = {
-        stream.name: {name: _value(own.get(stream.name), measure) for name, own in lines.items()}
-        | {MAJORITY: stream.details["majority_risk"]}
-        for stream in experiment.manifest.streams
-    }
-    if len(table) <= MOST_STREAMS:
-        return table
-    means = {name: sum(own[name] for own in table.values()) / len(table) for name in [*lines, MAJORITY]}
-    return {f"mean of {len(table)}": means}
+def risks(experiment: Experiment, measure: Measure = RISK) -> dict[str, dict[str, float]]:
+    """By panel and then by name, ending with the commonest label so far. A failed result is NaN."""
+    candidates = candidates_of(experiment)
+    found = {}
+    for panel, streams in at_most({name: [name] for name in experiment.streams}, MOST_STREAMS).items():
+        values = {one.name: [one.value(stream, measure.key) for stream in streams] for one in candidates}
+        values[MAJORITY] = [experiment.streams[stream].details["majority_risk"] for stream in streams]
+        found[panel] = {name: fmean(own) for name, own in values.items()}
+    return found
 
 
-def _value(result: Result | None, measure: str) -> float:
-    value = result.measures.get(measure) if result else None
-    return math.nan if value is None else value
-
-
-def lowest(column: dict[str, float]) -> str:
-    return min((name for name in column if not math.isnan(column[name])), key=column.__getitem__)
+def risk_tables(experiment: Experiment, measure: Measure = RISK) -> Iterator[Table]:
+    by_panel = risks(experiment, measure)
+    names = list(next(iter(by_panel.values())))
+    columns = [Column("Method", names)]
+    for panel, own in by_panel.items():
+        columns.append(Column(panel, marking_the_best(list(own.values()), 3, [True] * len(names))))
+    which = ", mean over tasks" if measure == RISK else " of the deterministic predictor"
+    return Table(risk_name(experiment) + which, columns).split(COLUMNS)
 
 
 def overview(experiment: Experiment) -> Iterator[rich.table.Table]:
     """For the terminal."""
-    for table in side_by_side(f"{risk_name(experiment)}, mean over tasks", risks(experiment), COLUMNS):
-        yield for_terminal(table, star="lowest, in hindsight")
+    return (for_terminal(table, star="lowest, in hindsight") for table in risk_tables(experiment))

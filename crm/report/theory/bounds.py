@@ -1,6 +1,5 @@
 """The figures and the page of an experiment on the mixing bounds."""
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -8,10 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from crm.experiment.results import Experiment, Result
-from crm.report.names import Lines, by_name
+from crm.report.comparison import Candidate, candidates_of
 from crm.report.page import Page, Section
-from crm.report.style import COLOURS, Drawing, plain_log, set_title
-from crm.report.theory.tables import bound_tables, measure, panels, true_gap
+from crm.report.style import COLOURS, Drawing, numbered, panel_grid, plain_log, set_title
+from crm.report.tables import pages
+from crm.report.theory.tables import bound_tables, chains, true_gap
 
 MARKERS = "osD^v<>"
 PALETTE = (*COLOURS, "#8C564B")
@@ -26,26 +26,29 @@ MEANING = (
 
 
 def report_bounds(experiment: Experiment) -> Page:
-    results = by_name(experiment)
-    figures = list(_figures(experiment, results) if results else [])
-    section = Section("Bounds and the true gap", [MEANING], figures, list(bound_tables(experiment)))
+    candidates = candidates_of(experiment)
+    figures = list(_figures(experiment, candidates))
+    section = Section(
+        "Bounds and the true gap", [MEANING], figures, list(bound_tables(experiment, candidates))
+    )
     return Page(list(_verdict(experiment.manifest.results)), [section])
 
 
 def _verdict(results: Sequence[Result]) -> Iterator[str]:
     for prefix, what in (("", "bounds"), ("iid_", "bounds that ignore the dependence")):
-        if useful := [result for result in results if measure(result, f"{prefix}bound") < 1]:
-            worst = min(measure(result, f"{prefix}coverage") for result in useful)
+        if useful := [result for result in results if result.value(f"{prefix}bound") < 1]:
+            worst = min(result.value(f"{prefix}coverage") for result in useful)
             percent = int(1000 * worst + 1e-6) / 10  # rounded down, so that 100 means all
             yield f"Of the {what}, {len(useful):,} are below 1. Their lowest coverage is {percent:g}%."
         elif not prefix:
             yield "No bound is below 1 at these sizes."
 
 
-def _style(position: int, own: dict[str, Result]) -> dict[str, Any]:
-    if next(iter(own.values())).variant.method == "as-if-iid":
+def _style(position: int, candidate: Candidate) -> dict[str, Any]:
+    if candidate.variant.method == "as-if-iid":
         return {"color": "0.5", "linestyle": "--", "linewidth": 1, "marker": "x", "markersize": 3}
-    colour, marker = PALETTE[position % len(PALETTE)], MARKERS[(position + position // 7) % len(MARKERS)]
+    colour = PALETTE[position % len(PALETTE)]
+    marker = MARKERS[(position + position // 7) % len(MARKERS)]
     return {"color": colour, "linewidth": 1, "marker": marker, "markersize": 2.8}
 
 
@@ -56,17 +59,21 @@ def _log_x(axes: Axes) -> None:
 
 
 def _short(value: float) -> str:
-    unit, letter = (1e6, "M") if value >= 1e6 else (1e3, "k") if value >= 1e3 else (1, "")
-    return f"{value / unit:g}{letter}"
+    for size, letter in ((1e6, "M"), (1e3, "k")):
+        if value >= size:
+            return f"{value / size:g}{letter}"
+    return f"{value:g}"
 
 
-def _draw(axes: Axes, results: Lines, streams: Sequence[str], x: Sequence[float], floor: float) -> None:
-    for position, (name, own) in enumerate(results.items()):
-        bounds = [measure(own.get(stream), "bound", "iid_bound") for stream in streams]
-        axes.plot(x, bounds, label=name, **_style(position, own))
-    gaps = [true_gap(own.get(stream) for own in results.values()) for stream in streams]
+def _draw(
+    axes: Axes, candidates: Sequence[Candidate], streams: Sequence[str], x: Sequence[float], floor: float
+) -> None:
+    for position, candidate in enumerate(candidates):
+        bounds = [candidate.value(stream, "bound", "iid_bound") for stream in streams]
+        axes.plot(x, bounds, label=candidate.name, **_style(position, candidate))
+    gaps = [true_gap(candidates, stream) for stream in streams]
     axes.plot(x, gaps, color="0.1", linewidth=1.7, marker="o", markersize=3, label=GAP)
-    if not any(measure(own.get(stream), "bound") < TOP for own in results.values() for stream in streams):
+    if not any(candidate.value(stream, "bound") < TOP for candidate in candidates for stream in streams):
         axes.text(
             0.5, 0.98, "no theorem says anything", transform=axes.transAxes, ha="center", va="top", size=7
         )
@@ -82,39 +89,34 @@ def _finish(figure: Figure, experiment: Experiment) -> Figure:
     return figure
 
 
-def _figures(experiment: Experiment, results: Lines) -> Iterator[Drawing]:
-    chains, everything = list(panels(experiment).items()), experiment.manifest.results
-    floor = (
-        min([0.1, *(gap for result in everything if (gap := measure(result, "gap_quantile")) > 1e-9)]) / 1.5
-    )
-    for page, start in enumerate(range(0, len(chains), PANELS), 1):
-        shown = chains[start : start + PANELS]
-        columns = min(3, len(shown))
-        rows = math.ceil(len(shown) / columns)
-        figure = Figure(figsize=(7, 1 + 2.1 * rows), layout="constrained")
-        for at, (panel, streams) in enumerate(shown):
-            axes = figure.add_subplot(rows, columns, at + 1, title=panel[0].upper() + panel[1:])
-            _draw(axes, results, streams, [experiment.streams[stream].steps for stream in streams], floor)
-            axes.set(xlabel="Samples T", ylabel="" if at % columns else "True less measured error")
-        name = f"bounds-by-samples-{page}" if page > 1 else "bounds-by-samples"
-        yield Drawing(name, _finish(figure, experiment), "Each bound and the true gap against T.")
+def _figures(experiment: Experiment, candidates: Sequence[Candidate]) -> Iterator[Drawing]:
+    if not candidates:
+        return
+    results = experiment.manifest.results
+    gaps = (result.value("gap_quantile") for result in results)
+    floor = min([0.1, *(gap for gap in gaps if gap > 1e-9)]) / 1.5
+    for page, shown in enumerate(pages(chains(experiment), PANELS), 1):
+        down, across = panel_grid(len(shown))
+        figure = Figure(figsize=(7, 1 + 2.1 * down), layout="constrained")
+        for at, (chain, streams) in enumerate(shown.items()):
+            axes = figure.add_subplot(down, across, at + 1, title=chain[0].upper() + chain[1:])
+            _draw(axes, candidates, streams, [experiment.streams[stream].steps for stream in streams], floor)
+            axes.set(xlabel="Samples T", ylabel="" if at % across else "True less measured error")
+        caption = "Each bound and the true gap against T."
+        yield Drawing(numbered("bounds-by-samples", page), _finish(figure, experiment), caption)
 
     size = max(stream.steps for stream in experiment.manifest.streams)
-    times = {
-        r.stream: time
-        for r in everything
-        if (time := r.measures["mixing_time"]) and r.measures["samples"] == size
-    }
+    largest = (result for result in results if result.value("samples") == size)
+    times = {result.stream: time for result in largest if (time := result.measures["mixing_time"])}
     if times:
         streams = sorted(times, key=times.__getitem__)
         x = [times[stream] for stream in streams]
         figure = Figure(figsize=(7, 3.3), layout="constrained")
         left, right = figure.subplots(1, 2)
-        _draw(left, results, streams, x, floor)
-        for position, own in enumerate(results.values()):
-            right.plot(
-                x, [measure(own.get(s), "coverage", "iid_coverage") for s in streams], **_style(position, own)
-            )
+        _draw(left, candidates, streams, x, floor)
+        for position, candidate in enumerate(candidates):
+            coverages = [candidate.value(stream, "coverage", "iid_coverage") for stream in streams]
+            right.plot(x, coverages, **_style(position, candidate))
         _log_x(right)
         for axes in (left, right):
             axes.set_xticks(x[:: 1 + len(x) // 8])

@@ -1,7 +1,6 @@
 """The figures and the page of an experiment on simulated processes."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,19 +8,15 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from crm.experiment.results import Experiment
-from crm.report.formats import Table
-from crm.report.names import Lines, by_name
+from crm.report.comparison import Candidate, candidates_of
 from crm.report.page import Page, Section
-from crm.report.style import COLOURS, Drawing, plain_log, set_title
-from crm.report.theory.tables import measure, risk_tables
+from crm.report.style import COLOURS, Drawing, numbered, panel_grid, plain_log, set_title
+from crm.report.tables import Table, pages
+from crm.report.theory.tables import risk_tables
 
 BINS = 30  # of equal width on the page
-TIMED = (
-    "change-points",
-    "drift",
-    "drifting-logistic",
-    "drifting-linear",
-)  # their law follows the clock, so their axis is linear
+# Their law follows the clock, so their axis is linear.
+TIMED = ("change-points", "drift", "drifting-logistic", "drifting-linear")
 GREYS = ("0.25", "0.65", "0.45")  # for single models
 STAYS = 0.05  # an excess risk above this has not vanished
 MEANING = (
@@ -35,106 +30,113 @@ CAPTIONS = {
 
 
 def report_processes(experiment: Experiment) -> Page:
-    results = by_name(experiment)
-    figures = list(_figures(experiment, results))
+    candidates = candidates_of(experiment)
+    figures = list(_figures(experiment, candidates))
+    pool = _pool_table(candidates)
     sections = [
-        Section("Excess risk", [MEANING], figures, list(risk_tables(experiment))),
-        Section("MACRO's pool", tables=[table for table in [_pool_table(results)] if table.rows]),
+        Section("Excess risk", [MEANING], figures, list(risk_tables(experiment, candidates))),
+        Section("MACRO's pool", tables=[pool] if pool.rows else []),
     ]
-    return Page(list(_verdict(results)), sections)
+    return Page(list(_verdict(candidates)), sections)
 
 
-def _singles(results: Lines) -> Lines:
-    """The results of one model on all rows, which is ERM."""
-    return {name: own for name, own in results.items() if next(iter(own.values())).variant.role == "single"}
+def _singles(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Those of one model on all rows, which is ERM."""
+    return [candidate for candidate in candidates if candidate.variant.role == "single"]
 
 
-def _verdict(results: Lines) -> Iterator[str]:
-    for name, own in _singles(results).items():
-        risks = {stream: measure(result, "excess_risk") for stream, result in own.items()}
+def _verdict(candidates: Sequence[Candidate]) -> Iterator[str]:
+    for single in _singles(candidates):
+        stays = {stream: single.value(stream, "excess_risk") > STAYS for stream in single.results}
         for side, above in (("at most", False), ("above", True)):
-            if streams := ", ".join(stream for stream, risk in risks.items() if (risk > STAYS) == above):
-                yield f"{name}'s excess risk ends {side} {STAYS} on these simulated processes: {streams}."
-    if not _singles(results):
+            if streams := ", ".join(stream for stream in stays if stays[stream] == above):
+                start = f"{single.name}'s excess risk ends {side} {STAYS}"
+                yield f"{start} on these simulated processes: {streams}."
+    if not _singles(candidates):
         yield "These processes are simulated. Add `single` to the methods to compare with ERM."
 
 
-def _pool_table(results: Lines) -> Table:
+def _pool_table(candidates: Sequence[Candidate]) -> Table:
     sizes = ("pool_at_least", "pool", "pool_at_most")
-    return Table(
+    return Table.from_rows(
         "The final number of models between the covering numbers of Lemma 3.8.6, as means over the seeds.",
         ["Process", "Method", "N(ε)", "Models", "N(ε/2)"],
-        [
-            [stream, name, *(measure(result, size) for size in sizes)]
-            for name, own in results.items()
-            for stream, result in own.items()
+        (
+            [stream, candidate.name, *map(result.value, sizes)]
+            for candidate in candidates
+            for stream, result in candidate.results.items()
             if sizes[0] in result.measures
-        ],
+        ),
     )
 
 
-def _figures(experiment: Experiment, results: Lines) -> Iterator[Drawing]:
+def _figures(experiment: Experiment, candidates: Sequence[Candidate]) -> Iterator[Drawing]:
     """A figure for each kind of distance, with ERM in all. A rule stands for a practical distance's grid."""
-    baseline = _singles(results)
-    variants = {
-        name: next(iter(own.values())).variant for name, own in results.items() if name not in baseline
-    }
-    chosen = {(v.family, v.distance) for v in variants.values() if v.rule}
-    groups = {
-        "oracle": [name for name, v in variants.items() if v.distance == "oracle"],
-        "practical": [
-            name
-            for name, v in variants.items()
-            if v.distance != "oracle" and (v.rule or (v.family, v.distance) not in chosen)
-        ],
-    }
-    if baseline and not variants:
-        yield Drawing("excess-risk", _figure(experiment, baseline), "ERM alone.")
-    for group, names in groups.items():
-        for page, start in enumerate(range(0, len(names), len(COLOURS)), 1):
-            lines = baseline | {name: results[name] for name in names[start : start + len(COLOURS)]}
-            name = f"excess-risk-{group}-{page}" if page > 1 else f"excess-risk-{group}"
-            yield Drawing(name, _figure(experiment, lines), CAPTIONS[group])
-    bounded = [name for name, own in results.items() if any("bound" in r.measures for r in own.values())]
-    if lines := {name: results[name] for name in bounded[: len(COLOURS)]}:
+    streams = list(experiment.streams)
+    singles = _singles(candidates)
+    others = {candidate: candidate.variant for candidate in candidates if candidate not in singles}
+    with_rule = {(variant.family, variant.distance) for variant in others.values() if variant.rule}
+    groups: dict[str, dict[str, Candidate]] = {"oracle": {}, "practical": {}}
+    for candidate, variant in others.items():
+        if variant.distance == "oracle":
+            groups["oracle"][candidate.name] = candidate
+        elif variant.rule or (variant.family, variant.distance) not in with_rule:
+            groups["practical"][candidate.name] = candidate
+    if singles and not others:
+        yield Drawing("excess-risk", _figure(experiment, singles, streams), "ERM alone.")
+    for group, members in groups.items():
+        for page, shown in enumerate(pages(members, len(COLOURS)), 1):
+            figure = _figure(experiment, [*singles, *shown.values()], streams)
+            yield Drawing(numbered(f"excess-risk-{group}", page), figure, CAPTIONS[group])
+    bounded = [one for one in candidates if any(_has_bound(one, stream) for stream in streams)]
+    if bounded := bounded[: len(COLOURS)]:
+        streams = [stream for stream in streams if any(_has_bound(one, stream) for one in bounded)]
         caption = "Dots are the thesis's bound at single steps, on the median path. At 1 it says nothing."
-        yield Drawing("excess-risk-bounds", _figure(experiment, lines, bounds=True), caption)
+        yield Drawing("excess-risk-bounds", _figure(experiment, bounded, streams, bounds=True), caption)
 
 
-def _figure(experiment: Experiment, lines: Lines, bounds: bool = False) -> Figure:
-    bounded = {stream for own in lines.values() for stream, one in own.items() if "bound" in one.measures}
-    streams = [stream for stream in experiment.manifest.streams if not bounds or stream.name in bounded]
-    columns = min(3, len(streams))
-    rows = math.ceil(len(streams) / columns)
-    figure = Figure(figsize=(7, 1.1 + 1.5 * rows), layout="constrained")
-    handles, singles = {}, _singles(lines)
+def _has_bound(candidate: Candidate, stream: str) -> bool:
+    return stream in candidate.results and "bound" in candidate.results[stream].measures
+
+
+def _figure(
+    experiment: Experiment, candidates: Sequence[Candidate], streams: Sequence[str], bounds: bool = False
+) -> Figure:
+    down, across = panel_grid(len(streams))
+    figure = Figure(figsize=(7, 1.1 + 1.5 * down), layout="constrained")
+    singles = _singles(candidates)
+    handles = {}
     for at, stream in enumerate(streams):
-        axes = figure.add_subplot(rows, columns, at + 1, title=stream.name)
-        spaced: Any = np.linspace if stream.name in TIMED else np.geomspace
-        edges = np.unique(spaced(1, stream.steps + 1, BINS + 1).round().astype(int)) - 1
-        for position, (name, own) in enumerate(lines.items()):
-            if stream.name in own:
-                steps, single = experiment.steps(own[stream.name]), name in singles
-                excess = np.array(steps["excess_risk"], float)
-                colour = GREYS[position % len(GREYS)] if single else COLOURS[position - len(singles)]
-                if bounds and "bound" in steps.column_names:
-                    values = np.array(steps["bound"], float)
-                    axes.plot(np.arange(1, stream.steps + 1), values, ".", color=colour, markersize=3)
-                (handles[f"{name} (ERM)" if single else name],) = axes.plot(
-                    (edges[:-1] + 1 + edges[1:]) / 2,
-                    np.add.reduceat(excess, edges[:-1]) / np.diff(edges),
-                    color=colour,
-                    linewidth=2.2 if single else 1.1,
-                    linestyle="--" if own[stream.name].variant.family == "macro" else "-",
+        axes = figure.add_subplot(down, across, at + 1, title=stream)
+        length = experiment.streams[stream].steps
+        spaced: Any = np.linspace if stream in TIMED else np.geomspace
+        edges = np.unique(spaced(1, length + 1, BINS + 1).round().astype(int)) - 1
+        for position, candidate in enumerate(candidates):
+            if stream not in candidate.results:
+                continue
+            steps = experiment.steps(candidate.results[stream])
+            single = candidate in singles
+            colour = GREYS[position % len(GREYS)] if single else COLOURS[position - len(singles)]
+            if bounds and "bound" in steps.column_names:
+                axes.plot(
+                    np.arange(1, length + 1), np.array(steps["bound"], float), ".", color=colour, markersize=3
                 )
-        if stream.name not in TIMED:
+            (line,) = axes.plot(
+                (edges[:-1] + 1 + edges[1:]) / 2,
+                np.add.reduceat(np.array(steps["excess_risk"], float), edges[:-1]) / np.diff(edges),
+                color=colour,
+                linewidth=2.2 if single else 1.1,
+                linestyle="--" if candidate.variant.family == "macro" else "-",
+            )
+            handles[f"{candidate.name} (ERM)" if single else candidate.name] = line
+        if stream not in TIMED:
             plain_log(axes, "x")
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.grid(axis="y")
-        axes.set(xlabel="Step n" if at >= len(streams) - columns else "")
-        axes.set(ylabel="" if at % columns else "Excess risk")
+        axes.set(xlabel="Step n" if at >= len(streams) - across else "")
+        axes.set(ylabel="" if at % across else "Excess risk")
     figure.align_ylabels()
-    fitting = max(1, 125 // max(map(len, handles), default=1))  # columns of the legend
+    fitting = max(1, 125 // max(map(len, handles), default=1))  # entries across the legend
     figure.legend(handles.values(), handles.keys(), loc="outside lower center", ncols=min(3, fitting))
     set_title(figure, experiment.manifest.description)
     return figure

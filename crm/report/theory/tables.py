@@ -2,49 +2,47 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 import rich.table
 
-from crm.experiment.results import Experiment, Result
-from crm.report.formats import Cell, Table
-from crm.report.names import by_name
-from crm.report.tables import for_terminal, side_by_side
+from crm.experiment.results import Experiment
+from crm.report.comparison import Candidate, Panels, candidates_of
+from crm.report.formats import for_terminal
+from crm.report.tables import Cell, Column, Table
 
 COLUMNS = 3  # of processes in one table
 
 
-def measure(result: Result | None, *names: str) -> float:
-    """The first of these measures that it has, or NaN."""
-    values = (result.measures.get(name) for name in names if result)
-    return next((value for value in values if value is not None), math.nan)
-
-
-def risk_tables(experiment: Experiment) -> Iterator[Table]:
-    results = by_name(experiment)
-    columns = {
-        stream: {name: measure(own.get(stream), "excess_risk") for name, own in results.items()}
-        for stream in experiment.streams
-    }
+def risk_tables(experiment: Experiment, candidates: Sequence[Candidate]) -> Iterator[Table]:
+    columns = [Column("Method", [candidate.name for candidate in candidates])]
+    rows: list[list[Cell]] = []
+    for stream in experiment.streams:
+        columns.append(Column(stream, [candidate.value(stream, "excess_risk") for candidate in candidates]))
+        rows += [
+            [
+                stream,
+                one.name,
+                one.value(stream, "excess_risk"),
+                _bound_cell(one, stream),
+                *_counts(one, stream),
+            ]
+            for one in candidates
+            if stream in one.results and "fewest_rows" in one.results[stream].measures
+        ]
     title = "Excess risk; single is ERM, and oracle and change-points read the true law"
-    yield from side_by_side(title, columns, COLUMNS)
-    rows: list[list[Cell]] = [
-        [stream, name, measure(result, "excess_risk"), _bound_cell(result), *_counts(result)]
-        for stream in experiment.streams
-        for name, own in results.items()
-        if (result := own.get(stream)) and "fewest_rows" in result.measures
-    ]
+    yield from Table(title, columns).split(COLUMNS)
     if rows:
         title = "The thesis's bounds at the last step (with any coverage below 100%), and the rows behind it"
-        yield Table(title, ["Process", "Method", "Excess", "Bound", "Rows", "Promised"], rows)
+        yield Table.from_rows(title, ["Process", "Method", "Excess", "Bound", "Rows", "Promised"], rows)
 
 
-def _counts(result: Result) -> list[str]:
-    counts = (measure(result, name) for name in ("fewest_rows", "guaranteed_rows"))
+def _counts(candidate: Candidate, stream: str) -> list[str]:
+    counts = (candidate.value(stream, key) for key in ("fewest_rows", "guaranteed_rows"))
     return ["" if math.isnan(count) else f"{count:,.0f}" for count in counts]
 
 
-def panels(experiment: Experiment) -> dict[str, list[str]]:
+def chains(experiment: Experiment) -> Panels:
     """The streams of each chain, by rising size."""
     found = defaultdict(list)
     for stream in sorted(experiment.manifest.streams, key=lambda stream: stream.steps):
@@ -52,34 +50,38 @@ def panels(experiment: Experiment) -> dict[str, list[str]]:
     return dict(found)
 
 
-def true_gap(results: Iterable[Result | None]) -> float:
+def true_gap(candidates: Sequence[Candidate], stream: str) -> float:
     """The theorems bound different errors, and may differ in δ. This is the largest of their quantiles."""
-    quantiles = (measure(result, "gap_quantile") for result in results)
-    return max((quantile for quantile in quantiles if not math.isnan(quantile)), default=math.nan)
+    gaps = (candidate.value(stream, "gap_quantile") for candidate in candidates)
+    return max((gap for gap in gaps if not math.isnan(gap)), default=math.nan)
 
 
-def _bound_cell(result: Result | None) -> str:
-    bound, coverage = measure(result, "bound", "iid_bound"), measure(result, "coverage", "iid_coverage")
-    if not bound < 1:
-        return "" if result is None else "none" if math.isnan(bound) else "vacuous"
+def _bound_cell(candidate: Candidate, stream: str) -> str:
+    if stream not in candidate.results:
+        return ""
+    bound = candidate.value(stream, "bound", "iid_bound")
+    if math.isnan(bound):
+        return "none"
+    if bound >= 1:
+        return "vacuous"
+    coverage = candidate.value(stream, "coverage", "iid_coverage")
     return f"{bound:.3f} ({100 * coverage:.3g}%)" if coverage < 1 else f"{bound:.3f}"
 
 
-def bound_tables(experiment: Experiment) -> Iterator[Table]:
-    results = by_name(experiment)
-    for panel, streams in panels(experiment).items() if results else ():
-        rows: list[list[str | float]] = [
-            [name, *(_bound_cell(own.get(s)) for s in streams)] for name, own in results.items()
-        ]
-        gaps = (true_gap(own.get(s) for own in results.values()) for s in streams)
-        yield Table(
-            f"Bounds, {panel} (with any coverage below 100%)",
-            ["T", *(f"{experiment.streams[s].steps:,}" for s in streams)],
-            [*rows, ["True gap", *("too few paths" if math.isnan(gap) else f"{gap:.3f}" for gap in gaps)]],
-        )
+def bound_tables(experiment: Experiment, candidates: Sequence[Candidate]) -> Iterator[Table]:
+    if not candidates:
+        return
+    for chain, streams in chains(experiment).items():
+        columns = [Column("T", [*(candidate.name for candidate in candidates), "True gap"])]
+        for stream in streams:
+            bounds = [_bound_cell(candidate, stream) for candidate in candidates]
+            size = f"{experiment.streams[stream].steps:,}"
+            gap = true_gap(candidates, stream)
+            columns.append(Column(size, [*bounds, "too few paths" if math.isnan(gap) else f"{gap:.3f}"]))
+        yield Table(f"Bounds, {chain} (with any coverage below 100%)", columns)
 
 
 def overview(experiment: Experiment) -> Iterator[rich.table.Table]:
     """For the terminal."""
     tables = {"processes": risk_tables, "bounds": bound_tables}[experiment.manifest.kind]
-    return map(for_terminal, tables(experiment))
+    return map(for_terminal, tables(experiment, candidates_of(experiment)))

@@ -2,22 +2,39 @@
 
 import math
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple, cast
 
 from crm.errors import CrmError
+from crm.experiment.measures import (
+    AUC,
+    AVERAGE_PRECISION,
+    BRIER,
+    COVERAGE,
+    ERROR_RATE,
+    LOG_LOSS,
+    OF_NUMBERS,
+    Measure,
+)
 from crm.experiment.profiles import TOPS, Curve
 from crm.experiment.results import Experiment
 from crm.io.messages import counted
 from crm.report.bootstrap import Interval
-from crm.report.formats import significant
-from crm.report.streams.metrics import RMSE
-from crm.report.streams.series import comparisons, realistic
-from crm.report.verdict.ladder import HELPS, SMALLEST_GAIN, Entry, Ladder, Step, entries_of
+from crm.report.comparison import Comparison, comparisons, realistic
+from crm.report.tables import significant
+from crm.report.verdict.ladder import HELPS, SMALLEST_GAIN, Ladder, Rung
 from crm.tables.command import evaluate_command
 
 FEW_ROWS, FEW_HITS = 1000, 50
 RARE = 0.2  # a class of interest with a smaller share is judged by what the top scores catch
+
+
+class Bar(NamedTuple):
+    label: str
+    length: float
+    words: str  # at its end
+    highlighted: bool = True
 
 
 class Words(NamedTuple):
@@ -37,74 +54,191 @@ PLAIN = {
 }
 
 
-class Verdict(NamedTuple):
-    ladder: Ladder
+class Verdict(ABC):
+    """What to deploy on a table, and why. A subclass has the words for its target."""
+
+    measures: ClassVar[tuple[Measure, ...]]  # in the page's table of all methods ...
+    brief_measures: ClassVar[tuple[Measure, ...]]  # ... and in the terminal's
+
+    def __init__(self, experiment: Experiment, ladder: Ladder) -> None:
+        self.experiment = experiment
+        self.ladder = ladder
+        self._chosen = ladder.recommended
+        self._profile = ladder.profiles[self._chosen]
+        self._rows = sum(self._profile.rows)
 
     @property
     def recommended(self) -> str:
         """The method to deploy, as the summary and `--method` name it."""
-        return self.ladder.recommended.method
+        return self._chosen.variant.method
+
+    def lines(self) -> list[str]:
+        """The first screen."""
+        cautions = "; ".join(self.cautions()) or "this holds only while the future is like this table"
+        return [
+            f"Deploy: {PLAIN[self.recommended].phrase}.",
+            f"Quality: {self._quality()}.",
+            f"History: {self._history()}.",
+            f"Caution: {cautions}.",
+            f"Command: {self.command()}",
+        ]
 
     def as_dict(self) -> dict[str, Any]:
         """What `verdict.json` holds."""
-        return _as_dict(self.ladder)
+        ladder = self.ladder
+        return {
+            "metric": ladder.measure.key,
+            "recommended": self.recommended,
+            **{name: rung.finding for name, rung in ladder.rungs.items()},
+            "command": self.command(),
+            "cautions": list(self.cautions()),
+            "rows": self._rows,
+            "losses": {method: _finite(ladder.loss(one)) for method, one in ladder.candidates.items()},
+            "gains": {name: _gain(rung) for name, rung in ladder.rungs.items()},
+            "positive": None,
+            "costs": None,
+            "lines": self.lines(),
+        }
+
+    def bars(self) -> Iterator[Bar]:
+        """Of the first screen's picture."""
+        findings = {rung.upper: rung.finding for rung in self.ladder.rungs.values()}
+        for method, candidate in self.ladder.candidates.items():
+            loss = self.ladder.loss(candidate)
+            words = f"{significant(loss)} {findings.get(candidate, '')}".strip()
+            yield Bar(PLAIN[method].label, loss, words, highlighted=candidate is self._chosen)
+
+    def command(self) -> str:
+        """The one that trains and saves the recommended method."""
+        command = self.experiment.manifest.command
+        if not command.startswith("crm evaluate "):
+            keys = self.experiment.table_keys
+            keys.setdefault("scale", "running")  # a config's default, which is not that of `evaluate`
+            command = evaluate_command(keys.pop("path"), keys)
+        method = "" if self.recommended == "auto" else f" --method {self.recommended}"
+        return f"{command} --save model.crm{method}"
+
+    def cautions(self) -> Iterator[str]:
+        """A few words on each doubt, the gravest first. The reader's warnings follow in full further down."""
+        ladder = self.ladder
+        yield from _warnings_in(self.experiment.manifest.notes)
+        if self._chosen is not ladder.trivial and ladder.constant_suffices(self._chosen):
+            yield "one constant answer, chosen in hindsight, would have done as well"
+        later = ladder.measure.from_mean(sum(self._profile.losses) / self._rows)
+        if self._profile.blind and ladder.loss(self._chosen) > 1.1 * later:
+            early = counted(self._profile.blind, "row")
+            error = significant(later)
+            yield f"without the {early} before the first label, forecast as 0, its error is {error}"
+        if not {"known_at", "delay"} & self.experiment.table_keys.keys():
+            yield "labels count as known at once (else give --delay or --known-at)"
+        if not ladder.has_intervals:
+            yield f"only {len(self._profile.rows)} steps have labels"
+        elif self._rows < FEW_ROWS:
+            yield f"only {self._rows:,} rows have labels"
+        if self._profile.by_group:
+            yield "with so few steps, the groups were taken as independent"
+        yield from self._target_cautions()
+
+    @abstractmethod
+    def _quality(self) -> str: ...
+
+    @abstractmethod
+    def _target_cautions(self) -> Iterator[str]: ...
+
+    def _against(self, own: str, trivial: str) -> str:
+        if self._chosen is self.ladder.trivial:
+            return f"{own}, and no model does clearly better"
+        return f"{own}, against {trivial}"
+
+    def _if_outscored(self) -> Iterator[str]:
+        if self.ladder.gain(self.ladder.best, self._chosen).value > 10 * SMALLEST_GAIN:
+            yield "another method scored better, which may be chance"
+
+    def _history(self) -> str:
+        ladder = self.ladder
+        if not ladder.has_intervals:
+            return "no clear gain, as there are too few steps to tell"
+        rung = ladder.rungs["history"]
+        latest = ladder.candidates.get("no-change")
+        sentence = f"{rung.finding}; it makes the {ladder.measure.name} {describe(rung.gain)}"
+        if rung.finding == HELPS:
+            if latest and not ladder.beats(rung.upper, latest):
+                return f"{sentence}, but just repeating the latest label does as well"
+            if self.recommended not in ("auto-history", "auto"):
+                return f"{sentence}, but the simpler model is not clearly worse"
+        elif latest and ladder.beats(latest, rung.lower) and ladder.beats(latest, None):
+            return f"{sentence}, yet repeating the latest label is clearly better than the columns alone"
+        return f"{sentence}, but {rung.doubt}" if rung.doubt else sentence
+
+
+class ClassVerdict(Verdict):
+    measures = (ERROR_RATE, LOG_LOSS, BRIER, AUC, AVERAGE_PRECISION)
+    brief_measures = (ERROR_RATE, LOG_LOSS, AUC)
+
+    def __init__(self, experiment: Experiment, ladder: Ladder) -> None:
+        super().__init__(experiment, ladder)
+        self._curve = curve = cast(Curve, self._profile.curve)
+        self._positive = positive_of(experiment, curve)
+        self._costs = costs_of(experiment, curve)
+        self._is_rare = curve.positive is not None and 0 < curve.positives < RARE * curve.rows
+
+    def as_dict(self) -> dict[str, Any]:
+        return super().as_dict() | {"positive": self._positive, "costs": self._costs}
+
+    def _quality(self) -> str:
+        if costs := self._costs:
+            policy = min(("never", "always"), key=costs.__getitem__)
+            return (
+                f"flagging {self._positive!r} from a probability of "
+                f"{100 * costs['threshold']:.3g}% costs {significant(costs['at_threshold'])} a row, against "
+                f"{significant(costs[policy])} for {policy} flagging"
+            )
+        if self._is_rare and self._chosen is not self.ladder.trivial:
+            caught = self._curve.tops[TOPS.index(0.05)] / self._curve.positives
+            own = f"its top 5% of scores hold {caught:.0%} of the rows of {self._positive!r}"
+            return self._against(own, "5% by chance")
+        trivial = f"{self.ladder.trivial.pooled(ERROR_RATE):.1%} for the commonest class so far"
+        return self._against(f"{self._chosen.pooled(ERROR_RATE):.1%} errors", trivial)
+
+    def _target_cautions(self) -> Iterator[str]:
+        if self._is_rare:
+            positives = self._curve.positives
+            share = f"only {positives} rows" if positives < FEW_HITS else f"{positives / self._rows:.1%}"
+            yield f"{self._positive!r} is rare ({share}), so error rates mislead"
+        if self._costs is None:
+            yield from self._if_outscored()
+        elif self._costs["at_threshold"] >= min(self._costs["never"], self._costs["always"]):
+            yield "at these costs the scores save nothing"
+
+
+class NumberVerdict(Verdict):
+    measures = brief_measures = OF_NUMBERS
+
+    def _quality(self) -> str:
+        own = f"a {self.ladder.measure.name} of {significant(self.ladder.loss(self._chosen))}"
+        return self._against(own, f"{significant(self.ladder.loss(self.ladder.trivial))} for the mean so far")
+
+    def _target_cautions(self) -> Iterator[str]:
+        yield from self._if_outscored()
+        if not 0.85 <= (held := self._chosen.pooled(COVERAGE)) <= 0.95:
+            yield f"its 90% intervals held {held:.0%} of the labels"
+
+
+VERDICTS: dict[str, type[Verdict]] = {"class": ClassVerdict, "number": NumberVerdict}
+
+
+def verdict_on(comparison: Comparison) -> Verdict | None:
+    """None unless all the ladder's rungs ran."""
+    ladder = Ladder.of(comparison)
+    return VERDICTS[comparison.target.name](comparison.experiment, ladder) if ladder else None
 
 
 def verdict_of(experiment: Experiment) -> Verdict:
     """The verdict on an experiment that ran the methods of `crm evaluate` on one table."""
     found = comparisons(experiment)
-    ladder = Ladder.of(experiment, entries_of(experiment, realistic(found))) if found else None
-    if ladder is None:
-        raise CrmError(f"{experiment.folder} lacks results that the verdict of `crm evaluate` needs.")
-    return Verdict(ladder)
-
-
-def first_screen(ladder: Ladder) -> list[str]:
-    """What to deploy, how good it is, whether history helps, what could make that wrong, and the command."""
-    phrase, doubts = PLAIN[ladder.recommended.method].phrase, list(cautions(ladder))
-    return [
-        f"Deploy: {phrase}.",
-        f"Quality: {_quality(ladder)}.",
-        f"History: {_history(ladder)}.",
-        f"Caution: {'; '.join(doubts) or 'this holds only while the future is like this table'}.",
-        f"Command: {deploy_command(ladder)}",
-    ]
-
-
-def _quality(ladder: Ladder) -> str:
-    entry, trivial, curve = ladder.recommended, ladder.trivial, ladder.recommended.profile.curve
-    if curve and (costs := costs_of(ladder.experiment, curve)):
-        policy = min(("never", "always"), key=costs.__getitem__)
-        return (
-            f"flagging {positive_of(ladder.experiment, curve)!r} from a probability of "
-            f"{100 * costs['threshold']:.3g}% costs {significant(costs['at_threshold'])} a row, against "
-            f"{significant(costs[policy])} for {policy} flagging"
-        )
-    if curve is None:
-        own = f"a {ladder.metric.name} of {significant(ladder.loss(entry))}"
-        plain = f"{significant(ladder.loss(trivial))} for the mean so far"
-    elif _is_rare(curve) and entry is not trivial:
-        caught = f"{curve.tops[TOPS.index(0.05)] / curve.hits[0]:.0%}"
-        own = f"its top 5% of scores hold {caught} of the rows of {positive_of(ladder.experiment, curve)!r}"
-        plain = "5% by chance"
-    else:
-        own = f"{entry.measure('error_rate'):.1%} errors"
-        plain = f"{trivial.measure('error_rate'):.1%} for the commonest class so far"
-    return f"{own}, and no model does clearly better" if entry is trivial else f"{own}, against {plain}"
-
-
-def _history(ladder: Ladder) -> str:
-    step, latest = ladder.steps["history"], ladder.entries.get("no-change")
-    if not ladder.has_intervals:
-        return "no clear gain, as there are too few steps to tell"
-    sentence = f"{step.verdict}; it makes the {ladder.metric.name} {describe(step.gain)}"
-    if step.verdict == HELPS and latest and not ladder.beats(step.upper, latest):
-        return f"{sentence}, but just repeating the latest label does as well"
-    if step.verdict == HELPS and ladder.recommended.method not in ("auto-history", "auto"):
-        return f"{sentence}, but the simpler model is not clearly worse"
-    if step.verdict != HELPS and latest and ladder.beats(latest, step.lower) and ladder.beats(latest, None):
-        return f"{sentence}, yet repeating the latest label is clearly better than the columns alone"
-    return f"{sentence}, but {step.doubt}" if step.doubt else sentence
+    if found and (verdict := verdict_on(realistic(found))):
+        return verdict
+    raise CrmError(f"{experiment.folder} lacks results that the verdict of `crm evaluate` needs.")
 
 
 def describe(gain: Interval) -> str:
@@ -112,55 +246,20 @@ def describe(gain: Interval) -> str:
     >>> describe(Interval(-0.02, -0.031, 0.001))
     '2.0% higher (95% interval -0.1% to 3.1%)'
     """
-    low, high = sorted(math.copysign(1, gain.value) * limit for limit in gain[1:])
+    size, low, high = gain.size()
     direction = "higher" if gain.value < 0 else "lower"
-    return f"{abs(gain.value):.1%} {direction} (95% interval {low:z.1%} to {high:z.1%})"
+    return f"{size:.1%} {direction} (95% interval {low:z.1%} to {high:z.1%})"
 
 
-def cautions(ladder: Ladder) -> Iterator[str]:
-    """A few words on each doubt, the gravest first. The reader's warnings follow in full further down."""
-    experiment, entry, curve = ladder.experiment, ladder.recommended, ladder.recommended.profile.curve
-    for text in experiment.manifest.notes:
+def _warnings_in(notes: list[str]) -> Iterator[str]:
+    """The first sentence of each warning that reading the table gave."""
+    for text in notes:
         if leak := re.match(
             r"(?:Warning: )?(.*) (?:all but gives the label away|is the strongest col)", text
         ):
             yield f"{leak[1]} may leak the label"
         elif text.startswith("Warning: "):
             yield re.split(r"\. (?=[A-Z])", text.removeprefix("Warning: "))[0].rstrip(".")
-    if entry is not ladder.trivial and ladder.constant_suffices(entry):
-        yield "one constant answer, chosen in hindsight, would have done as well"
-    later = (sum(entry.profile.losses) / entry.rows) ** (0.5 if ladder.metric == RMSE else 1)
-    if entry.profile.blind and ladder.loss(entry) > 1.1 * later:
-        early = counted(entry.profile.blind, "row")
-        yield f"without the {early} before the first label, forecast as 0, its error is {significant(later)}"
-    if not {"known_at", "delay"} & _keys(experiment).keys():
-        yield "labels count as known at once (else give --delay or --known-at)"
-    if not ladder.has_intervals:
-        yield f"only {len(entry.profile.rows)} steps have labels"
-    elif entry.rows < FEW_ROWS:
-        yield f"only {entry.rows:,} rows have labels"
-    if entry.profile.by_group:
-        yield "with so few steps, the groups were taken as independent"
-    if curve and _is_rare(curve):
-        share = (
-            f"only {curve.hits[0]} rows" if curve.hits[0] < FEW_HITS else f"{curve.hits[0] / entry.rows:.1%}"
-        )
-        yield f"{positive_of(experiment, curve)!r} is rare ({share}), so error rates mislead"
-    if curve and (costs := costs_of(experiment, curve)):
-        if costs["at_threshold"] >= min(costs["never"], costs["always"]):
-            yield "at these costs the scores save nothing"
-    elif ladder.gain(ladder.best, entry).value > 10 * SMALLEST_GAIN:
-        yield "another method scored better, which may be chance"
-    if curve is None and not 0.85 <= (held := entry.measure("interval_coverage")) <= 0.95:
-        yield f"its 90% intervals held {held:.0%} of the labels"
-
-
-def _is_rare(curve: Curve) -> bool:
-    return curve.positive is not None and 0 < curve.hits[0] < RARE * curve.flagged[0]
-
-
-def _keys(experiment: Experiment) -> dict[str, Any]:
-    return dict(experiment.manifest.details.get("keys", {}))
 
 
 def positive_of(experiment: Experiment, curve: Curve) -> Any:
@@ -171,58 +270,24 @@ def costs_of(experiment: Experiment, curve: Curve) -> dict[str, float] | None:
     """The threshold, and the mean cost of a row: with it, if none is flagged, and if all are."""
     if curve.chosen is None:
         return None
-    miss, false_alarm = (_keys(experiment)[key] for key in ("miss_cost", "false_alarm_cost"))
-    rows, positives = curve.flagged[0], curve.hits[0]
+    miss = experiment.table_keys["miss_cost"]
+    false_alarm = experiment.table_keys["false_alarm_cost"]
 
     def cost(flagged: int, hits: int) -> float:
-        return float(miss * (positives - hits) + false_alarm * (flagged - hits)) / rows
+        return float(miss * (curve.positives - hits) + false_alarm * (flagged - hits)) / curve.rows
 
     return {
         "threshold": curve.thresholds[curve.chosen],
         "at_threshold": cost(curve.flagged[curve.chosen], curve.hits[curve.chosen]),
-        "never": cost(0, 0),
-        "always": cost(rows, positives),
+        "never": cost(flagged=0, hits=0),
+        "always": cost(curve.rows, curve.positives),
     }
 
 
-def deploy_command(ladder: Ladder) -> str:
-    command, keys = ladder.experiment.manifest.command, _keys(ladder.experiment)
-    if not command.startswith("crm evaluate "):
-        keys.setdefault("scale", "running")  # a config's default, which is not that of `evaluate`
-        command = evaluate_command(keys.pop("path"), keys)
-    method = ladder.recommended.method
-    return f"{command} --save model.crm" + ("" if method == "auto" else f" --method {method}")
-
-
-def _as_dict(ladder: Ladder) -> dict[str, Any]:
-    experiment, entry, curve = ladder.experiment, ladder.recommended, ladder.recommended.profile.curve
-    return {
-        "metric": ladder.metric.column,
-        "recommended": entry.method,
-        **{rung: step.verdict for rung, step in ladder.steps.items()},
-        "command": deploy_command(ladder),
-        "cautions": list(cautions(ladder)),
-        "rows": entry.rows,
-        "losses": {name: _finite(ladder.loss(one)) for name, one in ladder.entries.items()},
-        "gains": {rung: _gain(step) for rung, step in ladder.steps.items()},
-        "positive": curve and positive_of(experiment, curve),
-        "costs": curve and costs_of(experiment, curve),
-        "lines": first_screen(ladder),
-    }
-
-
-def _gain(step: Step) -> dict[str, Any]:
-    limits = {key: _finite(value) for key, value in step.gain._asdict().items()}
-    return {"method": step.upper.method, "over": step.lower.method, **limits}
+def _gain(rung: Rung) -> dict[str, Any]:
+    limits = {key: _finite(value) for key, value in rung.gain._asdict().items()}
+    return {"method": rung.upper.variant.method, "over": rung.lower.variant.method, **limits}
 
 
 def _finite(value: float) -> float | None:
     return value if math.isfinite(value) else None
-
-
-def pictured(ladder: Ladder) -> Iterator[tuple[Entry, str, str]]:
-    """Each bar of the first screen's picture: its entry, its label, and the words at its end."""
-    verdicts = {step.upper: step.verdict for step in ladder.steps.values()}
-    for entry in ladder.entries.values():
-        words = [significant(ladder.loss(entry)), verdicts.get(entry, "")]
-        yield entry, PLAIN[entry.method].label, " ".join(filter(None, words))

@@ -1,8 +1,8 @@
 """The figures that are drawn from profiles alone. They are narrow, so that a phone shows each whole."""
 
 import textwrap
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle
 
 import numpy as np
@@ -10,13 +10,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from crm.experiment.profiles import Curve, Excerpt
+from crm.experiment.measures import Measure
+from crm.experiment.profiles import Curve, Excerpt, Profile
 from crm.methods.base import Importance
-from crm.report.streams.metrics import RMSE, Metric
 from crm.report.streams.timeline import date_ticks, rolling
 from crm.report.style import COLOURS, NARROW, Drawing, legible
-from crm.report.verdict.advice import pictured
-from crm.report.verdict.ladder import Entry, Ladder
+from crm.report.verdict.advice import Bar, Verdict
 
 GREY = "0.62"
 MOST_BARS = 10
@@ -31,10 +30,10 @@ def _axes(title: str, height: float = 2.6) -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def _bars(title: str, bars: Sequence[tuple[str, float, str, str]]) -> Figure:
-    """Each bar has a label, a length, a colour, and words at its end."""
+def _bars(title: str, bars: Sequence[Bar]) -> Figure:
     figure, axes = _axes(title, 0.45 + 0.22 * len(bars))
-    labels, lengths, colours, words = zip(*bars, strict=True)
+    labels, lengths, words, _ = zip(*bars, strict=True)
+    colours = [COLOURS[0] if bar.highlighted else GREY for bar in bars]
     axes.bar_label(axes.barh(range(len(bars)), lengths, 0.7, color=colours), words, padding=3)
     axes.set_yticks(range(len(bars)), labels)
     axes.set(xticks=[], ylim=(len(bars) - 0.5, -0.5), xlim=(0, max(lengths) or 1))
@@ -43,35 +42,28 @@ def _bars(title: str, bars: Sequence[tuple[str, float, str, str]]) -> Figure:
     return figure
 
 
-def ladder_picture(ladder: Ladder) -> Drawing:
-    bars = [
-        (label, ladder.loss(entry), COLOURS[0] if entry is ladder.recommended else GREY, words)
-        for entry, label, words in pictured(ladder)
-    ]
-    title = ladder.metric.name.capitalize()
-    return Drawing("verdict", _bars(title, bars), "Shorter is better, and blue is the one to deploy.")
+def ladder_picture(verdict: Verdict) -> Drawing:
+    figure = _bars(verdict.ladder.measure.name.capitalize(), list(verdict.bars()))
+    return Drawing("verdict", figure, "Shorter is better, and blue is the one to deploy.")
 
 
-def losses_over_time(entries: Sequence[Entry], metric: Metric) -> Iterator[Drawing]:
-    rows = np.array(entries[0].profile.rows, float)
-    if entries[0].profile.by_group or len(rows) < 3:
+def losses_over_time(profiles: Mapping[str, Profile], measure: Measure) -> Iterator[Drawing]:
+    first = next(iter(profiles.values()))
+    rows = np.array(first.rows, float)
+    if first.by_group or len(rows) < 3:
         return
-    window, (figure, axes) = max(1, len(rows) // 20), _axes(f"{metric.name.capitalize()} over time", 2.9)
-    for entry, colour in zip(entries, cycle(COLOURS)):
-        means = rolling(np.array(entry.profile.losses), rows, window).clip(0)
-        means = np.sqrt(means) if metric == RMSE else means
+    window = max(1, len(rows) // 20)
+    figure, axes = _axes(f"{measure.name.capitalize()} over time", 2.9)
+    for (name, profile), colour in zip(profiles.items(), cycle(COLOURS)):
+        means = measure.from_mean(rolling(np.array(profile.losses), rows, window).clip(0))
         axes.plot(
-            rows.cumsum()[window - 1 :],
-            means[window - 1 :],
-            lw=1.2,
-            color=colour,
-            label=legible(entry.point.name, 48),
+            rows.cumsum()[window - 1 :], means[window - 1 :], lw=1.2, color=colour, label=legible(name, 48)
         )
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.set(xlabel="labelled rows so far", ylim=(0, None))
     axes.grid(axis="y")
-    wide = max(len(entry.point.name) for entry in entries) > 22
+    wide = max(map(len, profiles)) > 22
     figure.legend(loc="outside lower center", ncols=1 if wide else 2, fontsize=8)
     caption = f"Each point is the mean over the last {rows[-window:].sum():,.0f} rows or so."
     yield Drawing("loss-over-time", figure, caption)
@@ -95,7 +87,7 @@ def forecast_picture(excerpt: Excerpt, name: str) -> Drawing:
 def calibration_picture(curve: Curve, positive: str, name: str) -> Drawing:
     figure, axes = _axes("Calibration")
     kept = [0]  # the cuts that leave enough rows between them
-    least = max(FEWEST_IN_BIN, curve.flagged[0] // 200)
+    least = max(FEWEST_IN_BIN, curve.rows // 200)
     for at, flagged in enumerate(curve.flagged):
         if least <= flagged <= curve.flagged[kept[-1]] - least:
             kept.append(at)
@@ -116,7 +108,9 @@ def calibration_picture(curve: Curve, positive: str, name: str) -> Drawing:
 
 def threshold_picture(curve: Curve, positive: str, name: str) -> Drawing:
     figure, axes = _axes(f"Flagging {positive} from a threshold on")
-    x, flagged, hits = 100 * np.array(curve.thresholds), np.array(curve.flagged), np.array(curve.hits)
+    x = 100 * np.array(curve.thresholds)
+    flagged = np.array(curve.flagged)
+    hits = np.array(curve.hits)
     precision = 100 * hits / np.where(flagged >= min(10, flagged[0]), flagged, np.nan)
     axes.plot(x, precision, color=COLOURS[0], lw=1.2, label="precision", clip_on=False)
     axes.plot(x, 100 * hits / hits[0], color=COLOURS[1], lw=1.2, label="recall", clip_on=False)
@@ -130,21 +124,20 @@ def threshold_picture(curve: Curve, positive: str, name: str) -> Drawing:
 
 
 def importance_pictures(importances: Sequence[Importance], columns: Sequence[str]) -> Iterator[Drawing]:
-    by_column, by_part = Counter[str](), Counter[str]()
+    by_column: dict[str, float] = defaultdict(float)
+    by_part: dict[str, float] = defaultdict(float)
     for one in importances:
         if one.column is not None and columns:  # a table with no features has a nameless column of zeros
-            by_column[columns[one.column]] += one.share  # type: ignore[assignment]
+            by_column[columns[one.column]] += one.share
         elif not one.history:
-            by_column[f"({one.part})"] += one.share  # type: ignore[assignment]
+            by_column[f"({one.part})"] += one.share
         if one.history:
-            by_part[one.part] += one.share  # type: ignore[assignment]
+            by_part[one.part] += one.share
     for name, title, shares, caption in (
         ("columns", "Columns that mattered", by_column, "Each counts with what was made of its past."),
         ("history", "Parts of history that mattered", by_part, "A column's past counts here too."),
     ):
-        bars = [
-            (legible(key, 32), share, COLOURS[0], f"{share:.1%}")
-            for key, share in shares.most_common(MOST_BARS)
-        ]
+        largest = sorted(shares.items(), key=lambda item: -item[1])[:MOST_BARS]
+        bars = [Bar(legible(key, 32), share, f"{share:.1%}") for key, share in largest]
         if bars:
             yield Drawing(f"important-{name}", _bars(title, bars), caption)

@@ -1,16 +1,18 @@
 """The parts of the page that cover a whole table, and take no longer for more rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
-from crm.experiment.profiles import TOPS, Curve
+from crm.experiment.measures import COVERAGE
+from crm.experiment.profiles import TOPS, Curve, Profile
 from crm.experiment.results import Experiment
-from crm.report.formats import Cell, Table, four_digits
+from crm.report.comparison import Candidate
 from crm.report.page import Section
-from crm.report.streams.metrics import ERROR_RATE, LOG_LOSS, metric_of
 from crm.report.style import Drawing, legible
+from crm.report.tables import Cell, Column, Table, four_digits
 from crm.report.verdict import charts
-from crm.report.verdict.advice import costs_of, describe, positive_of
-from crm.report.verdict.ladder import SMALLEST_GAIN, Entry, Ladder
+from crm.report.verdict.advice import Verdict, costs_of, describe, positive_of
+from crm.report.verdict.ladder import SMALLEST_GAIN, Ladder
 from crm.report.verdict.terminal import methods_table
 
 MOST_GROUPS = 5000  # on the page
@@ -28,78 +30,92 @@ IMPORTANCE = (
 )
 
 
-def ladder_section(ladder: Ladder) -> Section:
-    steps: list[list[Cell]] = [
-        [rung, step.verdict, step.gain, step.upper.point.name, step.lower.point.name]
-        for rung, step in ladder.steps.items()
+def verdict_sections(verdict: Verdict) -> list[Section]:
+    ladder = verdict.ladder
+    rungs = [ladder.trivial, *(rung.upper for rung in ladder.rungs.values())]
+    return [
+        _ladder_section(verdict),
+        *profile_sections(ladder.profiles, ladder.recommended, rungs),
+        _groups_section(ladder, list(verdict.experiment.streams)),
     ]
-    remarks = [f"{rung.capitalize()}: {step.doubt}." for rung, step in ladder.steps.items() if step.doubt]
-    if (tuned := ladder.entries.get("single-ftl")) and ladder.has_intervals:
-        gain = describe(ladder.gain(ladder.entries["auto"], tuned))
+
+
+def _ladder_section(verdict: Verdict) -> Section:
+    ladder = verdict.ladder
+    remarks = [f"{name.capitalize()}: {rung.doubt}." for name, rung in ladder.rungs.items() if rung.doubt]
+    if (tuned := ladder.candidates.get("single-ftl")) and ladder.has_intervals:
+        gain = describe(ladder.gain(ladder.candidates["auto"], tuned))
         remarks.append(
-            f"Beside one linear model whose rate is chosen online, auto's {ladder.metric.name} is {gain}."
+            f"Beside one linear model whose rate is chosen online, auto's {ladder.measure.name} is {gain}."
         )
-    rungs = Table("The rungs", ["Rung", "Verdict", "Gain (%)", "Result", "Against"], steps)
-    return Section("How this was decided", [RUNGS, *remarks], tables=[rungs, methods_table(ladder)])
+    rungs = Table.from_rows(
+        "The rungs",
+        ["Rung", "Verdict", "Gain (%)", "Result", "Against"],
+        (
+            [name, rung.finding, rung.gain, rung.upper.name, rung.lower.name]
+            for name, rung in ladder.rungs.items()
+        ),
+    )
+    gains = Column("Gain over the first (%)", [ladder.gain(one, ladder.trivial) for one in ladder.profiles])
+    methods = methods_table(verdict, verdict.measures)
+    methods = replace(methods, columns=[*methods.columns, gains])
+    return Section("How this was decided", [RUNGS, *remarks], tables=[rungs, methods])
 
 
-def groups_section(ladder: Ladder) -> Section:
-    streams, entries = ladder.experiment.manifest.streams, ladder.entries.values()
-    rows: list[list[Cell]] = [
-        [
-            name,
-            ladder.trivial.point.results[name].rows,
-            *(four_digits(ladder.metric.of(entry.point.results[name])) for entry in entries),
-        ]
-        for name in [stream.name for stream in streams[:MOST_GROUPS]]
-    ]
-    title = f"{ladder.metric.name.capitalize()} by group"
-    if len(rows) < len(streams):
-        title += f": the first {len(rows):,} of {len(streams):,}; summary.csv has all"
-    table = Table(title, ["Group", "Rows", *(entry.point.name for entry in entries)], rows)
-    return Section("Groups", tables=[table] if len(streams) > 1 else [])
+def _groups_section(ladder: Ladder, groups: Sequence[str]) -> Section:
+    shown = groups[:MOST_GROUPS]
+    title = f"{ladder.measure.name.capitalize()} by group"
+    if len(shown) < len(groups):
+        title += f": the first {len(shown):,} of {len(groups):,}; summary.csv has all"
+    columns = [Column("Group", shown), Column("Rows", [result.rows for result in ladder.trivial.on(shown)])]
+    for candidate in ladder.profiles:
+        losses = map(ladder.measure.of, candidate.on(shown))
+        columns.append(Column(candidate.name, [four_digits(loss) for loss in losses]))
+    return Section("Groups", tables=[Table(title, columns)] if len(groups) > 1 else [])
 
 
-def profile_sections(experiment: Experiment, shown: Entry, others: Sequence[Entry]) -> Iterator[Section]:
-    """How one result did, with the others beside it over time."""
-    profile, name = shown.profile, shown.point.name
-    metric = LOG_LOSS if metric_of(experiment) == ERROR_RATE else metric_of(experiment)
-    over_time = charts.losses_over_time(list(dict.fromkeys([shown, *others])), metric)
+def profile_sections(
+    profiles: Mapping[Candidate, Profile], shown: Candidate, others: Sequence[Candidate]
+) -> Iterator[Section]:
+    """How one candidate did, with the others beside it over time."""
+    experiment = shown.comparison.experiment
+    profile = profiles[shown]
+    name = shown.name
+    lines = {candidate.name: profiles[candidate] for candidate in [shown, *others]}
+    over_time = charts.losses_over_time(lines, shown.comparison.target.loss)
     if profile.excerpt:
-        held = f"The 90% intervals of {name} held {shown.measure('interval_coverage'):.1%} of the labels."
-        drawings = [charts.forecast_picture(profile.excerpt, name), *over_time]
-        yield Section("Forecasts", [held], drawings)
+        held = f"The 90% intervals of {name} held {shown.pooled(COVERAGE):.1%} of the labels."
+        yield Section("Forecasts", [held], [charts.forecast_picture(profile.excerpt, name), *over_time])
     if profile.curve:
         drawings = [*_score_pictures(experiment, profile.curve, name), *over_time]
-        tables = list(_score_tables(experiment, profile.curve, name))
-        yield Section("Scores", [], drawings, tables)
-    for entry in [one for one in (shown, *reversed(others)) if one.profile.importances][:1]:
-        bars = charts.importance_pictures(entry.profile.importances, experiment.manifest.details["columns"])
+        yield Section("Scores", [], drawings, list(_score_tables(experiment, profile.curve, name)))
+    all_importances = (profiles[candidate].importances for candidate in [shown, *reversed(others)])
+    if importances := next(filter(None, all_importances), None):
+        bars = charts.importance_pictures(importances, experiment.manifest.details["columns"])
         yield Section("What mattered", [IMPORTANCE], list(bars))
 
 
 def _score_pictures(experiment: Experiment, curve: Curve, name: str) -> Iterator[Drawing]:
     if curve.positive is None:
         yield charts.calibration_picture(curve, "the predicted class", name)
-    elif curve.hits[0]:
+    elif curve.positives:
         positive = legible(repr(positive_of(experiment, curve)), 20)
         yield charts.calibration_picture(curve, positive, name)
         yield charts.threshold_picture(curve, positive, name)
 
 
 def _score_tables(experiment: Experiment, curve: Curve, name: str) -> Iterator[Table]:
-    if curve.positive is None or not curve.hits[0]:
+    if curve.positive is None or not curve.positives:
         return
-    positive, rows, positives = positive_of(experiment, curve), curve.flagged[0], curve.hits[0]
-    tops: list[list[Cell]] = [
-        [
-            f"top {share:.0%}",
-            *map(four_digits, (100 * hits / positives, 100 * hits / share / rows, hits / share / positives)),
-        ]
-        for share, hits in zip(TOPS, curve.tops, strict=True)
-    ]
-    title = f"What the highest scores of {name} catch of the {positives:,} rows of {positive!r}"
-    yield Table(title, ["Scores", "Recall (%)", "Precision (%)", "Times chance"], tops)
+    positive = positive_of(experiment, curve)
+    tops: list[list[Cell]] = []
+    for share, hits in zip(TOPS, curve.tops, strict=True):
+        recall = 100 * hits / curve.positives
+        precision = 100 * hits / share / curve.rows
+        lift = hits / share / curve.positives
+        tops.append([f"top {share:.0%}", *map(four_digits, (recall, precision, lift))])
+    title = f"What the highest scores of {name} catch of the {curve.positives:,} rows of {positive!r}"
+    yield Table.from_rows(title, ["Scores", "Recall (%)", "Precision (%)", "Times chance"], tops)
     if costs := costs_of(experiment, curve):
         policies = {
             "at_threshold": f"from {100 * costs['threshold']:.3g}% on",
@@ -107,4 +123,4 @@ def _score_tables(experiment: Experiment, curve: Curve, name: str) -> Iterator[T
             "always": "always",
         }
         lines: list[list[Cell]] = [[words, four_digits(costs[key])] for key, words in policies.items()]
-        yield Table(f"The cost of flagging {positive!r}", ["Flag", "Cost per row"], lines)
+        yield Table.from_rows(f"The cost of flagging {positive!r}", ["Flag", "Cost per row"], lines)

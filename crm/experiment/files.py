@@ -1,4 +1,4 @@
-"""A unit is one result's Parquet file. It is named by a key for what it depends on and by its checksum."""
+"""The Parquet files of results and streams. Each is named by a key for what it depends on, and a checksum."""
 
 import hashlib
 import json
@@ -31,7 +31,8 @@ def ragged(edges: Ints, values: NDArray[Any]) -> Any:
 def unpacked(column: Any) -> tuple[Ints, NDArray[Any]]:
     """The edges and values of a column of lists."""
     lists = column.combine_chunks()
-    edges, values = np.array(lists.offsets, np.int64), lists.flatten()
+    edges = np.array(lists.offsets, np.int64)
+    values = lists.flatten()
     return edges - edges[0], np.array(values, float if pa.types.is_floating(values.type) else np.int64)
 
 
@@ -72,11 +73,12 @@ def read_whole(path: Path) -> bytes | None:
     return content if path.stem.endswith(f"-{zlib.crc32(content):08x}") else None
 
 
-class Shelf:
-    """The units in one subfolder of an experiment. Nothing from the user's data reaches their paths."""
+class FileStore:
+    """The files in one subfolder of an experiment. Nothing from the user's data reaches their paths."""
 
     def __init__(self, experiment: Path, name: str) -> None:
-        self._experiment, self._folder = experiment, experiment / name
+        self._experiment = experiment
+        self._folder = experiment / name
         paths = sorted(self._folder.glob("*.parquet"), key=lambda path: path.stat().st_mtime_ns)
         self._paths = {match[1]: path for path in paths if (match := NAME.fullmatch(path.name))}
 
@@ -93,7 +95,7 @@ class Shelf:
         return self._paths[key].relative_to(self._experiment).as_posix()
 
     def tidy(self, keep: Collection[str] | None = None) -> None:
-        """Remove what a killed run left, units that were replaced, and with `keep` all other keys."""
+        """Remove what a killed run left, files that were replaced, and with `keep` all other keys."""
         for path in self._folder.glob("*"):
             if match := NAME.fullmatch(path.name):
                 if path != self._paths.get(match[1]) or (keep is not None and match[1] not in keep):

@@ -13,7 +13,7 @@ from typer.main import get_command
 from crm.core.options import Options
 from crm.datasets.plugin import PluginSource
 from crm.experiment.config import Top
-from crm.experiment.kinds import KINDS
+from crm.experiment.kinds import KINDS, LEARNERS, SOURCES
 from crm.report.formats import docs_table
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "reference.md"
@@ -46,11 +46,10 @@ def _flag(flag: Any) -> list[str]:
 
 def config_keys() -> Iterator[str]:
     yield from ("### A config", _keys(Top, {}))
-    sources = {name: source for kind in KINDS for name, source in kind.sources.items()}
-    yield from _named("Sources", sources | {"an import path": PluginSource})
+    yield from _named("Sources", SOURCES | {"an import path": PluginSource})
     for kind in KINDS:
         yield from _named(f"Methods for {', '.join(kind.sources)}", kind.methods)
-    yield from _named("Learners", {name: one for kind in KINDS for name, one in kind.learners.items()})
+    yield from _named("Learners", LEARNERS)
 
 
 def _named(title: str, kinds: Mapping[str, type[Options]]) -> Iterator[str]:

@@ -8,10 +8,8 @@ from crm.datasets.source import Source
 from crm.experiment.checking import MAX_ITEMS, Checker
 from crm.experiment.document import Keys
 from crm.experiment.jobs import ExperimentKind
-from crm.experiment.kinds import KINDS
+from crm.experiment.kinds import KINDS, SOURCES
 from crm.experiment.sweeps import combinations
-
-SOURCES = {name: source for kind in KINDS for name, source in kind.sources.items()}
 
 
 class _Member(NamedTuple):

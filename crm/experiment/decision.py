@@ -1,4 +1,4 @@
-"""The class of interest, and the probability from which it pays to flag it."""
+"""The positive class, and the probability from which it pays to flag it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -96,11 +96,8 @@ class Results:
         keys = chosen[[key for key in KEYS if key in chosen]].to_dict("records")
         for position, own in zip(chosen.index, keys, strict=True):
             seed = runs[position].seed
-            yield (
-                {str(k): v for k, v in own.items()},
-                runs[position],
-                experiment if seed is None else views[seed],
-            )
+            view = experiment if seed is None else views[seed]
+            yield {str(key): value for key, value in own.items()}, runs[position], view
 
 
 def read_summary(file: Path | io.StringIO) -> pd.DataFrame:

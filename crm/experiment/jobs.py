@@ -58,9 +58,7 @@ def totals_in(content: bytes) -> list[Totals]:
 class Job(ABC):
     """Variants on one subject that are cheaper to compute together. It is sent to a worker whole."""
 
-    version: ClassVar[
-        int
-    ]  # raise it with any change to what is computed, so that saved results are not reused
+    version: ClassVar[int]  # raise it with any change to what is computed, or old results are reused
     subject: Subject
     feedback: Feedback | None
     training: "Training | None" = None  # if so, it runs even where its results are saved, and hands that back

@@ -7,8 +7,7 @@ from typing import Any
 from crm.core.options import Options
 from crm.datasets.plugin import PluginSource
 from crm.experiment.config import Top
-from crm.experiment.data import SOURCES
-from crm.experiment.kinds import KINDS
+from crm.experiment.kinds import KINDS, LEARNERS, SOURCES
 from crm.experiment.sweeps import EACH, takes_one_value
 
 IMPORT_PATH = {"type": "string", "pattern": "[.:]"}
@@ -61,9 +60,7 @@ def config_schema() -> dict[str, Any]:
     plugin = {"type": "object", "propertyNames": IMPORT_PATH, "minProperties": 1, "maxProperties": 1}
     schema["properties"] |= {
         "data": one_or_more({"$ref": "#/$defs/data"}),
-        "learners": named(
-            {name: one for kind in KINDS for name, one in kind.learners.items()}, IMPORT_PATH, plugin
-        ),
+        "learners": named(LEARNERS, IMPORT_PATH, plugin),
     }
     by_kind = [
         {

@@ -212,12 +212,11 @@ class Probabilities(Scores):
         predictions = self.predictions[rows]
         ranked = self._rankings(rows)
         counts = (np.bincount(own, minlength=self.classes) for own in (y, predictions, y[y == predictions]))
-        auc, precision = map(fmean, zip(*ranked, strict=True)) if ranked else (None, None)
         return {
-            "log_loss": float(self.losses(rows).mean()) + 0.0,
+            "log_loss": float(self.losses(rows).mean()) + 0.0,  # which is not -0.0
             "brier": self._brier(rows),
-            "auc": auc,
-            "average_precision": precision,
+            "auc": fmean(auc for auc, _ in ranked) if ranked else None,
+            "average_precision": fmean(precision for _, precision in ranked) if ranked else None,
             **agreement(*counts),
         }
 

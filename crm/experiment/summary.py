@@ -23,11 +23,9 @@ def summary_csv(results: Sequence[Result]) -> str:
     for result in results:
         variant = result.variant
         what = [variant.method, variant.learner, variant.distance, variant.threshold, variant.params]
-        errors = (
-            [result.rows, result.errors, None if result.errors is None else result.error_rate]
-            if result.rows
-            else [None] * 3
-        )
+        errors: list[float | None] = [None, None, None]
+        if result.rows:
+            errors = [result.rows, result.errors, None if result.errors is None else result.error_rate]
         measures = [*errors, result.models, *map(result.measures.get, further)]
         measures += [result.seed] if seeded else []
         writer.writerow([as_text(result.stream), result.feedback, *what, *measures])

@@ -46,6 +46,7 @@ class Target(ABC):
         return True
 
     def is_drawn_over_time(self, variant: Variant) -> bool:
+        """Whether its `loss` is drawn beside the best one's, on a page that has no ladder."""
         return True
 
 
@@ -62,14 +63,14 @@ class ClassTarget(Target):
         return np.array(saved["errors"], float)
 
     def constant_errors(self, steps: "Steps") -> Floats:
-        return steps.rows - steps.sums(steps.y == steps.class_totals.argmax())
+        return steps.sums(steps.judged & (steps.y != steps.class_totals.argmax()))
 
     def has_fair_loss(self, variant: Variant) -> bool:
         """A baseline that gives one class all the probability has a huge log loss."""
         return variant.role != "baseline" or bool(variant.method_params.get("calibrated"))
 
     def is_drawn_over_time(self, variant: Variant) -> bool:
-        """Such a log loss would flatten the others' lines."""
+        """A baseline's log loss may flatten the others' lines."""
         return variant.role != "baseline"
 
 
@@ -85,7 +86,8 @@ class NumberTarget(Target):
 
     def step_errors(self, steps: "Steps", saved: Any) -> Floats:
         _, predictions = unpacked(saved["predictions"])
-        return steps.sums(np.nan_to_num(error_terms(steps.y, predictions)[self.error]))
+        terms = error_terms(steps.y, predictions)[self.error]
+        return steps.sums(np.where(steps.judged, terms, 0))
 
 
 def target_of(experiment: Experiment) -> Target:

@@ -8,8 +8,10 @@ import pytest
 from sklearn import metrics
 
 from crm import OnlineModel
+from crm.engine.targets import Classes, Numbers
 from crm.experiment import scores
 from crm.experiment.files import note
+from crm.experiment.measures import measures_of_rows
 from crm.experiment.profiles import TOPS, Profile
 from crm.experiment.results import Experiment
 
@@ -85,3 +87,21 @@ def test_a_group_that_lacks_a_class_is_measured_by_the_tables_classes(crm):
     assert (summary.brier["B"], summary.brier["C"]) == pytest.approx((2 * 29 / 30, 0))
     assert summary.auc["B"] == pytest.approx(1 / 30)
     assert np.isnan(summary.auc["C"])
+
+
+def test_the_measures_of_plain_arrays_are_scikit_learns():
+    random = np.random.default_rng(0)
+    y = random.integers(3, size=200).astype(float)
+    p = random.dirichlet([5, 5, 5], 200)
+    assert measures_of_rows(Classes(3), y, p.argmax(axis=1), p) == pytest.approx(
+        {"error_rate": metrics.zero_one_loss(y, p.argmax(axis=1)), "log_loss": metrics.log_loss(y, p)}
+    )
+    forecasts = y + random.normal(size=200)
+    answers = forecasts[:, None] + [0, -1, 1]
+    assert measures_of_rows(Numbers(squared=False), y, forecasts, answers) == pytest.approx(
+        {
+            "mae": metrics.mean_absolute_error(y, forecasts),
+            "rmse": metrics.root_mean_squared_error(y, forecasts),
+            "interval_coverage": (abs(forecasts - y) <= 1).mean(),
+        }
+    )

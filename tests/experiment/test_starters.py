@@ -6,6 +6,8 @@ import jsonschema
 import pytest
 import yaml
 
+from crm.datasets.fetching import FETCHERS
+
 
 @pytest.fixture
 def validator(crm):
@@ -51,3 +53,7 @@ def test_the_schema_refuses_what_the_command_refuses(validator, root, old, new):
     assert not validator.is_valid(
         yaml.safe_load((root / "configs" / "toy.yaml").read_text().replace(old, new))
     )
+
+
+def test_the_help_names_every_data_set_that_can_be_fetched(crm):
+    assert f"Any of: {', '.join(FETCHERS)}." in crm("fetch-data", "--help").output

@@ -105,3 +105,12 @@ def test_ranks_and_friedmans_test(saved, regimes):
     assert found.ranks == rates.rank(axis=1).mean().rename({"single": "sgd single"}).to_dict()
     assert found.p == pytest.approx(stats.friedmanchisquare(*rates.to_numpy().T).pvalue)
     assert ranking(comparison.candidates(), [["A"]], ERROR_RATE) is None
+
+
+def test_any_two_results_have_a_paired_difference(saved, regimes):
+    (comparison,) = comparisons(saved(regimes(600)))
+    rates = pd.read_csv("results/t/summary.csv").groupby("method").error_rate.min()
+    ftl, ewa = comparison.grids[0].selected
+    difference = ftl.minus(ewa, ["t"])
+    assert difference.low < difference.value == pytest.approx(rates["macro-ftl"] - rates["macro-ewa"])
+    assert ewa.minus(ftl, ["t"]) == pytest.approx((-difference.value, -difference.high, -difference.low))

@@ -8,3 +8,5 @@ from crm.experiment.kinds.streams import Streams
 from crm.experiment.kinds.tasks import Tasks
 
 KINDS: list[ExperimentKind] = [Streams(), Processes(), Bounds(), ForecastBounds(), Tasks()]
+SOURCES = {name: source for kind in KINDS for name, source in kind.sources.items()}
+LEARNERS = {name: learner for kind in KINDS for name, learner in kind.learners.items()}

@@ -68,7 +68,7 @@ class StreamJob(Job):
         return variant.seed, learner and learner.library, code_digest(variant.distance)
 
     def keys(self) -> list[str]:
-        """A named class of interest changes the measures of every result."""
+        """A named positive class changes the measures of every result."""
         keys = super().keys()
         return keys if self.decision == Decision() else [key_of(key, self.decision) for key in keys]
 

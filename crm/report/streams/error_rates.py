@@ -93,6 +93,7 @@ def error_rate_figures(found: Sequence[Comparison]) -> Iterator[Drawing]:
 
 
 def _figure(comparison: Comparison, axis: Axis, panels: dict[str, list[str]]) -> Figure:
+    measure = comparison.target.error
     across = 2 if len(panels) > 4 and axis.span < 20 else 1
     down = math.ceil(len(panels) / across)
     width = min(40, max(6.8, across * (1.3 + 0.24 * axis.span)))
@@ -101,15 +102,15 @@ def _figure(comparison: Comparison, axis: Axis, panels: dict[str, list[str]]) ->
     for position, (panel, streams) in enumerate(panels.items()):
         axes = figure.add_subplot(down, across, position + 1)
         for stretch in axis.stretches:
-            _draw(axes, stretch, streams, comparison.target.error)
+            _draw(axes, stretch, streams, measure)
         references = {
             name: one.error(streams) for name, one in comparison.references.items() if one.on(streams)
         }
-        _references(axes, references, comparison.target.error)
+        _references(axes, references, measure)
         heading = legible(panel, int(9 * width / across))
         heading += f" (mean of {len(streams)})" if len(streams) > 1 else ""
         axes.set_title(heading, loc="left", fontweight="bold", pad=3, y=1)
-        axes.set_ylabel("" if position % across else comparison.target.error.label)
+        axes.set_ylabel("" if position % across else measure.label)
         axes.grid(axis="y")
         axes.set_axisbelow(True)
         axes.set_xlim(-0.7, axis.span + 0.9)
@@ -157,9 +158,7 @@ def _draw(axes: Axes, stretch: Stretch, streams: list[str], measure: Measure) ->
     whiskers = {candidate: _whisker(candidate, streams) for candidate in values}
     if whiskers:
         lows, highs = zip(*whiskers.values(), strict=True)
-        axes.vlines(
-            [stretch.places[candidate] for candidate in whiskers], lows, highs, stretch.colour, lw=0.8
-        )
+        axes.vlines([stretch.places[one] for one in whiskers], lows, highs, stretch.colour, lw=0.8)
     style: dict[str, Any] = {"ha": "center", "va": "top", "size": 6, "color": "0.2", "in_layout": False}
     for candidate, value in values.items():
         where = axes.get_xaxis_transform()

@@ -1,12 +1,11 @@
 """What a threshold trades: error and the pool's size against it, averaged over the streams."""
 
-import math
 from collections.abc import Iterator
 from itertools import cycle
-from statistics import fmean
 
 from matplotlib.figure import Figure
 
+from crm.experiment.measures import MODELS
 from crm.report.comparison import Comparison
 from crm.report.style import COLOURS, Drawing, legible, plain_log, set_title
 
@@ -25,7 +24,7 @@ def threshold_figures(comparison: Comparison) -> Iterator[Drawing]:
     for distance, (errors, pools) in zip(distances, by_distance, strict=True):
         own = [grid for grid in grids if grid.distance == distance]
         for grid in own:
-            x = [p.place for p in grid.fixed]
+            x = [candidate.place for candidate in grid.fixed]
             dash = dashes[grid.options]
             colour = colours[grid.learner]
             values = [candidate.error(streams) for candidate in grid.fixed]
@@ -34,7 +33,7 @@ def threshold_figures(comparison: Comparison) -> Iterator[Drawing]:
             if single := grid.fixed[0].single:
                 line = errors.axhline(single.error(streams), color=colour, lw=0.6, alpha=0.5)
                 handles[legible(single.name, 50)] = line
-            sizes = [fmean(r.models or math.nan for r in candidate.on(streams)) for candidate in grid.fixed]
+            sizes = [MODELS.mean(candidate.on(streams)) for candidate in grid.fixed]
             pools.plot(x, sizes, color="0.25", ls=dash, marker="o", ms=3, lw=1)  # the same for every learner
         if min(grid.fixed[0].place for grid in own) > 0:
             plain_log(pools, "x")

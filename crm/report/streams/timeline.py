@@ -43,11 +43,7 @@ def _drawing(name: str, comparison: Comparison, stream: str, grid: Grid, leader:
     errors, pools, labels, active = figure.subplots(4)
 
     shown = [(comparison.reference("no-change"), "0.55"), (leader.single, COLOURS[1]), (leader, COLOURS[0])]
-    _losses(
-        errors,
-        steps,
-        {candidate: colour for candidate, colour in shown if candidate and candidate.on([stream])},
-    )
+    _losses(errors, steps, {one: colour for one, colour in shown if one and stream in one.results})
     errors.legend(**LEGEND)
 
     models = {one: steps.models(one.results[stream]) for one in grid.fixed if stream in one.results}

@@ -54,9 +54,8 @@ class _Sentences:
         self.measure = comparison.target.error
         candidates = list(comparison.candidates(fixed=False))
         self.streams = [name for name in comparison.streams if all(name in one.results for one in candidates)]
-        self.candidates = sorted(
-            candidates, key=lambda one: one.error(self.streams)
-        )  # a tie goes to a baseline
+        # Sorting is stable, so a tie goes to a baseline.
+        self.candidates = sorted(candidates, key=lambda one: one.error(self.streams))
         self.online = [one for one in self.candidates if one.online]
         self.singles = [one for one in self.candidates if one.variant.role == "single"]
         self.tuned = next((one for one in self.singles if one.variant.rule), None)
@@ -70,10 +69,8 @@ class _Sentences:
             trivial = self.comparison.commonest_class(self.streams)
         return sorted(filter(None, [*self.singles, trivial]), key=lambda one: one.error(self.streams))
 
-    def gap(
-        self, candidate: Candidate, other: Candidate | None, streams: list[str] | None = None
-    ) -> Interval:
-        return candidate.minus(other, streams or self.streams, max(1, len(self.online)))
+    def gap(self, one: Candidate, other: Candidate, streams: Sequence[str] = ()) -> Interval:
+        return one.minus(other, streams or self.streams, among=max(1, len(self.online)))
 
     def named(self, candidate: Candidate) -> str:
         error = candidate.error(self.streams)
@@ -91,11 +88,7 @@ class _Sentences:
         return next((other for other in self.blind if not self.gap(candidate, other).high < 0), None)
 
     def history(self) -> Iterator[str]:
-        pairs = [
-            (candidate, candidate.single)
-            for candidate in self.online
-            if candidate.single and _only_routes(candidate)
-        ]
+        pairs = [(one, one.single) for one in self.online if one.single and _only_routes(one)]
         if not pairs:
             yield (
                 "There is no verdict on conditioning on history: that takes `single` and a `macro` grid with "
@@ -167,7 +160,6 @@ class _Sentences:
         if len(self.candidates) < 2:
             return
         best = self.candidates[0]
-        no_change = self.no_change
         if best not in self.online:
             yield f"A baseline wins: nothing that needed no hindsight errs less than {self.named(best)}."
             if self.online:
@@ -176,7 +168,7 @@ class _Sentences:
             return
         yield f"The lowest error is that of {self.named(best)}."
         simple = [one for one in self.candidates if one not in self.online]
-        for rival in dict.fromkeys(filter(None, [*simple[:1], no_change])):
+        for rival in dict.fromkeys(filter(None, [*simple[:1], self.no_change])):
             doubt = "" if self.gap(best, rival).high < 0 else ", which may be chance"
             yield f"It makes {self.versus(best, rival)}{doubt}."
 

@@ -5,6 +5,7 @@ import io
 import json
 import re
 import shlex
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -115,6 +116,7 @@ def test_the_results_of_another_file_of_the_same_name_are_set_aside(crm, undrawn
 
 
 def test_the_lock_covers_drawing(crm, table, monkeypatch):
+    import_module("crm.report.paper.figures")  # or `crm plot` would keep the stand-in for all later tests
     others = []
     monkeypatch.setattr(
         "crm.report.page.write_report", lambda _: others.append(crm("plot", "results").output)

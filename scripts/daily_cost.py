@@ -42,7 +42,7 @@ def last_update(rows_a_day: int, share: float, wait: int, folder: Path) -> list[
         pd.concat([labels, table[day * rows_a_day :][:rows_a_day].drop(columns="fraud")]).to_csv(
             today, index=False
         )
-        command = [
+        command: list[str | Path] = [
             Path(sys.executable).with_name("crm"),
             "update",
             model,

@@ -22,6 +22,7 @@ from crm.engine.targets import HIGH, LOW
 from crm.learners import Ridge
 from crm.methods import Auto, Macro, NoChange, Single, Werm
 from crm.methods.auto.builder import Builder
+from crm.methods.auto.experts import builder_for
 from crm.methods.base import Assembly, Method, Setting
 from crm.methods.engine import Outcome, outcomes_of
 from crm.streams.groups import Groups
@@ -45,7 +46,7 @@ class Without(Auto):
     experts: list[str]
 
     def builder(self, setting: Setting, assembly: Assembly) -> Builder:
-        return Builder(setting.shape, assembly, self.experts)
+        return builder_for(setting.shape, assembly, self.experts)
 
 
 class Contest:

@@ -105,7 +105,7 @@ def outcomes(method, data, feedback, learners=ALL_LEARNERS, rows=10**9, saved=Fa
 
 
 class Assembled(Method):
-    """A method made of the stages that a test adds. It gives every column as a result."""
+    """A method made of the stages that a test adds. It gives every expert as a result."""
 
     name = "assembled"
     build: Any
@@ -115,12 +115,12 @@ class Assembled(Method):
 
     def assemble(self, setting, assembly):
         self.build(assembly)
-        return list(assembly.columns.values())
+        return list(assembly.experts.values())
 
 
 def scores_of(make_stage, data, feedback, rows=37):
-    """The scores of the stage that `make_stage` gives for a column."""
-    method = Assembled(build=lambda assembly: assembly.add("own", make_stage(assembly.new_columns("own"))))
+    """The scores of the stage that `make_stage` gives for an expert."""
+    method = Assembled(build=lambda assembly: assembly.add("own", make_stage(assembly.new_experts("own"))))
     return np.array(outcomes(method, data, feedback, rows=rows)[0].scores)
 
 

@@ -10,7 +10,7 @@ def test_open_rows_behave_like_a_dict(seed):
     for _ in range(300):
         values, rows = random.normal(size=random.integers(4)), random.integers(1, 4)
         store = store.room_for(rows, len(values))
-        start = store.claim(len(values))
+        start = store.end()
         store.values[start : start + len(values)] = values
         for row in row + random.integers(1, 3, rows).cumsum():  # noqa: B020
             store.keep(row, start, start + len(values))

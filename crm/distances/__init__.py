@@ -13,7 +13,7 @@ from crm.distances.label_share import LabelMean, LabelShare
 from crm.distances.plugin import PluginDistance
 from crm.distances.window import Window
 from crm.engine.blocks import Shape
-from crm.engine.targets import Classes, Target
+from crm.engine.targets import Target
 
 DISTANCES: dict[str, type[Distance]] = {
     "label-share": LabelShare,
@@ -22,7 +22,10 @@ DISTANCES: dict[str, type[Distance]] = {
     "window": Window,
 }
 
-
+_MISMATCHES = {
+    "classes": "is for numbers; use label-share",
+    "numbers": "is for classes; use label-mean or window",
+}
 _SCHEMA: dict[str, Any] = {"anyOf": [{"enum": list(DISTANCES)}, {"pattern": "[.:]"}]}
 
 
@@ -61,9 +64,7 @@ class DistanceOptions(Options):
     def distance_objection(self, target: Target) -> str | None:
         if isinstance(target, DISTANCES.get(self.distance, Distance).targets):
             return None
-        if isinstance(target, Classes):
-            return f"the distance {self.distance} is for numbers; use label-share"
-        return f"the distance {self.distance} is for classes; use label-mean or window"
+        return f"the distance {self.distance} {_MISMATCHES[target.kind]}"
 
     def distance_for(self, shape: Shape) -> Distance:
         make: Any = DISTANCES.get(self.distance, partial(PluginDistance, self.distance))

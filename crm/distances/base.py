@@ -10,6 +10,8 @@ from crm.engine.buffers import Ragged
 from crm.engine.stages import Stage, Work, stepping
 from crm.engine.targets import Classes, Numbers
 
+HISTORIES_AT_ONCE = 256  # that room is made for, each as long as the longest so far
+
 
 class Past(Protocol):
     """The compiled half of a distance: a named tuple that follows a stream. A history is a flat vector."""
@@ -72,7 +74,9 @@ class _Collector(NamedTuple):
 
     def grown(self, block: Block, step: int) -> "_Collector":
         past, steps = self.past.grown(block, step), block.steps - step
-        return _Collector(past, self.histories.room_for(steps, min(steps, 256) * len(past.history)))
+        return _Collector(
+            past, self.histories.room_for(steps, min(steps, HISTORIES_AT_ONCE) * len(past.history))
+        )
 
     def predict(self, block: Block, step: int, work: Work) -> None:
         if block.begins(step):

@@ -68,7 +68,8 @@ class RecentSets(NamedTuple):
         for row in range(len(rows)):
             self.history[int(rows[row, width])] += 1
         for label in range(classes):
-            self.places[label], end = end, end + int(self.history[label]) * width
+            self.places[label] = end
+            end += int(self.history[label]) * width
         for row in range(len(rows)):
             label = int(rows[row, width])
             copy_into(self.history[self.places[label] :], rows[row, :width])
@@ -131,8 +132,8 @@ class Bottleneck(Distance):
             total += self._empty_cost * ((sizes_a == 0)[:, None] != (sizes_b == 0))
             left, right, error = factors(points_a, points_b)
             slack = max(slack, error)
-            for (rows, s), (columns, t) in product(_by_size(left, sizes_a), _by_size(right, sizes_b)):
-                total[rows[:, None], columns] += _mean_smallest(s, t)
+            for (in_a, s), (in_b, t) in product(_by_size(left, sizes_a), _by_size(right, sizes_b)):
+                total[in_a[:, None], in_b] += _mean_smallest(s, t)
         total /= self.shape.target.scores
         return Estimate(total, slack + 4 * float(np.spacing(total.max())))
 
@@ -158,11 +159,11 @@ def _mean_smallest(s: Floats, t: Floats) -> Floats:
     """One class's term for every pair of sets from two stacks, a few at a time."""
     kept = max(s.shape[1], t.shape[1])
     means = np.empty((len(s), len(t)))
-    columns = max(1, CACHE_CELLS // (s.shape[1] * t.shape[1]))
-    rows = max(1, columns // len(t))
-    for row, column in product(range(0, len(s), rows), range(0, len(t), columns)):
-        part = slice(row, row + rows), slice(column, column + columns)
-        means[part] = _sum_smallest(s[part[0]], t[part[1]], kept) / kept
+    t_sets = max(1, CACHE_CELLS // (s.shape[1] * t.shape[1]))
+    s_sets = max(1, t_sets // len(t))
+    for s_start, t_start in product(range(0, len(s), s_sets), range(0, len(t), t_sets)):
+        of_s, of_t = slice(s_start, s_start + s_sets), slice(t_start, t_start + t_sets)
+        means[of_s, of_t] = _sum_smallest(s[of_s], t[of_t], kept) / kept
     return means
 
 

@@ -34,9 +34,14 @@ def roots(squares: Floats) -> Floats:
 
 
 @part
-def direct(a: Floats, b: Floats) -> float:
-    """The distance of two points, from the differences themselves."""
+def squared_distance(a: Floats, b: Floats) -> float:
+    """Of two points, from the differences themselves."""
     total = 0.0
     for j in range(len(a)):
         total += (a[j] - b[j]) * (a[j] - b[j])
-    return math.sqrt(total)
+    return total
+
+
+@part
+def direct(a: Floats, b: Floats) -> float:
+    return math.sqrt(squared_distance(a, b))

@@ -6,6 +6,7 @@ import numpy as np
 
 from crm.core.arrays import Floats, Ints, counters
 from crm.distances.base import Distance, Estimate
+from crm.distances.euclidean import squared_distance
 from crm.engine.blocks import Block
 from crm.engine.buffers import Ragged
 from crm.engine.kernels import part
@@ -13,19 +14,13 @@ from crm.engine.stages import stepping
 from crm.engine.targets import Classes, Numbers
 from crm.features.scaling import MOMENTS, observe_robustly, standardised
 
+SUM, ROWS = range(2)  # of a batch of numbers
+
 
 @part
 def rounded(value: float) -> float:
     """To 12 decimals, as NumPy does it, so that equal gaps tie."""
     return float(np.rint(value * 1e12) / 1e12)
-
-
-@part
-def _squared_gap(a: Floats, b: Floats) -> float:
-    total = 0.0
-    for at in range(len(a)):
-        total += (a[at] - b[at]) * (a[at] - b[at])
-    return rounded(total)
 
 
 @stepping
@@ -45,7 +40,8 @@ class RecentShares(NamedTuple):
             rows = 0
             for label in range(len(total)):
                 total[label] -= oldest[label]
-                oldest[label], rows = 0, rows + total[label]
+                oldest[label] = 0
+                rows += total[label]
             for row in block.revealed(step):
                 oldest[int(block.batch_y[row])] += 1
             for label in range(len(total)):
@@ -56,7 +52,7 @@ class RecentShares(NamedTuple):
         pass
 
     def between(self, a: Floats, b: Floats) -> float:
-        return _squared_gap(a, b)
+        return rounded(squared_distance(a, b))
 
 
 @stepping
@@ -72,13 +68,15 @@ class RecentMean(NamedTuple):
     def begin(self, block: Block, step: int) -> None:
         if len(block.revealed(step)):
             oldest = self.sums[self.batches[0] % len(self.sums)]
-            oldest[0], oldest[1] = 0, len(block.revealed(step))
+            oldest[SUM] = 0
+            oldest[ROWS] = len(block.revealed(step))
             for row in block.revealed(step):
-                oldest[0] += block.batch_y[row]
+                oldest[SUM] += block.batch_y[row]
                 observe_robustly(self.moments, block.batch_y[row])
             total = rows = 0.0
             for batch in range(len(self.sums)):
-                total, rows = total + self.sums[batch, 0], rows + self.sums[batch, 1]
+                total += self.sums[batch, SUM]
+                rows += self.sums[batch, ROWS]
             self.history[0] = standardised(self.moments, total / rows) / 2
             self.batches[0] += 1
 
@@ -86,7 +84,7 @@ class RecentMean(NamedTuple):
         pass
 
     def between(self, a: Floats, b: Floats) -> float:
-        return _squared_gap(a, b)
+        return rounded(squared_distance(a, b))
 
 
 class LabelShare(Distance):

@@ -12,7 +12,6 @@ from crm.distances.recent import RecentRows
 from crm.engine.blocks import Block, Shape
 from crm.engine.buffers import Ragged, copy_into
 from crm.engine.stages import stepping
-from crm.engine.targets import Classes
 from crm.errors import CrmError
 
 
@@ -48,7 +47,8 @@ class RecentEverything(NamedTuple):
     def begin(self, block: Block, step: int) -> None:
         if len(block.revealed(step)):
             self.batches.add_batch(block, step)
-        self.history[0], self.used[0] = self.batches.size(), 1
+        self.history[0] = self.batches.size()
+        self.used[0] = 1
         for recent in (self.batches, self.steps):
             for row in range(recent.size()):
                 copy_into(self.history[self.length() :], recent.rows[row])
@@ -77,9 +77,9 @@ class PluginDistance(Distance):
     def _unpacked(self, history: Floats) -> History:
         labelled, rows = int(history[0]), history[1:].reshape(-1, self.shape.features + 1)
         x, y, recent = rows[:labelled, :-1], rows[:labelled, -1], rows[labelled:, :-1]
-        if isinstance(self.shape.target, Classes):
-            return History(x, y.astype(np.int64), recent, self.shape.target.size)
-        return History(x, y, recent, None)
+        return History(
+            x, y.astype(self.shape.target.label_type, copy=False), recent, self.shape.target.classes
+        )
 
     def estimate(self, a: Ragged, b: Ragged) -> Estimate:
         function = imported(self._path)

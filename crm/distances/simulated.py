@@ -10,7 +10,7 @@ from crm.distances.base import Distance, Estimate
 from crm.distances.label_share import rounded
 from crm.engine.blocks import Block, Shape
 from crm.engine.buffers import Ragged, copy_into
-from crm.engine.kernels import compiled
+from crm.engine.kernels import compiled, part
 from crm.engine.stages import stepping
 
 FALSE_ALARM = 1e-3  # the chance that one test of `DetectedChanges` finds a change where there is none
@@ -46,8 +46,8 @@ class _Largest(Distance):
     def estimate(self, a: Ragged, b: Ragged) -> Estimate:
         left, right = a.matrix(), b.matrix()
         largest = np.zeros((len(left), len(right)))
-        for column in range(left.shape[1]):
-            np.maximum(largest, abs(left[:, column, None] - right[:, column]), out=largest)
+        for at in range(left.shape[1]):
+            np.maximum(largest, abs(left[:, at, None] - right[:, at]), out=largest)
         return Estimate(np.minimum(largest.round(12), self.cap), 0.0)
 
 
@@ -104,14 +104,21 @@ class _Detector(NamedTuple):
         for row in block.revealed(step):
             window[int(block.batch_y[row])] += 1
             if window.sum() == self.width:
-                n, gap = earlier.sum(), 0.0
-                for label in range(len(window) if n else 0):
-                    gap = max(gap, abs(window[label] / self.width - earlier[label] / n))
-                limit = (1 / self.width + 1 / max(n, 1)) * math.log(2 * len(window) / FALSE_ALARM) / 2
-                changed = gap > math.sqrt(limit)
+                changed = _differ(window, earlier)
                 history[0] += changed
                 for label in range(len(window)):  # a window that shows a change may hold both laws
-                    earlier[label], window[label] = 0 if changed else earlier[label] + window[label], 0
+                    earlier[label] = 0 if changed else earlier[label] + window[label]
+                    window[label] = 0
+
+
+@part
+def _differ(window: Ints, earlier: Ints) -> bool:
+    w, n, gap = window.sum(), earlier.sum(), 0.0
+    if not n:
+        return False
+    for label in range(len(window)):
+        gap = max(gap, abs(window[label] / w - earlier[label] / n))
+    return gap > math.sqrt((1 / w + 1 / n) * math.log(2 * len(window) / FALSE_ALARM) / 2)
 
 
 class DetectedChanges(_Largest):

@@ -26,7 +26,8 @@ class RecentMeans(NamedTuple):
             width = len(self.sums)
             copy_into(self.history, self.history[width:])
             for j in range(width):
-                self.history[len(self.history) - width + j], self.sums[j] = self.sums[j] / self.rows[0], 0
+                self.history[len(self.history) - width + j] = self.sums[j] / self.rows[0]
+                self.sums[j] = 0
             self.rows[0] = 0
 
     def see(self, block: Block, step: int) -> None:

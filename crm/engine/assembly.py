@@ -45,7 +45,7 @@ class Assembly:
 
     stages: dict[str, Stage] = field(default_factory=dict)
     layouts: dict[str, Layout] = field(default_factory=dict)  # of each stage
-    columns: dict[str, int] = field(default_factory=dict)  # each expert's position in `Work.scores`
+    experts: dict[str, int] = field(default_factory=dict)  # each expert's position in `Work.scores`
     features: list[Feature] = field(default_factory=list)  # in the order of `Work.features`
     instances: int = 0  # of the widest router
 
@@ -62,11 +62,11 @@ class Assembly:
         self.stages[name] = stage
         self.layouts[name] = Layout(stage.version, tuple(features), tuple(experts), tied_to)
 
-    def new_columns(self, *names: str) -> int:
+    def new_experts(self, *names: str) -> int:
         """Add experts side by side, and give the position of the first."""
-        _check_unique([*self.columns, *names])
-        first = len(self.columns)
-        self.columns.update({name: first + at for at, name in enumerate(names)})
+        _check_unique([*self.experts, *names])
+        first = len(self.experts)
+        self.experts.update({name: first + at for at, name in enumerate(names)})
         return first
 
     def new_features(self, features: Sequence[Feature]) -> int:
@@ -74,6 +74,9 @@ class Assembly:
         _check_unique([feature.name for feature in (*self.features, *features)])
         self.features += features
         return len(self.features) - len(features)
+
+    def position_of(self, feature: str) -> int:
+        return [one.name for one in self.features].index(feature)
 
 
 def _check_unique(names: Sequence[str]) -> None:

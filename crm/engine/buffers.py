@@ -7,11 +7,12 @@ from numpy.typing import NDArray
 
 from crm.core.arrays import Floats, Ints, counters, with_room
 from crm.engine.blocks import Block
-from crm.engine.kernels import compiled, kernel, part
-from crm.engine.references import reference
+from crm.engine.kernels import compiled, kernel, part, reference
 
 NEVER = -1  # in place of the number of a row whose label will never come
-TAKEN = -1
+TAKEN = -1  # in place of where a row's values stop
+ROW, START, STOP = range(3)  # of an entry
+ENTRIES, VALUES, AFTER_TIDYING = range(3)  # of what is used
 
 
 @part
@@ -30,7 +31,7 @@ class Ragged(NamedTuple):
 
     @staticmethod
     def of(*vectors: Floats) -> "Ragged":
-        edges = np.cumsum([0, *map(len, vectors)])[: 0 if not vectors else None]
+        edges = np.cumsum([0, *map(len, vectors)]) if vectors else counters(0)  # a fresh array has no length
         return Ragged(np.concatenate([np.zeros(0), *vectors]), edges, np.array([len(vectors)]))
 
     def takes(self, length: int) -> bool:
@@ -58,11 +59,11 @@ class Ragged(NamedTuple):
 
 @compiled
 class OpenRows(NamedTuple):
-    """Values that are kept for each predicted row until its label comes. Rows of one step may share them.
+    """Values that are kept for each predicted row until its label comes. Stages use it by `with_notes`.
 
     >>> store = OpenRows.empty().room_for(2, 4)
     >>> for row in (7, 8):
-    ...     start = store.claim(2)
+    ...     start = store.end()
     ...     store.values[start : start + 2] = row, -row
     ...     store.keep(row, start, start + 2)
     >>> store.values[slice(*store.take(7))], store.trimmed().values
@@ -78,83 +79,97 @@ class OpenRows(NamedTuple):
         return OpenRows(np.zeros((0, 3), np.int64), np.zeros(0, dtype), counters(3))
 
     def fits(self, rows: int, values: int) -> bool:
-        return bool(self.used[0] + rows <= len(self.entries) and self.used[1] + values <= len(self.values))
+        return bool(
+            self.used[ENTRIES] + rows <= len(self.entries) and self.end() + values <= len(self.values)
+        )
 
     def room_for(self, rows: int, values: int) -> "OpenRows":
-        entries = with_room(self.entries, self.used[0] + rows)
-        return OpenRows(entries, with_room(self.values, self.used[1] + values), self.used)
+        entries = with_room(self.entries, self.used[ENTRIES] + rows)
+        return OpenRows(entries, with_room(self.values, self.end() + values), self.used)
 
-    def fits_each(self, block: Block, step: int, width: int) -> bool:
-        """Whether there is room for so many values for each of the step's rows."""
-        return self.fits(len(block.predicted(step)), len(block.predicted(step)) * width)
-
-    def room_for_each(self, block: Block, step: int, width: int) -> "OpenRows":
-        return self.room_for(len(block.predicted(step)), len(block.predicted(step)) * width)
-
-    def claim(self, size: int) -> int:
-        """Where the caller may write so many values."""
-        self.used[1] += size
-        return int(self.used[1] - size)
+    def end(self) -> int:
+        """Of the values in use. The next row's may be written from here on."""
+        return int(self.used[VALUES])
 
     def keep(self, row: int, start: int, stop: int) -> None:
+        """Keep the values that were written last, for this row."""
         if row != NEVER:
-            at = self.used[0]
-            self.entries[at, 0], self.entries[at, 1], self.entries[at, 2] = row, start, stop
-            self.used[0] += 1
+            at = self.used[ENTRIES]
+            self.entries[at, ROW] = row
+            self.entries[at, START] = start
+            self.entries[at, STOP] = stop
+            self.used[ENTRIES] += 1
+            self.used[VALUES] = stop
 
-    def put(self, row: int, values: NDArray[Any]) -> None:
-        if row != NEVER:
-            start = self.claim(len(values))
-            copy_into(self.values[start:], values)
-            self.keep(row, start, start + len(values))
+    def share(self, block: Block, step: int, values: NDArray[Any]) -> None:
+        """Keep one copy of the values for all rows of a step."""
+        start = self.end()
+        copy_into(self.values[start:], values)
+        for row in block.predicted(step):
+            self.keep(block.rows[row], start, start + len(values))
 
     def take(self, row: int) -> tuple[int, int]:
         """Where the row's values are until the next tidying: nowhere, if it was not kept."""
-        low, high = 0, self.used[0] - 1
+        entries, high = self.entries, self.used[ENTRIES] - 1
         if high < 0:
             return 0, 0
-        low = min(high, max(0, high - (self.entries[high, 0] - row)))  # its place if no later row is missing
-        while self.entries[low, 0] < row and low < high:
+        low = min(high, max(0, high - (entries[high, ROW] - row)))  # its place if no later row is missing
+        while entries[low, ROW] < row and low < high:
             middle = (low + high + 1) // 2
-            low, high = (middle, high) if self.entries[middle, 0] <= row else (low, middle - 1)
-        start, stop = self.entries[low, 1], self.entries[low, 2]
-        if self.entries[low, 0] != row or stop == TAKEN:
+            if entries[middle, ROW] <= row:
+                low = middle
+            else:
+                high = middle - 1
+        start, stop = entries[low, START], entries[low, STOP]
+        if entries[low, ROW] != row or stop == TAKEN:
             return 0, 0
-        self.entries[low, 2] = TAKEN
+        entries[low, STOP] = TAKEN
         return start, stop
 
     def keep_open(self, rows: Ints) -> None:
         """Drop all rows but these, which are sorted."""
-        entries = self.entries[: self.used[0]]
-        others = np.searchsorted(rows, entries[:, 0]) == np.searchsorted(rows, entries[:, 0], "right")
-        entries[others, 2] = TAKEN
+        entries = self.entries[: self.used[ENTRIES]]
+        others = np.searchsorted(rows, entries[:, ROW]) == np.searchsorted(rows, entries[:, ROW], "right")
+        entries[others, STOP] = TAKEN
 
     def tidy(self) -> None:
         """Free the room of the rows that were taken, whenever the store has doubled."""
-        if self.used[0] + self.used[1] > 2 * self.used[2]:
+        if self.used[ENTRIES] + self.used[VALUES] > 2 * self.used[AFTER_TIDYING]:
             _compact(self)
 
     def trimmed(self) -> "OpenRows":
         """A copy with nothing but the open rows."""
-        entries, values = self.entries[: self.used[0]].copy(), self.values[: self.used[1]].copy()
+        entries, values = self.entries[: self.used[ENTRIES]].copy(), self.values[: self.end()].copy()
         copy = OpenRows(entries, values, self.used.copy())
         _compact_now(copy)
-        return OpenRows(entries[: copy.used[0]], values[: copy.used[1]], copy.used)
+        return OpenRows(entries[: copy.used[ENTRIES]], values[: copy.end()], copy.used)
+
+    def lengths(self) -> set[int]:
+        """Of the open rows' values."""
+        _, starts, stops = self.entries[: self.used[ENTRIES]].T
+        return set((stops - starts)[stops != TAKEN].tolist())
 
 
 @part
 def _compact(store: OpenRows) -> None:
-    entries, kept, end, last_start, last_stop = store.entries, 0, 0, -1, -1
-    for at in range(store.used[0]):
-        row, start, stop = entries[at, 0], entries[at, 1], entries[at, 2]
-        if stop != TAKEN:
-            if start != last_start or stop != last_stop:
-                if start != end:
-                    copy_into(store.values[end:], store.values[start:stop])
-                end, last_start, last_stop = end + stop - start, start, stop
-            entries[kept, 0], entries[kept, 1], entries[kept, 2] = row, end - (stop - start), end
-            kept += 1
-    store.used[0], store.used[1], store.used[2] = kept, end, kept + end
+    entries, kept, end = store.entries, 0, 0
+    last_start = last_stop = TAKEN
+    for at in range(store.used[ENTRIES]):
+        start, stop = entries[at, START], entries[at, STOP]
+        if stop == TAKEN:
+            continue
+        if start != last_start or stop != last_stop:  # or else it shares the values of the row before
+            if start != end:
+                copy_into(store.values[end:], store.values[start:stop])
+            end += stop - start
+            last_start, last_stop = start, stop
+        entries[kept, ROW] = entries[at, ROW]
+        entries[kept, START] = end - (stop - start)
+        entries[kept, STOP] = end
+        kept += 1
+    store.used[ENTRIES] = kept
+    store.used[VALUES] = end
+    store.used[AFTER_TIDYING] = kept + end
 
 
 @kernel

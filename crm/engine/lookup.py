@@ -6,15 +6,18 @@ import numpy as np
 
 from crm.core.arrays import Floats, Ints, counters
 from crm.engine.buffers import copy_into
-from crm.engine.kernels import compiled, kernel, part
-from crm.engine.references import reference
+from crm.engine.kernels import compiled, kernel, part, reference
 
 MASK = (1 << 62) - 1
+SPARE_PLACES = 15  # so that a small table does not grow at every step
 
 
 @part
 def key_of(kind: int, owner: int, value: float) -> int:
-    """One key for three whole numbers. It is never 0, and two keys are equal about once in 10¹⁸."""
+    """One key for three whole numbers. It is never 0, and two keys are equal about once in 10¹⁸.
+
+    Compiled, the products wrap round at 64 bits, and in Python they do not. The mask makes both the same.
+    """
     key = int(kind) * 0x1E3779B97F4A7C15 + int(owner) * 0x2545F4914F6CDD1D + int(value) * 0x3F58476D1CE4E5B9
     return (key & MASK) + 1
 
@@ -39,6 +42,7 @@ class Lookup(NamedTuple):
         return Lookup(counters(0), np.zeros(0), np.zeros((0, width)), counters())
 
     def takes(self, keys: int) -> bool:
+        """Whether it would stay less than two thirds full with so many more."""
         return bool(3 * (self.used[0] + keys) < 2 * len(self.keys))
 
     def find(self, key: int) -> int:
@@ -50,7 +54,8 @@ class Lookup(NamedTuple):
         """The key's row of `values`, which starts as zeros."""
         place = _place(self, key)
         self.used[0] += self.keys[place] == 0
-        self.keys[place], self.expiries[place] = key, expiry
+        self.keys[place] = key
+        self.expiries[place] = expiry
         return place
 
     def with_keys(self, keys: int, now: float) -> "Lookup":
@@ -58,7 +63,7 @@ class Lookup(NamedTuple):
         if self.takes(keys):
             return self
         kept = np.flatnonzero((self.keys != 0) & ~(self.expiries < now))
-        size = 1 << (2 * (len(kept) + keys) + 15).bit_length()
+        size = 1 << (2 * (len(kept) + keys) + SPARE_PLACES).bit_length()
         larger = Lookup(counters(size), np.zeros(size), np.zeros((size, self.values.shape[1])), counters())
         _move(self, larger, kept)
         return larger

@@ -7,7 +7,8 @@ A stage's state is a named tuple of arrays, whose compiled methods make up its s
 3. `pauses()` says whether Python has something to do in mid-step, such as fitting trees.
 4. `predict(block, step, work)` writes the step's part of `work`.
 
-Only the last is required. A stage reads what earlier stages wrote for the same step, never a later one.
+It may leave out any of them. A stage reads what earlier stages wrote for the same step, never a later one.
+`docs/engine.md` has an example.
 """
 
 from collections.abc import Mapping
@@ -18,8 +19,7 @@ from numpy.typing import NDArray
 
 from crm.core.arrays import Floats, Ints
 from crm.engine.blocks import Block
-from crm.engine.kernels import Specialised, compiled
-from crm.engine.references import reference
+from crm.engine.kernels import Specialised, compiled, part, reference
 from crm.engine.state import Arrays, arrays_of, keep_open, restored
 
 C = TypeVar("C", bound=type)
@@ -30,11 +30,11 @@ OLD = -2  # in place of a parent, where the active model is not new
 
 
 class Work(NamedTuple):
-    """What stages write for a block. A *column* is a result, or an expert that a later stage listens to."""
+    """What stages write for a block. An *expert* is anything that scores rows: a result, or a part of one."""
 
-    scores: Floats  # (rows, columns, scores of the target)
-    model: Ints  # (steps, columns): the active model, counted from 0 in the order of starting
-    choice: Ints  # (steps, columns): the position in its grid of the instance that a rule selected
+    scores: Floats  # (rows, experts, scores of the target)
+    model: Ints  # (steps, experts): the active model, counted from 0 in the order of starting
+    choice: Ints  # (steps, experts): the position in its grid of the instance that a rule selected
     active: Ints  # (steps, instances): the latest router's model that predicts ...
     parents: Ints  # ... where that model comes from ...
     numbers: Ints  # ... and its position among the models of its own instance
@@ -44,40 +44,64 @@ class Work(NamedTuple):
 
     @staticmethod
     def empty(
-        block: Block, columns: int = 0, scores: int = 0, instances: int = 0, features: int = 0
+        block: Block, experts: int = 0, scores: int = 0, instances: int = 0, features: int = 0
     ) -> "Work":
         rows, steps = len(block.rows), block.steps
-        return Work._make(
-            [
-                np.zeros((rows, columns, scores)),
-                *np.full((2, steps, columns), NONE),
-                *np.zeros((3, steps, instances), np.int64),
-                np.zeros(0, np.int64),
-                np.zeros((len(block.batch_rows), 2), np.int64),
-                np.zeros((rows, features), np.float32),
-            ]
+        model, choice = np.full((2, steps, experts), NONE)
+        active, parents, numbers = np.zeros((3, steps, instances), np.int64)
+        return Work(
+            scores=np.zeros((rows, experts, scores)),
+            model=model,
+            choice=choice,
+            active=active,
+            parents=parents,
+            numbers=numbers,
+            members=np.zeros(0, np.int64),
+            spans=np.zeros((len(block.batch_rows), 2), np.int64),
+            features=np.zeros((rows, features), np.float32),
         )
 
+    def with_members(self, members: Ints) -> "Work":
+        """As `_replace`, which is slow enough to show in a live row."""
+        scores, model, choice, active, parents, numbers, _, spans, features = self
+        return Work(scores, model, choice, active, parents, numbers, members, spans, features)
 
-class _Defaults:
-    def has_room(self, block: Block, step: int) -> bool:
-        return True
 
-    def grown(self, block: Block, step: int) -> Any:
-        return self
+@part
+def _always_has_room(block: Block, step: int) -> bool:
+    return True
 
-    def reveal(self, block: Block, step: int, work: Work) -> None:
-        pass
 
-    def pauses(self) -> bool:
-        return False
+@part
+def _does_nothing(block: Block, step: int, work: Work) -> None:
+    pass
+
+
+@part
+def _never_pauses() -> bool:
+    return False
+
+
+@part
+def _keeps_all_notes() -> bool:
+    return True
+
+
+_DEFAULTS: dict[str, Any] = {
+    "has_room": staticmethod(_always_has_room),
+    "grown": lambda self, block, step: self,
+    "reveal": staticmethod(_does_nothing),
+    "pauses": staticmethod(_never_pauses),
+    "predict": staticmethod(_does_nothing),
+    "keeps_notes": staticmethod(_keeps_all_notes),  # see `notes.py`
+}
 
 
 def stepping(cls: C) -> C:
     """Compile a state's methods, and give it those of a step that it leaves out."""
-    for name in ("has_room", "grown", "reveal", "pauses"):
+    for name, default in _DEFAULTS.items():
         if not hasattr(cls, name):
-            setattr(cls, name, getattr(_Defaults, name))
+            setattr(cls, name, default)
     return compiled(cls)
 
 
@@ -117,10 +141,14 @@ class Stage:
             elif self.state is self._checked:
                 move = kernel.unchecked(self.state, block, work, move)
             else:
-                move, self._checked = kernel(self.state, block, work, move), self.state
+                move = kernel(self.state, block, work, move)
+                self._checked = self.state
             if move < 0:
                 return work
-            (self.pause if move % 2 else self.grow)(block, move // 2)
+            if move % 2:
+                self.pause(block, move // 2)
+            else:
+                self.grow(block, move // 2)
 
     def grow(self, block: Block, step: int) -> None:
         self.state = self.state.grown(block, step)

@@ -1,11 +1,13 @@
 """A state as named arrays: the arrays in a tree of named tuples, each named by its path.
 
 Fields that are no arrays come from the config, and those marked `Scratch` carry nothing from one step to
-the next. Neither kind is saved. An array that can grow starts with a length of 0.
+the next. Neither kind is saved. A field marked `Inline` adds nothing to the path, so fields can be grouped
+without renaming what was saved. An array that can grow starts with a length of 0.
 """
 
 from collections.abc import Mapping
-from typing import Annotated, Any, TypeVar
+from functools import cache
+from typing import Annotated, Any, TypeVar, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,11 +18,17 @@ T = TypeVar("T")
 
 Arrays = dict[str, NDArray[Any]]
 Scratch = Annotated[T, "scratch"]
+Inline = Annotated[T, "inline"]
 
 
-def _saved_fields(state: Any) -> list[str]:
-    kinds = type(state).__annotations__ if isinstance(state, tuple) else {}
-    return [name for name, kind in kinds.items() if "scratch" not in getattr(kind, "__metadata__", ())]
+@cache
+def _saved_fields(cls: type) -> dict[str, str]:
+    """Each with what it adds to the path."""
+    kinds = get_type_hints(cls, include_extras=True) if issubclass(cls, tuple) else {}
+    marks = {name: getattr(kind, "__metadata__", ()) for name, kind in kinds.items()}
+    return {
+        name: "" if "inline" in own else f"/{name}" for name, own in marks.items() if "scratch" not in own
+    }
 
 
 def arrays_of(state: Any, path: str) -> Arrays:
@@ -29,9 +37,12 @@ def arrays_of(state: Any, path: str) -> Arrays:
         return {path: state}
     if hasattr(state, "arrays"):
         return dict(state.arrays(path))
-    state = state.trimmed() if hasattr(state, "trimmed") else state
-    parts = (arrays_of(getattr(state, name), f"{path}/{name}") for name in _saved_fields(state))
-    return {name: array for part in parts for name, array in part.items()}
+    if hasattr(state, "trimmed"):
+        state = state.trimmed()
+    arrays: Arrays = {}
+    for name, suffix in _saved_fields(state.__class__).items():
+        arrays |= arrays_of(getattr(state, name), path + suffix)
+    return arrays
 
 
 def restored(fresh: Any, arrays: Mapping[str, NDArray[Any]], path: str) -> Any:
@@ -44,10 +55,13 @@ def restored(fresh: Any, arrays: Mapping[str, NDArray[Any]], path: str) -> Any:
         return np.array(array, order="C")
     if hasattr(fresh, "restore"):
         fresh.restore(arrays, path)
-    elif fields := _saved_fields(fresh):
-        parts = {name: restored(getattr(fresh, name), arrays, f"{path}/{name}") for name in fields}
-        return fresh._replace(**parts)
-    return fresh
+        return fresh
+    fields = _saved_fields(fresh.__class__).items()
+    parts = {name: restored(getattr(fresh, name), arrays, path + suffix) for name, suffix in fields}
+    state = fresh._replace(**parts) if parts else fresh
+    if hasattr(state, "is_consistent") and not state.is_consistent():
+        raise ValueError(f"the arrays of {path} do not fit its settings")
+    return state
 
 
 def keep_open(state: Any, rows: Ints) -> None:

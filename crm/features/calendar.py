@@ -8,10 +8,10 @@ import numpy as np
 from crm.core.arrays import Floats, Ints, counters
 from crm.engine.blocks import Block
 from crm.engine.kernels import compiled, part
-from crm.engine.targets import first_highest
+from crm.engine.maths import first_highest
 
 MINUTE, HOUR, DAY, WEEK = 60, 3600, 86400, 7 * 86400
-MONTH = 30.436875 * DAY  # on average
+MONTH, YEAR = 30.436875 * DAY, 365.2425 * DAY  # on average
 
 # For each kind of spacing: the seconds in a slot of time, and the slots in the short and the long period.
 SPACINGS = np.array(
@@ -26,7 +26,8 @@ SPACINGS = np.array(
         (MONTH, 12, 12),  # also quarters and years
     ]
 )
-DAILY, WEEKLY, MONTHLY = range(5, 8)
+HOURLY, DAILY, WEEKLY, MONTHLY = 0, 5, 6, 7
+SHORT, LONG = range(2)  # the periods
 
 
 @part
@@ -50,6 +51,21 @@ def _first_day(month: int) -> int:
     return 365 * year + year // 4 - year // 100 + year // 400 + (153 * since_march + 2) // 5 - 719468
 
 
+@part
+def _kind_of(gap: float) -> int:
+    """The row of `SPACINGS` for a gap between two steps. February and a change of the clocks shorten some."""
+    if gap > 27 * DAY:
+        return MONTHLY
+    if gap > 6 * DAY:
+        return WEEKLY
+    if gap > 22 * HOUR:
+        return DAILY
+    for kind in range(DAILY):
+        if gap == SPACINGS[kind, 0]:
+            return kind
+    return HOURLY
+
+
 @compiled
 class Calendar(NamedTuple):
     gaps: Floats  # how many of each kind there have been between steps
@@ -64,10 +80,7 @@ class Calendar(NamedTuple):
         time = block.times[block.edges[step]]
         gap = time - self.latest[0]
         if block.begins(step) and gap > 0:
-            kind = MONTHLY if gap > 27 * DAY else WEEKLY if gap > 6 * DAY else DAILY if gap > 22 * HOUR else 0
-            for regular in range(1, DAILY):
-                kind = regular if gap == SPACINGS[regular, 0] else kind
-            self.gaps[kind] += 1
+            self.gaps[_kind_of(gap)] += 1
             self.kind[0] = first_highest(self.gaps)
         if block.begins(step) and not math.isnan(time):
             self.latest[0] = time
@@ -76,9 +89,9 @@ class Calendar(NamedTuple):
         """In a slot."""
         return float(SPACINGS[self.kind[0], 0])
 
-    def period(self, long: bool) -> int:
-        """In slots."""
-        return int(SPACINGS[self.kind[0], 1 + long])
+    def period(self, which: int) -> int:
+        """The SHORT or the LONG one, in slots."""
+        return int(SPACINGS[self.kind[0], 1 + which])
 
     def slot(self, time: float) -> int:
         """Where a time lies, with some slack for stamps that a change of the clocks has moved."""

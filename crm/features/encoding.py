@@ -7,10 +7,10 @@ import numpy as np
 
 from crm.core.arrays import Floats
 from crm.engine.blocks import OWN_SLOTS, SHARED_SLOTS, SLOTS, Block, Shape
-from crm.engine.buffers import OpenRows, copy_into
-from crm.engine.kernels import compiled, kernel, part
-from crm.engine.references import reference
-from crm.engine.stages import Work, stepping
+from crm.engine.buffers import copy_into
+from crm.engine.kernels import compiled, kernel, part, reference
+from crm.engine.notes import with_notes
+from crm.engine.stages import Stage, Work, stepping
 from crm.features.scaling import MEAN, MOMENTS, deviation, observe, observe_robustly, standardised
 from crm.streams.stream import Scale
 
@@ -60,7 +60,9 @@ class Encoder(NamedTuple):
             for j in range(len(self.owners)):
                 if not math.isnan(raw[row, numbers + j]):
                     x[row, numbers + j * SLOTS + _slot(self.owners[j], raw[row, numbers + j])] = 1
-        for j in range(numbers if self.scales else 0):
+        if not self.scales:
+            return
+        for j in range(numbers):
             moments, spread = self.moments[j], deviation(self.moments[j])
             for row in range(len(raw)):
                 if math.isnan(raw[row, j]):
@@ -90,29 +92,20 @@ def encoded(encoder: Encoder, raw: Floats) -> Floats:
 
 @stepping
 class Inputs(NamedTuple):
-    """Fills in a block's `x`, and keeps each row's features for the `batch_x` in which its label comes."""
+    """Fills in a block's `x`, and notes each row's features for the `batch_x` in which its label comes."""
 
     encoder: Encoder
-    open: OpenRows
-
-    @staticmethod
-    def fresh(shape: Shape, scale: Scale) -> "Inputs":
-        return Inputs(Encoder.fresh(shape.numbers, shape.categories, scale), OpenRows.empty())
-
-    def has_room(self, block: Block, step: int) -> bool:
-        return self.open.fits_each(block, step, block.x.shape[1])
-
-    def grown(self, block: Block, step: int) -> "Inputs":
-        return self._replace(open=self.open.room_for_each(block, step, block.x.shape[1]))
-
-    def reveal(self, block: Block, step: int, work: Work) -> None:
-        for row in block.revealed(step):
-            start, stop = self.open.take(block.batch_rows[row])
-            copy_into(block.batch_x[row], self.open.values[start:stop])
-        self.open.tidy()
 
     def predict(self, block: Block, step: int, work: Work) -> None:
         start, stop = block.edges[step], block.edges[step + 1]
         self.encoder.encode(block.raw[start:stop], block.x[start:stop])
-        for row in range(start, stop):
-            self.open.put(block.rows[row], block.x[row])
+
+    def predict_row(self, block: Block, step: int, row: int, work: Work, notes: Floats) -> None:
+        copy_into(notes, block.x[row])
+
+    def learn_row(self, block: Block, row: int, work: Work, notes: Floats) -> None:
+        copy_into(block.batch_x[row], notes)
+
+
+def inputs_stage(shape: Shape, scale: Scale) -> Stage:
+    return Stage(with_notes(Inputs(Encoder.fresh(shape.numbers, shape.categories, scale)), shape.features))

@@ -9,6 +9,7 @@ COUNT, MEAN, SQUARES, WIDENED, SURPRISE, FIRST = range(6)  # FIRST is where the 
 WARM_UP = 16  # values, after which the robust moments are made again without any wild ones among them
 MOMENTS = FIRST + WARM_UP
 LIMIT = 6.0  # deviations from the mean, beyond which a value counts as wild
+NARROWING = 0.7  # of a widened limit, what is left after each tame value
 
 
 @part
@@ -42,10 +43,11 @@ def observe_robustly(moments: Floats, value: float) -> None:
         return
     reach = LIMIT * deviation(moments) * (1 + moments[WIDENED]) if moments[SQUARES] else moments[SURPRISE]
     if abs(gap) > reach:
-        moments[WIDENED], moments[SURPRISE] = 2 * moments[WIDENED] + 1, abs(gap)
+        moments[WIDENED] = 2 * moments[WIDENED] + 1
+        moments[SURPRISE] = abs(gap)
         value = moments[MEAN] + math.copysign(reach, gap)
     else:
-        moments[WIDENED] *= 0.7
+        moments[WIDENED] *= NARROWING
     observe(moments, value)
 
 
@@ -56,9 +58,11 @@ def _start_again(moments: Floats) -> None:
     for value in first:
         below = above = 0
         for other in first:
-            below, above = below + (other <= value), above + (other >= value)
+            below += other <= value
+            above += other >= value
         if below > 2 and above > 2:
-            low, high = min(low, value), max(high, value)
+            low = min(low, value)
+            high = max(high, value)
     moments[COUNT] = moments[MEAN] = moments[SQUARES] = 0
     for value in first:
         observe(moments, min(max(value, low - 3 * (high - low)), high + 3 * (high - low)))

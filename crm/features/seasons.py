@@ -1,86 +1,60 @@
 """Features from a group's labels at the same point of two periods, such as a day and a week."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from crm.core.arrays import Floats, with_room
-from crm.engine.assembly import Feature
+from crm.core.arrays import Floats, Singles, with_room
+from crm.engine.assembly import Assembly, Feature
 from crm.engine.blocks import Block
 from crm.engine.kernels import part
 from crm.engine.lookup import Lookup, key_of
-from crm.engine.stages import NONE, Work, stepping
+from crm.engine.maths import clipped, fade
+from crm.engine.notes import with_notes
+from crm.engine.stages import Stage, Work, stepping
 from crm.engine.state import Scratch
-from crm.features.calendar import Calendar
-from crm.features.units import FARTHEST, Units, clipped, fade, vector_of
+from crm.features.calendar import LONG, SHORT, Calendar
+from crm.features.labels import FARTHEST, Labels, vector_of
 
+PERIODS = {SHORT: "short", LONG: "long"}
+SLOT, KINDS = 2, 3  # a key is that of a point in one of the two periods, or of one slot of time
 BACK = 4  # periods
+PROFILE_LIFE = 9  # a point in a period is remembered so many times longer than a slot
+PROFILE_RATES = np.array([0.25, 0.05])
+
 # For each period: the label one period back, the median of BACK, two fading means, and the two slots beside.
 LAST, MEDIAN, FAST, SLOW, BEFORE, AFTER, VALUES = range(7)
-PERIODS = "short", "long"
 NAMES = [
     f"{value} of the {period} season"
-    for period in PERIODS
+    for period in PERIODS.values()
     for value in ("last label", "median label", "fast mean", "slow mean", "label before", "label after")
 ]
-PROFILE_RATES = np.array([0.25, 0.05])
+
 FOLLOWED = np.array([FAST, SLOW, VALUES + MEDIAN, VALUES + FAST])  # the values whose errors are features too
 ERROR_RATES = np.array([1, 0.25, 0.04])
-GROUP, TIME, HEAD = range(3)
-NOTES = HEAD + len(FOLLOWED)
-SLOT = 2  # as a kind of key, after the two periods
+SLOW_ERROR, MEAN_LABEL, COUNT, ERROR_FACTS = range(2, 6)  # of a followed value, after its errors
+LEAST_RATIO, MOST_RATIO = 0.3, 3.0
 
-
-def features(units: Units) -> list[Feature]:
-    """In the order in which they are written."""
-    found = []
-    for value, name in enumerate(NAMES):
-        found += vector_of(Feature(name, f"same time a {PERIODS[value // VALUES]} period back"), units)
-    if units.size == 1:
-        names = [name for value in FOLLOWED for name in _departures(value)]
-        found += [Feature(name, "recent departure from the season") for name in names]
-    return found
-
-
-def _departures(value: int) -> list[str]:
-    return [*(f"{NAMES[value]}, error at rate {rate:g}" for rate in ERROR_RATES), f"{NAMES[value]}, scaled"]
-
-
-def forecasts(first: int) -> dict[str, tuple[int, int]]:
-    """The places of the pairs of features that forecast a number: a seasonal value, and its recent error."""
-    found = {NAMES[at]: (first + at, NONE) for at in (LAST, MEDIAN, VALUES + LAST, VALUES + MEDIAN)}
-    for at, value in enumerate(FOLLOWED.tolist()):
-        errors = first + 2 * VALUES + at * (len(ERROR_RATES) + 1)
-        for place, rate in enumerate(ERROR_RATES):
-            found[f"{NAMES[value]} plus its error at rate {rate:g}"] = first + value, errors + place
-        found[f"{NAMES[value]}, scaled"] = errors + len(ERROR_RATES), NONE
-    return found
+GROUP, TIME, HEAD = range(3)  # of a row's notes, which end with the followed values
 
 
 @stepping
 class SeasonalLabels(NamedTuple):
     calendar: Calendar
     labels: Lookup  # of a slot or a point in a period: their number, and two fading means of their vectors
-    errors: Floats  # (groups, followed values, rates + 2): ending with the fading label and the count
+    errors: Floats  # (groups, followed values, ERROR_FACTS)
     values: Scratch[Floats]  # (2 · VALUES, label's vector)
-    earlier: Scratch[Floats]
-    units: Units
+    earlier: Scratch[Floats]  # the labels of the last BACK periods, sorted
+    vectors: Any
     first: int  # of its features
 
-    @staticmethod
-    def fresh(units: Units, first: int) -> "SeasonalLabels":
-        errors = np.zeros((0, len(FOLLOWED), len(ERROR_RATES) + 2))
-        scratch = np.zeros((2 * VALUES, units.size)), np.zeros(BACK)
-        return SeasonalLabels(
-            Calendar.fresh(), Lookup.empty(1 + 2 * units.size), errors, *scratch, units, first
-        )
-
     def has_room(self, block: Block, step: int) -> bool:
-        return self.labels.takes(3 * len(block.revealed(step))) and block.groups_in(step) <= len(self.errors)
+        keys = KINDS * len(block.revealed(step))
+        return self.labels.takes(keys) and block.groups_in(step) <= len(self.errors)
 
     def grown(self, block: Block, step: int) -> "SeasonalLabels":
-        labels = self.labels.with_keys(3 * len(block.revealed(step)), self.calendar.latest[0])
+        labels = self.labels.with_keys(KINDS * len(block.revealed(step)), self.calendar.latest[0])
         return self._replace(labels=labels, errors=with_room(self.errors, block.groups_in(step)))
 
     def reveal(self, block: Block, step: int, work: Work) -> None:
@@ -89,70 +63,129 @@ class SeasonalLabels(NamedTuple):
     def learn_row(self, block: Block, row: int, work: Work, notes: Floats) -> None:
         if math.isnan(notes[TIME]):
             return
-        calendar, size, label = self.calendar, self.units.size, block.batch_y[row]
-        slot, reach = calendar.slot(notes[TIME]), (BACK + 1) * calendar.period(True) * calendar.seconds()
-        for kind in range(3):
-            key = _key(self, kind, int(notes[GROUP]), slot)
-            entry = self.labels.values[
-                self.labels.enter(key, notes[TIME] + reach * (1 if kind == SLOT else 9))
-            ]
+        calendar, size, label, group = self.calendar, self.vectors.size, block.batch_y[row], int(notes[GROUP])
+        slot, reach = calendar.slot(notes[TIME]), (BACK + 1) * calendar.period(LONG) * calendar.seconds()
+        for kind in range(KINDS):
+            expiry = notes[TIME] + (reach if kind == SLOT else reach * PROFILE_LIFE)
+            entry = self.labels.values[self.labels.enter(_key(self, kind, group, slot), expiry)]
             entry[0] += 1
             for at in range(2 * size):
                 rate = 0.0 if kind == SLOT else PROFILE_RATES[at // size]
-                entry[1 + at] = fade(entry[1 + at], self.units.entry(label, at % size), rate, entry[0])
-        for at in range(len(FOLLOWED) if size == 1 else 0):
-            errors, error = self.errors[int(notes[GROUP]), at], label - notes[HEAD + at]
-            if not math.isnan(error):
-                errors[-1] += 1
-                errors[-2] = fade(errors[-2], label, ERROR_RATES[-1], errors[-1])
-                for place, rate in enumerate(ERROR_RATES):
-                    errors[place] = fade(errors[place], error, rate, errors[-1])
+                entry[1 + at] = fade(entry[1 + at], self.vectors.entry(label, at % size), rate, entry[0])
+        if size == 1:
+            for at in range(len(FOLLOWED)):
+                _follow_errors(self.errors[group, at], label, label - notes[HEAD + at])
 
     def predict_row(self, block: Block, step: int, row: int, work: Work, notes: Floats) -> None:
-        units, values, out = self.units, self.values, work.features[row, self.first :]
-        notes[GROUP], notes[TIME] = block.groups[row], block.times[row]
+        vectors, values, out = self.vectors, self.values, work.features[row, self.first :]
+        notes[GROUP] = group = block.groups[row]
+        notes[TIME] = block.times[row]
         values[:] = math.nan
-        for long in range(0 if math.isnan(notes[TIME]) else 2):
-            _look_back(self, block.groups[row], self.calendar.slot(notes[TIME]), long)
+        if not math.isnan(notes[TIME]):
+            for period in (SHORT, LONG):
+                _look_back(self, group, self.calendar.slot(notes[TIME]), period)
         for value in range(len(values)):
-            for at in range(units.size):
-                out[value * units.size + at] = units.relative(work, row, values[value, at])
-        for at in range(len(FOLLOWED) if units.size == 1 else 0):
-            errors, own = self.errors[block.groups[row], at], out[len(values) + at * (len(ERROR_RATES) + 1) :]
+            for at in range(vectors.size):
+                out[value * vectors.size + at] = vectors.relative(work, row, values[value, at])
+        for at in range(len(FOLLOWED)):
             notes[HEAD + at] = usual = values[FOLLOWED[at], 0]
-            for place in range(len(ERROR_RATES)):
-                own[place] = clipped(errors[place] / units.unit(work, row), FARTHEST)
-            # The season times the ratio of the recent labels to it, for seasons that grow with the level.
-            expected = errors[-2] - errors[len(ERROR_RATES) - 1]
-            ratio = min(max(errors[-2] / expected, 0.3), 3.0) if expected > 0 else 1.0
-            own[len(ERROR_RATES)] = units.relative(work, row, usual * ratio)
+            if vectors.size == 1:
+                own = out[len(values) + at * (len(ERROR_RATES) + 1) :]
+                _write_departures(own, self.errors[group, at], usual, vectors, work, row)
 
 
 @part
 def _key(self: SeasonalLabels, kind: int, group: int, slot: int) -> int:
-    place = slot if kind == SLOT else slot % self.calendar.period(kind == 1)
-    return key_of(3 * self.calendar.kind[0] + kind, group, place)
+    place = slot if kind == SLOT else slot % self.calendar.period(kind)
+    return key_of(KINDS * self.calendar.kind[0] + kind, group, place)
 
 
 @part
-def _look_back(self: SeasonalLabels, group: int, slot: int, long: int) -> None:
-    labels, size, earlier = self.labels, self.units.size, self.earlier
-    period, values = self.calendar.period(long == 1), self.values[long * VALUES :]
+def _follow_errors(errors: Floats, label: float, error: float) -> None:
+    if not math.isnan(error):
+        errors[COUNT] += 1
+        errors[MEAN_LABEL] = fade(errors[MEAN_LABEL], label, ERROR_RATES[SLOW_ERROR], errors[COUNT])
+        for place, rate in enumerate(ERROR_RATES):
+            errors[place] = fade(errors[place], error, rate, errors[COUNT])
+
+
+@part
+def _write_departures(
+    out: Singles, errors: Floats, usual: float, vectors: Labels, work: Work, row: int
+) -> None:
+    for place in range(len(ERROR_RATES)):
+        out[place] = clipped(errors[place] / vectors.spread(work, row), FARTHEST)
+    # The season times the ratio of the recent labels to it, for seasons that grow with the level.
+    expected, ratio = errors[MEAN_LABEL] - errors[SLOW_ERROR], 1.0
+    if expected > 0:
+        ratio = min(max(errors[MEAN_LABEL] / expected, LEAST_RATIO), MOST_RATIO)
+    out[len(ERROR_RATES)] = vectors.relative(work, row, usual * ratio)
+
+
+@part
+def _look_back(self: SeasonalLabels, group: int, slot: int, period: int) -> None:
+    """Fill in one period's `values`."""
+    labels, size = self.labels, self.vectors.size
+    slots, values = self.calendar.period(period), self.values[period * VALUES :]
+    profile = labels.find(_key(self, period, group, slot))
+    before = labels.find(_key(self, SLOT, group, slot - slots - 1))
+    after = labels.find(_key(self, SLOT, group, slot - slots + 1))
     for at in range(size):
-        for value in range(FAST, VALUES):
-            kind, back = (long, 0) if value <= SLOW else (SLOT, period + (1 if value == BEFORE else -1))
-            place = labels.find(_key(self, kind, group, slot - back))
-            if place >= 0:
-                values[value, at] = labels.values[place, 1 + size * (value == SLOW) + at]
+        if profile >= 0:
+            values[FAST, at] = labels.values[profile, 1 + at]
+            values[SLOW, at] = labels.values[profile, 1 + size + at]
+        if before >= 0:
+            values[BEFORE, at] = labels.values[before, 1 + at]
+        if after >= 0:
+            values[AFTER, at] = labels.values[after, 1 + at]
         found, total = 0, 0.0
         for back in range(1, BACK + 1):
-            place = labels.find(_key(self, SLOT, group, slot - back * period))
+            place = labels.find(_key(self, SLOT, group, slot - back * slots))
             if place >= 0:
-                label, rank = labels.values[place, 1 + at], found
-                values[LAST, at] = values[LAST, at] if found else label
-                while rank and earlier[rank - 1] > label:
-                    earlier[rank], rank = earlier[rank - 1], rank - 1
-                earlier[rank], found, total = label, found + 1, total + label
+                label = labels.values[place, 1 + at]
+                if not found:
+                    values[LAST, at] = label
+                _insert_in_order(self.earlier, found, label)
+                found += 1
+                total += label
         if found:
-            median = (earlier[(found - 1) // 2] + earlier[found // 2]) / 2
-            values[MEDIAN, at] = median if self.units.numbers else total / found
+            values[MEDIAN, at] = self.vectors.typical(self.earlier[:found], total)
+
+
+@part
+def _insert_in_order(values: Floats, count: int, value: float) -> None:
+    rank = count
+    while rank and values[rank - 1] > value:
+        values[rank] = values[rank - 1]
+        rank -= 1
+    values[rank] = value
+
+
+def add_seasons(assembly: Assembly, labels: Labels) -> None:
+    features = []
+    for value, name in enumerate(NAMES):
+        features += vector_of(Feature(name, f"same time a {PERIODS[value // VALUES]} period back"), labels)
+    if labels.size == 1:
+        for name in (NAMES[value] for value in FOLLOWED):
+            departures = [*(f"{name}, error at rate {rate:g}" for rate in ERROR_RATES), f"{name}, scaled"]
+            features += [Feature(departure, "recent departure from the season") for departure in departures]
+    state = SeasonalLabels(
+        calendar=Calendar.fresh(),
+        labels=Lookup.empty(1 + 2 * labels.size),
+        errors=np.zeros((0, len(FOLLOWED), ERROR_FACTS)),
+        values=np.zeros((len(NAMES), labels.size)),
+        earlier=np.zeros(BACK),
+        vectors=labels,
+        first=assembly.new_features(features),
+    )
+    assembly.add("seasons", Stage(with_notes(state, HEAD + len(FOLLOWED))))
+
+
+def forecasts() -> dict[str, list[str]]:
+    """Simple forecasts of a number, each with the features whose sum it is."""
+    found = {NAMES[value]: [NAMES[value]] for value in (LAST, MEDIAN, VALUES + LAST, VALUES + MEDIAN)}
+    for name in (NAMES[value] for value in FOLLOWED):
+        for rate in ERROR_RATES:
+            found[f"{name} plus its error at rate {rate:g}"] = [name, f"{name}, error at rate {rate:g}"]
+        found[f"{name}, scaled"] = [f"{name}, scaled"]
+    return found

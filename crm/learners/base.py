@@ -1,4 +1,4 @@
-"""The contract of a learner, and the step in which a pool of its models follows a router."""
+"""The contract of a learner, and of the pool that holds its models."""
 
 import math
 from abc import abstractmethod
@@ -9,12 +9,14 @@ import numpy as np
 from crm.core.arrays import Floats, Ints
 from crm.core.options import Options
 from crm.engine.blocks import Block, Shape
-from crm.engine.stages import FRESH, OLD, Stage, Work, stepping
-from crm.engine.state import Scratch
+from crm.engine.kernels import compiled
+from crm.engine.stages import FRESH
 from crm.engine.targets import FORECAST, Classes, Numbers, Target, make_certain
 from crm.features.scaling import MEAN, MOMENTS, SQUARES, deviation, observe_robustly, standardised
 
 WarmStart = Literal["parameters", "state", "none"]
+
+OTHER_KIND = {"classes": "numbers", "numbers": "classes"}
 
 
 class Pool(Protocol):
@@ -75,7 +77,7 @@ class Learner(Options):
     name: ClassVar[str]
     targets: ClassVar[tuple[type, ...]] = (Classes, Numbers)  # that it can learn
     gives_probabilities: ClassVar[bool] = True  # if not, its scores only rank the classes
-    needs_unit_labels: ClassVar[bool] = True  # whether its steps assume numbers of about unit size
+    needs_standard_numbers: ClassVar[bool] = True  # whether its steps assume labels of a size near 1
 
     @property
     def library(self) -> str | None:
@@ -91,7 +93,7 @@ class Learner(Options):
         """Why it cannot learn this target, if it cannot."""
         if isinstance(target, self.targets):
             return None
-        return f"{self.name} predicts {'numbers' if isinstance(target, Classes) else 'classes'} only"
+        return f"{self.name} predicts {OTHER_KIND[target.kind]} only"
 
     @abstractmethod
     def pool(self, shape: Shape, warm_start: WarmStart) -> Pool:
@@ -101,57 +103,32 @@ class Learner(Options):
         """Roughly the memory of one model, with room to grow."""
         return 32 * shape.target.scores * (shape.features + 1)
 
-    def stage(self, shape: Shape, pool: Pool, column: int, instances: int = 0, ranks: bool = False) -> Stage:
-        """A pool that follows the latest router with so many instances, or with none is a single model.
-
-        With `ranks`, scores that are no probabilities are handed on as they are.
-        """
-        numbers = isinstance(shape.target, Numbers)
-        moments = np.zeros(MOMENTS if numbers and self.needs_unit_labels else 0)
-        certain = not (numbers or ranks or self.gives_probabilities)
-        state = Learning(pool, moments, np.zeros(1, np.int64), column, instances, certain)
-        return Stage(state, in_python=isinstance(pool, PythonPool))
+    def conversion(self, target: Target, ranks: bool = False) -> "Conversion":
+        """With `ranks`, scores that are no probabilities are handed on as they are."""
+        standardises = self.needs_standard_numbers and isinstance(target, Numbers)
+        return Conversion(np.zeros(MOMENTS if standardises else 0), not (ranks or self.gives_probabilities))
 
 
-@stepping
-class Learning(NamedTuple):
-    """For each step: learn its batch, start its new models, and score its rows."""
+@compiled
+class Conversion(NamedTuple):
+    """Between the labels and scores of a stream, and those of a learner's models."""
 
-    pool: Any
-    moments: Floats  # of the labels, where the models learn those standardised
-    first: Scratch[Ints]  # the close set of a single model
-    column: int
-    instances: int
-    certain: bool
+    moments: Floats  # of the labels, where the models learn those standardised; else empty
+    certain: bool  # whether the best class gets all the probability
 
-    def has_room(self, block: Block, step: int) -> bool:
-        return bool(self.pool.can_start(self.instances or 1 - self.pool.size()))
+    def label_to_learn(self, label: float) -> float:
+        if not len(self.moments):
+            return label
+        observe_robustly(self.moments, label)
+        return standardised(self.moments, label)
 
-    def grown(self, block: Block, step: int) -> "Learning":
-        return self._replace(pool=self.pool.with_models(self.instances or 1))
-
-    def reveal(self, block: Block, step: int, work: Work) -> None:
-        for row in block.revealed(step):
-            label = block.batch_y[row]
-            if len(self.moments):
-                observe_robustly(self.moments, label)
-                label = standardised(self.moments, label)
-            close = work.members[work.spans[row, 0] : work.spans[row, 1]] if self.instances else self.first
-            self.pool.learn(close, block, row, label)
-
-    def predict(self, block: Block, step: int, work: Work) -> None:
-        active = work.active[step, : self.instances] if self.instances else self.first
-        for at in range(len(active)):
-            parent = work.parents[step, at] if self.instances else OLD if self.pool.size() else FRESH
-            if parent != OLD:
-                self.pool.start(parent)
-            work.model[step, self.column + at] = work.numbers[step, at] if self.instances else 0
-        for row in block.predicted(step):
-            scores = work.scores[row, self.column : self.column + len(active)]
-            self.pool.score(active, block, row, scores)
-            for at in range(len(active) if self.certain else 0):
-                make_certain(scores[at])
-            for at in range(len(active) if len(self.moments) else 0):
-                unit = deviation(self.moments) if self.moments[SQUARES] else 0.0
-                forecast = self.moments[MEAN] + unit * scores[at, FORECAST]
-                scores[at, FORECAST] = forecast if math.isfinite(forecast) else self.moments[MEAN]
+    def convert_scores(self, scores: Floats) -> None:
+        """In place, those that some models have given a row."""
+        if self.certain:
+            for model in range(len(scores)):
+                make_certain(scores[model])
+        if len(self.moments):
+            spread = deviation(self.moments) if self.moments[SQUARES] else 0.0
+            for model in range(len(scores)):
+                forecast = self.moments[MEAN] + spread * scores[model, FORECAST]
+                scores[model, FORECAST] = forecast if math.isfinite(forecast) else self.moments[MEAN]

@@ -54,8 +54,10 @@ class Models(NamedTuple):
         return self.size() + models <= len(self.hypotheses)
 
     def with_models(self, models: int) -> "Models":
-        hypotheses, memories = (with_room(array, self.size() + models) for array in self[1:3])
-        return self._replace(hypotheses=hypotheses, memories=memories)
+        size = self.size() + models
+        return self._replace(
+            hypotheses=with_room(self.hypotheses, size), memories=with_room(self.memories, size)
+        )
 
     def start(self, parent: int) -> None:
         model = self.size()

@@ -12,6 +12,7 @@ import numpy as np
 from crm.core.arrays import Floats
 from crm.engine.blocks import Shape
 from crm.engine.kernels import compiled, part
+from crm.engine.maths import sigmoid, to_residuals
 from crm.engine.state import Scratch
 from crm.engine.targets import FORECAST, Classes, Target
 from crm.learners.compiled import CompiledLearner, Sample
@@ -27,26 +28,13 @@ def margin(weights: Floats, x: Floats) -> float:
     return float(total + weights[len(x)])
 
 
-@part
-def to_residuals(scores: Floats, label: float) -> None:
-    """Replace scores by their softmax, less 1 for the true class."""
-    top, total = -math.inf, 0.0
-    for value in scores:
-        top = max(top, value)
-    for output in range(len(scores)):
-        scores[output] = math.exp(scores[output] - top)
-        total += scores[output]
-    for output in range(len(scores)):
-        scores[output] = scores[output] / total - (output == label)
-
-
 @compiled
 class LogLoss(NamedTuple):
     slopes: Scratch[Floats]  # the loss's derivative by each margin
 
     def differentiate(self, hypothesis: Floats, x: Floats, label: float) -> None:
         if len(self.slopes) == 1:
-            self.slopes[0] = 1 / (1 + math.exp(-margin(hypothesis[0], x))) - label
+            self.slopes[0] = sigmoid(margin(hypothesis[0], x)) - label
         else:
             for output in range(len(self.slopes)):
                 self.slopes[output] = margin(hypothesis[output], x)
@@ -56,9 +44,13 @@ class LogLoss(NamedTuple):
         return 1.0
 
     def margins(self, hypothesis: Floats, x: Floats, scores: Floats) -> None:
-        scores[0], lowest = 0, len(scores) - len(hypothesis)
+        scores[0] = 0
+        lowest = len(scores) - len(hypothesis)
         for output in range(len(hypothesis)):
             scores[lowest + output] = margin(hypothesis[output], x)
+
+    def fit(self, hypothesis: Floats, sample: Sample, penalty: float) -> None:
+        fit_logistic(hypothesis, sample, penalty)
 
 
 @compiled
@@ -82,6 +74,14 @@ class RegressionLoss(NamedTuple):
     def margins(self, hypothesis: Floats, x: Floats, scores: Floats) -> None:
         scores[FORECAST] = margin(hypothesis[0], x)
 
+    def fit(self, hypothesis: Floats, sample: Sample, penalty: float) -> None:
+        fit_regression(hypothesis[0], sample, penalty, self.squared)
+
+
+def loss_for(target: Target) -> LogLoss | RegressionLoss:
+    slopes = np.zeros(target.outputs)
+    return LogLoss(slopes) if isinstance(target, Classes) else RegressionLoss(slopes, target.squared)
+
 
 class Linear(CompiledLearner):
     """The learners that differ only in how they step towards the same minimiser."""
@@ -89,22 +89,11 @@ class Linear(CompiledLearner):
     convex = True
     needs_only_means = False
 
-    def outputs(self, shape: Shape) -> int:
-        return shape.target.size if isinstance(shape.target, Classes) and shape.target.size != 2 else 1
-
-    def loss(self, shape: Shape) -> LogLoss | RegressionLoss:
-        slopes = np.zeros(self.outputs(shape))
-        if isinstance(shape.target, Classes):
-            return LogLoss(slopes)
-        return RegressionLoss(slopes, shape.target.squared)
-
     def minimise(
         self, target: Target, hypothesis: Floats, memory: Floats, sample: Sample, penalty: float
     ) -> None:
-        if isinstance(target, Classes):
-            fit_logistic(hypothesis, sample, penalty)
-        else:
-            fit_regression(hypothesis[0], sample, penalty, target.squared)
+        loss_for(target).fit(hypothesis, sample, penalty)
 
     def seconds_per_term(self, shape: Shape) -> float:
-        return 1e-9 * (100 * self.outputs(shape) + (self.outputs(shape) * (shape.features + 1)) ** 2)
+        outputs = shape.target.outputs
+        return 1e-9 * (100 * outputs + (outputs * (shape.features + 1)) ** 2)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from crm.core.arrays import Floats
 from crm.engine.blocks import Shape
 from crm.engine.kernels import compiled, kernel
+from crm.engine.maths import squared
 from crm.engine.targets import Classes, Target
 from crm.learners.compiled import CompiledLearner, Rule, Sample
 
@@ -26,7 +27,7 @@ class MeansRule(NamedTuple):
             if counts[label, 0] > 0:
                 square = 0.0
                 for j in range(len(x)):
-                    square += (x[j] - means[label, j]) ** 2
+                    square += squared(x[j] - means[label, j])
             scores[label] = -square
 
     def forget(self, counts: Floats) -> None:
@@ -37,7 +38,8 @@ class MeansRule(NamedTuple):
 @kernel
 def _weighted_means(means: Floats, counts: Floats, sample: Sample) -> None:
     """The running mean again, in which a row counts by its weight."""
-    means[:], counts[:] = 0, 0
+    means[:] = 0
+    counts[:] = 0
     for at, term in enumerate(sample.terms):
         x, label = sample.x[term], int(sample.y[term])
         counts[label, 0] += sample.weights[at]

@@ -10,26 +10,33 @@ import numpy as np
 
 from crm.core.arrays import Floats, Ints
 from crm.engine.kernels import allocating, kernel
+from crm.engine.maths import sum_of
 from crm.learners.compiled import Sample
 
 TOLERANCE = 1e-9  # on the squared Newton decrement, about twice the gap to the minimum; one more step follows
 MAX_STEPS = 200
+ENOUGH = 1e-4  # of the fall that a step promises
+SHORTEST_STEP = 1e-30
 
 
 @kernel
 def fit_logistic(hypothesis: Floats, sample: Sample, penalty: float) -> None:
     """Move the hypothesis to the sample's minimiser."""
-    (outputs, width), size, total = hypothesis.shape, len(sample.terms), sample.weights.sum()
+    outputs, width = hypothesis.shape
+    size, total = len(sample.terms), sum_of(sample.weights)
     x, y, weights = np.ones((width, size)), np.empty(size, np.int64), np.empty(size)
     for row, term in enumerate(sample.terms):
-        y[row], weights[row] = sample.y[term], sample.weights[row] / total
+        y[row] = sample.y[term]
+        weights[row] = sample.weights[row] / total
         for j in range(width - 1):
             x[j, row] = sample.x[term, j]
-    theta, absent = _newton(hypothesis.flatten(), x, y, weights, penalty), -1
+    theta, first_absent = _newton(hypothesis.flatten(), x, y, weights, penalty), -1
     for output in range(outputs):
         source = output
         if outputs > 1 and not (y == output).any():  # classes with no rows tie, but for rounding
-            source = absent = output if absent < 0 else absent
+            if first_absent < 0:
+                first_absent = output
+            source = first_absent
         for j in range(width):
             hypothesis[output, j] = theta[source * width + j]
 
@@ -47,10 +54,10 @@ def _newton(theta: Floats, x: Floats, y: Ints, weights: Floats, penalty: float) 
         while True:  # halve the step until it gives a part of the fall that it promises
             moved = theta - size * step
             lower = _objective(moved, x, y, weights, penalty, chances)
-            if lower <= value - 1e-4 * size * decrement:
+            if lower <= value - ENOUGH * size * decrement:
                 break
             size /= 2
-            if size < 1e-30:
+            if size < SHORTEST_STEP:
                 return theta
         theta, value = moved, lower
     return theta
@@ -89,8 +96,9 @@ def _derivatives(
     residuals, scaled = np.empty_like(chances), np.empty_like(x)
     hessian = np.empty((len(theta), len(theta)))
     for a in range(outputs):
+        label = 1 if outputs == 1 else a
         for row in range(len(y)):
-            residuals[a, row] = weights[row] * (chances[a, row] - (y[row] == a + (outputs == 1)))
+            residuals[a, row] = weights[row] * (chances[a, row] - (y[row] == label))
         for b in range(a + 1):
             for j in range(width):
                 for row in range(len(y)):
@@ -98,9 +106,8 @@ def _derivatives(
             block = scaled @ x.T
             for j in range(width):
                 for k in range(width):
-                    hessian[a * width + j, b * width + k] = hessian[b * width + k, a * width + j] = block[
-                        j, k
-                    ]
+                    hessian[a * width + j, b * width + k] = block[j, k]
+                    hessian[b * width + k, a * width + j] = block[j, k]
     for j in range(len(theta)):
         hessian[j, j] += penalty + 1e-12 * hessian[j, j]  # the last term keeps huge features solvable
     return (residuals @ x.T).reshape(len(theta)) + penalty * theta, hessian

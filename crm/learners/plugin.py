@@ -20,11 +20,12 @@ from crm.engine.targets import FORECAST, Classes, Numbers, Target
 from crm.errors import CrmError
 from crm.learners.base import Learner, Pool, PythonPool, WarmStart
 
-LEAST = 1e-300  # in place of a probability of 0, which has no logarithm
+ESTIMATORS = {"classes": "classifier", "numbers": "regressor"}
+LEAST_CHANCE = 1e-300  # in place of a probability of 0, which has no logarithm
 
 
 class Plugin(Learner):
-    needs_unit_labels = False
+    needs_standard_numbers = False
 
     path: str
     options: dict[str, Any] = {}  # noqa: RUF012
@@ -62,14 +63,15 @@ class Plugin(Learner):
     def objection(self, target: Target) -> str | None:
         if isinstance(target, _targets(self.fresh())):
             return None
-        wanted = "classifier" if isinstance(target, Classes) else "regressor"
+        wanted = ESTIMATORS[target.kind]
         return f"{self.path} is neither a River {wanted} nor a {wanted} with `partial_fit`"
 
     def pool(self, shape: Shape, warm_start: WarmStart) -> Pool:
         model, target = self.fresh(), shape.target
-        if isinstance(target, Classes) and target.size > 2 and not getattr(model, "_multiclass", True):
-            raise CrmError(f"{self.path} tells two classes apart, and the stream has {target.size}.")
-        return (_RiverPool if hasattr(model, "learn_one") else _ScikitPool)(self, shape, warm_start)
+        if target.outputs > 1 and not getattr(model, "_multiclass", True):
+            raise CrmError(f"{self.path} tells two classes apart, and the stream has {target.classes}.")
+        pools = _RIVER_POOLS if hasattr(model, "learn_one") else _SCIKIT_POOLS
+        return pools[target.kind](self, shape, warm_start)
 
 
 def seeded(learner: Learner, seed: int) -> Learner:
@@ -117,15 +119,11 @@ class _PluginPool(PythonPool):
     def __init__(self, plugin: Plugin, shape: Shape, warm_start: WarmStart) -> None:
         super().__init__(shape, warm_start)
         self.plugin = plugin
-        self.classes = shape.target.size if isinstance(shape.target, Classes) else 0
 
     def teach(self, estimator: Any, x: Floats, label: float) -> None:
         raise NotImplementedError
 
-    def forecast(self, estimator: Any, x: Floats) -> float:
-        raise NotImplementedError
-
-    def chances(self, estimator: Any, x: Floats) -> Any:
+    def write(self, estimator: Any, x: Floats, scores: Floats) -> None:
         raise NotImplementedError
 
     def fresh(self) -> _Model:
@@ -144,14 +142,10 @@ class _PluginPool(PythonPool):
     def score(self, models: Ints, block: Block, row: int, scores: Floats) -> None:
         with blaming(self.plugin.path):
             for instance, model in enumerate(self.models[number] for number in models):
-                if not model.taught:
-                    scores[instance] = 0
-                elif self.classes:
-                    scores[instance] = np.log(np.fmax(self.chances(model.estimator, block.x[row]), LEAST))
-                elif math.isfinite(forecast := self.forecast(model.estimator, block.x[row])):
-                    scores[instance, FORECAST] = forecast
+                if model.taught:
+                    self.write(model.estimator, block.x[row], scores[instance])
                 else:
-                    raise ValueError(f"it forecast {forecast}")
+                    scores[instance] = 0
 
     def arrays(self, path: str) -> Arrays:
         return {f"{path}/pickle": pickled([(model.estimator, model.taught) for model in self.models])}
@@ -160,37 +154,59 @@ class _PluginPool(PythonPool):
         self.models = [_Model(*model) for model in pickle.loads(arrays[f"{path}/pickle"].tobytes())]
 
 
-class _RiverPool(_PluginPool):
+def _write_chances(scores: Floats, chances: Any) -> None:
+    scores[:] = np.log(np.fmax(chances, LEAST_CHANCE))
+
+
+def _write_forecast(scores: Floats, forecast: float) -> None:
+    if not math.isfinite(forecast):
+        raise ValueError(f"it forecast {forecast}")
+    scores[FORECAST] = forecast
+
+
+class _RiverClassifiers(_PluginPool):
     def teach(self, estimator: Any, x: Floats, label: float) -> None:
-        spelled = float if not self.classes else bool if self.classes <= 2 else int
-        estimator.learn_one(dict(enumerate(x.tolist())), spelled(label))
+        spelled = bool(label) if self.shape.target.scores <= 2 else int(label)
+        estimator.learn_one(dict(enumerate(x.tolist())), spelled)
 
-    def forecast(self, estimator: Any, x: Floats) -> float:
-        return float(estimator.predict_one(dict(enumerate(x.tolist()))) or 0)
-
-    def chances(self, estimator: Any, x: Floats) -> list[float]:
+    def write(self, estimator: Any, x: Floats, scores: Floats) -> None:
         row = dict(enumerate(x.tolist()))
         try:
             chances = estimator.predict_proba_one(row)
         except NotImplementedError:
             chances = {estimator.predict_one(row): 1.0}
-        return [chances.get(label) or 0.0 for label in range(self.classes)]
+        _write_chances(scores, [chances.get(label) or 0.0 for label in range(len(scores))])
 
 
-class _ScikitPool(_PluginPool):
+class _RiverRegressors(_PluginPool):
     def teach(self, estimator: Any, x: Floats, label: float) -> None:
-        if self.classes:
-            estimator.partial_fit(
-                x[None].copy(), np.array([int(label)]), classes=np.arange(max(2, self.classes))
-            )
-        else:
-            estimator.partial_fit(x[None].copy(), np.array([label]))
+        estimator.learn_one(dict(enumerate(x.tolist())), float(label))
 
-    def forecast(self, estimator: Any, x: Floats) -> float:
-        return float(estimator.predict(x[None])[0])
+    def write(self, estimator: Any, x: Floats, scores: Floats) -> None:
+        _write_forecast(scores, float(estimator.predict_one(dict(enumerate(x.tolist()))) or 0))
 
-    def chances(self, estimator: Any, x: Floats) -> Any:
+
+class _ScikitClassifiers(_PluginPool):
+    def teach(self, estimator: Any, x: Floats, label: float) -> None:
+        classes = np.arange(max(2, self.shape.target.scores))
+        estimator.partial_fit(x[None].copy(), np.array([int(label)]), classes=classes)
+
+    def write(self, estimator: Any, x: Floats, scores: Floats) -> None:
         with np.errstate(all="ignore"):  # some have no answer but NaN after their first rows
             if hasattr(estimator, "predict_proba"):
-                return estimator.predict_proba(x[None])[0, : self.classes]
-            return np.arange(self.classes) == estimator.predict(x[None])[0]
+                chances = estimator.predict_proba(x[None])[0, : len(scores)]
+            else:
+                chances = np.arange(len(scores)) == estimator.predict(x[None])[0]
+        _write_chances(scores, chances)
+
+
+class _ScikitRegressors(_PluginPool):
+    def teach(self, estimator: Any, x: Floats, label: float) -> None:
+        estimator.partial_fit(x[None].copy(), np.array([label]))
+
+    def write(self, estimator: Any, x: Floats, scores: Floats) -> None:
+        _write_forecast(scores, float(estimator.predict(x[None])[0]))
+
+
+_RIVER_POOLS: dict[str, type[_PluginPool]] = {"classes": _RiverClassifiers, "numbers": _RiverRegressors}
+_SCIKIT_POOLS: dict[str, type[_PluginPool]] = {"classes": _ScikitClassifiers, "numbers": _ScikitRegressors}

@@ -14,6 +14,8 @@ from crm.learners.compiled import Rule, Sample
 from crm.learners.least_squares import fit_regression
 from crm.learners.linear import Linear, margin
 
+ROWS, MEAN_LABEL, HEAD = range(3)  # of a memory
+
 
 @compiled
 class RidgeRule(NamedTuple):
@@ -26,27 +28,29 @@ class RidgeRule(NamedTuple):
     penalty: float
 
     def update(self, hypothesis: Floats, memory: Floats, x: Floats, label: float) -> None:
-        size, rows, weights, gain = len(x), memory[0, 0], hypothesis[0], self.gain
-        means, inverse = memory[0, 2 : 2 + size], memory[0, 2 + size :]
+        size, rows, weights, gain = len(x), memory[0, ROWS], hypothesis[0], self.gain
+        means, inverse = memory[0, HEAD : HEAD + size], memory[0, HEAD + size :]
         if rows == 0:
             _reset(inverse, size, self.penalty)
         gain[:] = 0
-        error, spread = label - memory[0, 1], 0.0
+        error, spread = label - memory[0, MEAN_LABEL], 0.0
         for j in range(size):
             gap, own = x[j] - means[j], inverse[j * size : (j + 1) * size]
             error -= weights[j] * gap
-            for k in range(size if gap else 0):
-                gain[k] += gap * own[k]
+            if gap:
+                for k in range(size):
+                    gain[k] += gap * own[k]
         for j in range(size):
             spread += gain[j] * (x[j] - means[j])
         share = rows / (rows + 1 + rows * max(spread, 0.0))
-        memory[0, 0] += 1
-        memory[0, 1] += (label - memory[0, 1]) / (rows + 1)
-        weights[size] = memory[0, 1]
+        memory[0, ROWS] += 1
+        memory[0, MEAN_LABEL] += (label - memory[0, MEAN_LABEL]) / (rows + 1)
+        weights[size] = memory[0, MEAN_LABEL]
         for j in range(size):
             factor, own = share * gain[j], inverse[j * size : (j + 1) * size]
-            for k in range(size if factor else 0):
-                own[k] -= factor * gain[k]
+            if factor:
+                for k in range(size):
+                    own[k] -= factor * gain[k]
             weights[j] += factor * error
             means[j] += (x[j] - means[j]) / (rows + 1)
             weights[size] -= weights[j] * means[j]
@@ -56,8 +60,8 @@ class RidgeRule(NamedTuple):
 
     def forget(self, memory: Floats) -> None:
         """The parent's weights become the centre of the penalty, and its means count as one row."""
-        memory[0, 0] = min(memory[0, 0], 1.0)
-        _reset(memory[0, 2 + len(self.gain) :], len(self.gain), self.penalty)
+        memory[0, ROWS] = min(memory[0, ROWS], 1.0)
+        _reset(memory[0, HEAD + len(self.gain) :], len(self.gain), self.penalty)
 
 
 @part
@@ -72,7 +76,7 @@ class Ridge(Linear):
 
     name = "ridge"
     targets = (Numbers,)
-    needs_unit_labels = False
+    needs_standard_numbers = False
 
     penalty: float = Field(default=1.0, ge=1e-9, description="On the squared length of the weights.")
 
@@ -80,7 +84,7 @@ class Ridge(Linear):
         return RidgeRule(np.zeros(shape.features), self.penalty)
 
     def sizes(self, shape: Shape) -> tuple[int, int, int]:
-        return 1, shape.features + 1, 2 + shape.features * (1 + shape.features)
+        return 1, shape.features + 1, HEAD + shape.features * (1 + shape.features)
 
     def minimise(
         self, target: Target, hypothesis: Floats, memory: Floats, sample: Sample, penalty: float

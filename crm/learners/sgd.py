@@ -8,7 +8,7 @@ from crm.core.arrays import Floats
 from crm.engine.blocks import Shape
 from crm.engine.kernels import compiled
 from crm.learners.compiled import Rule
-from crm.learners.linear import Linear
+from crm.learners.linear import Linear, loss_for
 
 
 @compiled
@@ -39,7 +39,7 @@ class Sgd(Linear):
     rate: float = Field(default=0.05, gt=0, description="The learning rate.")
 
     def rule(self, shape: Shape) -> Rule:
-        return SgdRule(self.loss(shape), self.rate)
+        return SgdRule(loss_for(shape.target), self.rate)
 
     def sizes(self, shape: Shape) -> tuple[int, int, int]:
-        return self.outputs(shape), shape.features + 1, 0
+        return shape.target.outputs, shape.features + 1, 0

@@ -2,9 +2,10 @@
 
 from crm.methods.auto.method import Auto
 from crm.methods.base import Method
-from crm.methods.baselines import Majority, Mean, NoChange, Single
+from crm.methods.baselines import Majority, Mean, NoChange
 from crm.methods.macro import Macro
 from crm.methods.seasonal import Seasonal
+from crm.methods.single import Single
 from crm.methods.werm import Werm
 
 METHODS: dict[str, type[Method]] = {

@@ -16,6 +16,11 @@ from crm.streams.stream import Scale
 
 Role = Literal["baseline", "single", "fixed", "online"]
 
+_MISMATCHES = {
+    "classes": "it predicts numbers, which needs `target: number`",
+    "numbers": "it predicts classes; the baselines for numbers are mean, no-change and seasonal",
+}
+
 
 @dataclass(frozen=True)
 class Variant:
@@ -103,7 +108,7 @@ class Method(Options):
 
     @abstractmethod
     def assemble(self, setting: Setting, assembly: Assembly) -> list[int]:
-        """Add its stages as they are before the first step. Returns the column of each variant."""
+        """Add its stages as they are before the first step. Returns the expert of each variant."""
 
     def draws(self, variant: Variant) -> bool:
         """Whether this result depends on the seed, apart from what its learner does."""
@@ -124,11 +129,7 @@ class Method(Options):
 
     def objection(self, target: Target) -> str | None:
         """Why it cannot predict this target, if it cannot."""
-        if isinstance(target, self.targets):
-            return None
-        if isinstance(target, Classes):
-            return "it predicts numbers, which needs `target: number`"
-        return "it predicts classes; the baselines for numbers are mean, no-change and seasonal"
+        return None if isinstance(target, self.targets) else _MISMATCHES[target.kind]
 
     def learner_objection(self, learner: Learner, target: Target) -> str | None:
         """Why it cannot work with this learner, if it cannot. It is then never started with it."""

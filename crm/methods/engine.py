@@ -13,10 +13,10 @@ from crm.engine.blocks import Block
 from crm.engine.buffers import NEVER, Ragged
 from crm.engine.kernels import Specialised
 from crm.engine.saving import restore_all, restore_fitting, saved
-from crm.engine.stages import Stage, Work
+from crm.engine.stages import Work
 from crm.engine.state import Arrays
 from crm.engine.targets import answer_rows
-from crm.features.encoding import Inputs, encoded
+from crm.features.encoding import encoded, inputs_stage
 from crm.learners.plugin import seeded
 from crm.methods.base import Assembly, Method, Setting
 from crm.streams.stream import Feedback, Reveals, Stream
@@ -53,7 +53,7 @@ class Engine:
         cells = (
             self.shape.features
             + len(self.assembly.features)
-            + len(self.assembly.columns) * self.shape.target.scores
+            + len(self.assembly.experts) * self.shape.target.scores
         )
         self.block_rows = max(1, BLOCK_CELLS // cells, min(FEWEST_ROWS, MOST_CELLS // cells))
 
@@ -84,13 +84,14 @@ class Engine:
 
     def outcomes(self, block: Block, alone: bool = False) -> Iterator[list[Outcome]]:
         """Take a block of any size. With `alone`, each row is scaled as if it were the only one."""
-        before = self.inputs.state.encoder.copy()
+        before = self.inputs.state.own.encoder.copy()
         self.inputs.run(block, Work.empty(block))  # a step is scaled by all its rows
-        for row in range(len(block.rows) if alone else 0):
-            block.x[row] = encoded(before.copy(), block.raw[row : row + 1])
+        if alone:
+            for row in range(len(block.rows)):
+                block.x[row] = encoded(before.copy(), block.raw[row : row + 1])
         for piece in block.pieces(self.block_rows):
             work = self._predict(piece, self._work_for(piece))
-            yield [self._outcome(piece, work, column) for column in self.results]
+            yield [self._outcome(piece, work, expert) for expert in self.results]
 
     def keep_open(self, rows: Ints) -> None:
         """Forget what was noted of all rows but these, which are sorted. No other's label may come later."""
@@ -132,7 +133,7 @@ class Engine:
     def _assembled(self) -> tuple[Assembly, list[int]]:
         """The stages as they are before the first step, and the expert that gives each result."""
         method, setting, assembly = self._method, self._setting, Assembly()
-        assembly.add("inputs", Stage(Inputs.fresh(setting.shape, method.scale(setting.scale))))
+        assembly.add("inputs", inputs_stage(setting.shape, method.scale(setting.scale)))
         learners = [seeded(learner, setting.seed[0]) for learner in setting.learners]
         return assembly, method.assemble(setting._replace(learners=learners), assembly)
 
@@ -143,7 +144,9 @@ class Engine:
     def _predict(self, block: Block, work: Work) -> Work:
         for stage in self._later_stages:
             work = stage.run(block, work)
-        self._work, self._edges, self.steps = work, block.edges, block.first_step + len(block.edges) - 1
+        self._work = work
+        self._edges = block.edges
+        self.steps = block.first_step + len(block.edges) - 1
         return work
 
     def _work_for(self, block: Block) -> Work:
@@ -155,19 +158,19 @@ class Engine:
             or len(work.model) < len(block.edges) - 1
             or len(work.spans) < len(block.batch_rows)
         ):
-            sizes = len(assembly.columns), self.shape.target.scores, assembly.instances
+            sizes = len(assembly.experts), self.shape.target.scores, assembly.instances
             return Work.empty(block, *sizes, len(assembly.features))
         return work
 
-    def _answers(self, block: Block, work: Work, column: int) -> tuple[Floats, Floats]:
+    def _answers(self, block: Block, work: Work, expert: int) -> tuple[Floats, Floats]:
         predictions, answers = np.empty(len(block.rows)), np.empty((len(block.rows), work.scores.shape[2]))
-        self._answer_rows.unchecked(self.shape.target, work.scores, column, predictions, answers)
+        self._answer_rows.unchecked(self.shape.target, work.scores, expert, predictions, answers)
         return predictions, answers
 
-    def _outcome(self, block: Block, work: Work, column: int) -> Outcome:
-        steps = slice(int(block.continues), block.steps), column
+    def _outcome(self, block: Block, work: Work, expert: int) -> Outcome:
+        steps = slice(int(block.continues), block.steps), expert
         return Outcome(
-            *self._answers(block, work, column), work.model[steps].copy(), work.choice[steps].copy()
+            *self._answers(block, work, expert), work.model[steps].copy(), work.choice[steps].copy()
         )
 
     def __getstate__(self) -> dict[str, Any]:
@@ -185,7 +188,7 @@ def encoded_block(stream: Stream, feedback: Feedback) -> Block:
     due, rows = stream.due(feedback), np.arange(len(stream.y))
     revealed = np.flatnonzero(due < stream.steps)
     (block,) = stream.blocks(rows, Reveals(due[revealed], revealed, stream.y[revealed]), len(rows), 0)
-    Stage(Inputs.fresh(stream.shape, stream.scale)).run(block, Work.empty(block))
+    inputs_stage(stream.shape, stream.scale).run(block, Work.empty(block))
     return block
 
 

@@ -6,17 +6,20 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from pydantic import BeforeValidator, Field
 
+from crm.core.arrays import Floats
 from crm.core.durations import duration, rows_or_duration
 from crm.engine.blocks import Block
-from crm.engine.buffers import OpenRows
 from crm.engine.kernels import part
 from crm.engine.lookup import Lookup, key_of
+from crm.engine.notes import with_notes
 from crm.engine.stages import Work, stepping
 from crm.engine.targets import FORECAST, Numbers, Target
-from crm.features.calendar import DAILY, Calendar
-from crm.methods.baselines import Baseline, LabelSum
+from crm.features.calendar import DAILY, SHORT, Calendar
+from crm.methods.baselines import MEAN, Baseline, MeanLabel
 
-KEPT = 1000  # periods, after which a label may be forgotten
+KEPT_PERIODS = 1000  # after which a label may be forgotten
+TICKS = 1000  # in a second, to which points in a period are told apart
+LABEL, WHEN = range(2)
 
 
 class Seasonal(Baseline):
@@ -29,54 +32,53 @@ class Seasonal(Baseline):
         default=None, description="A duration or a number of steps. By default a day, a week or a year."
     )
 
-    def state(self, target: Target, column: int) -> Any:
+    def state(self, target: Target, expert: int) -> Any:
         steps, seconds = 0, 0.0
         if isinstance(self.period, str):
             seconds = float(duration(self.period) / np.timedelta64(1, "s"))
         elif self.period:
             steps = self.period
-        latest = LabelSum(np.zeros(2), column, True)
-        return Seasons(latest, Calendar.fresh(), Lookup.empty(2), OpenRows.empty(), steps, seconds)
+        latest = MeanLabel(np.zeros(2), expert, latest_only=True)
+        return with_notes(Seasons(latest, Calendar.fresh(), Lookup.empty(2), steps, seconds), size=1)
 
 
 @stepping
 class Seasons(NamedTuple):
-    latest: LabelSum
+    """It notes when each row was, in steps or seconds."""
+
+    latest: MeanLabel
     calendar: Calendar
     labels: Lookup  # for each point in the period: its latest label, and when that row was
-    open: OpenRows  # when each row was, in steps or seconds
     steps: int  # in a period, or ...
     seconds: float  # ... its length; with neither, the calendar decides
 
     def has_room(self, block: Block, step: int) -> bool:
-        return self.labels.takes(len(block.revealed(step))) and self.open.fits_each(block, step, 1)
+        return self.labels.takes(len(block.revealed(step)))
 
     def grown(self, block: Block, step: int) -> "Seasons":
-        labels = self.labels.with_keys(len(block.revealed(step)), _when(self, block, step, block.edges[step]))
-        return self._replace(labels=labels, open=self.open.room_for_each(block, step, 1))
+        now = _when(self, block, step, block.edges[step])
+        return self._replace(labels=self.labels.with_keys(len(block.revealed(step)), now))
 
     def reveal(self, block: Block, step: int, work: Work) -> None:
         self.latest.reveal(block, step, work)
         self.calendar.begin(block, step)
-        for row in block.revealed(step):
-            when = self.open.values[self.open.take(block.batch_rows[row])[0]]
-            if not math.isnan(when):
-                key, period = _phase(self, when)
-                new = self.labels.find(key) < 0
-                place = self.labels.enter(key, when + KEPT * period)
-                if new or when >= self.labels.values[place, 1]:
-                    self.labels.values[place, 0], self.labels.values[place, 1] = block.batch_y[row], when
-        self.open.tidy()
 
-    def predict(self, block: Block, step: int, work: Work) -> None:
-        self.latest.predict(block, step, work)
-        for row in block.predicted(step):
-            start = self.open.claim(1)
-            self.open.values[start] = when = _when(self, block, step, row)
-            self.open.keep(block.rows[row], start, start + 1)
-            place = -1 if math.isnan(when) else self.labels.find(_phase(self, when)[0])
-            if place >= 0:
-                work.scores[row, self.latest.column, FORECAST] = self.labels.values[place, 0]
+    def learn_row(self, block: Block, row: int, work: Work, notes: Floats) -> None:
+        when = notes[0]
+        if math.isnan(when):
+            return
+        key, period = _phase(self, when)
+        new = self.labels.find(key) < 0
+        entry = self.labels.values[self.labels.enter(key, when + KEPT_PERIODS * period)]
+        if new or when >= entry[WHEN]:
+            entry[LABEL] = block.batch_y[row]
+            entry[WHEN] = when
+
+    def predict_row(self, block: Block, step: int, row: int, work: Work, notes: Floats) -> None:
+        notes[0] = when = _when(self, block, step, row)
+        place = -1 if math.isnan(when) else self.labels.find(_phase(self, when)[0])
+        forecast = self.labels.values[place, LABEL] if place >= 0 else self.latest.mean[MEAN]
+        work.scores[row, self.latest.expert, FORECAST] = forecast
 
 
 @part
@@ -88,7 +90,7 @@ def _when(self: Seasons, block: Block, step: int, row: int) -> float:
 def _phase(self: Seasons, when: float) -> tuple[int, float]:
     """The key of a point in the period, and the period's length."""
     calendar, given = self.calendar, self.steps + self.seconds
-    period = given or calendar.period(False) * calendar.seconds()
+    period = given or calendar.period(SHORT) * calendar.seconds()
     if not given and calendar.kind[0] >= DAILY:
-        return key_of(calendar.kind[0], 0, calendar.slot(when) % calendar.period(False)), period
-    return key_of(0, 0, round(when * 1000) % max(1, round(period * 1000))), period
+        return key_of(calendar.kind[0], 0, calendar.slot(when) % calendar.period(SHORT)), period
+    return key_of(0, 0, round(when * TICKS) % max(1, round(period * TICKS))), period

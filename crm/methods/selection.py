@@ -15,11 +15,11 @@ from crm.core.options import ListOf, SomeOf, check_name
 from crm.core.plugins import is_import_path
 from crm.engine.assembly import distinct_names
 from crm.engine.blocks import Block
-from crm.engine.buffers import OpenRows, copy_into
+from crm.engine.buffers import copy_into
 from crm.engine.kernels import part
+from crm.engine.notes import with_notes
 from crm.engine.stages import Stage, Work, stepping
 from crm.engine.state import Scratch
-from crm.engine.targets import Classes
 from crm.learners.base import Learner
 from crm.methods.base import Assembly, Method, Setting, Variant
 from crm.methods.intervals import add_intervals
@@ -39,60 +39,51 @@ class Selection(NamedTuple):
 
     `ftl` follows the smallest L, and a tie goes to the first listed. `ewa`, the thesis's rule (section 4.1),
     draws with probability ∝ exp(−L / t), and `hedge` with probability ∝ exp(−L √(8 ln K / n)).
+    It notes each instance's prediction of a row.
     """
 
     target: Any
     losses: Floats
     revealed: Ints
-    predictions: OpenRows
     rules: Scratch[Ints]
-    choices: Scratch[Ints]  # of each rule, for the current step
     draws: Scratch[Floats]  # one for each step ...
     first_draw: int  # ... from this one on
-    column: int  # of the first instance ...
-    own_column: int  # ... and of the first rule
-    bounded: bool  # whether the loss lies between 0 and 1
+    first_instance: int  # as an expert ...
+    first_rule: int  # ... and likewise
 
     def has_room(self, block: Block, step: int) -> bool:
-        drawn = block.first_step + step - self.first_draw < len(self.draws)
-        return drawn and self.predictions.fits_each(block, step, len(self.losses))
+        return block.first_step + step - self.first_draw < len(self.draws)
 
-    def grown(self, block: Block, step: int) -> "Selection":
-        return self._replace(predictions=self.predictions.room_for_each(block, step, len(self.losses)))
-
-    def reveal(self, block: Block, step: int, work: Work) -> None:
-        for row in block.revealed(step):
-            start, _ = self.predictions.take(block.batch_rows[row])
-            for at in range(len(self.losses)):
-                self.losses[at] += self.target.loss(self.predictions.values[start + at], block.batch_y[row])
-            self.revealed[0] += 1
-        self.predictions.tidy()
+    def learn_row(self, block: Block, row: int, work: Work, notes: Floats) -> None:
+        for instance, prediction in enumerate(notes):
+            self.losses[instance] += self.target.loss(prediction, block.batch_y[row])
+        self.revealed[0] += 1
 
     def predict(self, block: Block, step: int, work: Work) -> None:
-        number, size = block.first_step + step, len(self.losses)
+        number = block.first_step + step
         for at, rule in enumerate(self.rules):
-            self.choices[at] = choice = _choose(self, rule, number + 1, self.draws[number - self.first_draw])
-            work.choice[step, self.own_column + at] = choice
-            work.model[step, self.own_column + at] = work.model[step, self.column + choice]
-        for row in block.predicted(step):
-            scores, start = work.scores[row], self.predictions.claim(size)
-            for at in range(size):
-                self.predictions.values[start + at] = self.target.decide(scores[self.column + at])
-            self.predictions.keep(block.rows[row], start, start + size)
-            for at, choice in enumerate(self.choices):
-                copy_into(scores[self.own_column + at], scores[self.column + choice])
+            choice = _choose(self, rule, number + 1, self.draws[number - self.first_draw])
+            work.choice[step, self.first_rule + at] = choice
+            work.model[step, self.first_rule + at] = work.model[step, self.first_instance + choice]
+
+    def predict_row(self, block: Block, step: int, row: int, work: Work, notes: Floats) -> None:
+        scores = work.scores[row]
+        for instance in range(len(notes)):
+            notes[instance] = self.target.decide(scores[self.first_instance + instance])
+        for expert in range(self.first_rule, self.first_rule + len(self.rules)):
+            copy_into(scores[expert], scores[self.first_instance + work.choice[step, expert]])
 
 
 @part
 def _choose(self: Selection, rule: int, step: int, draw: float) -> int:
     losses, rows, leader = self.losses, max(self.revealed[0], 1), 0
     for at in range(len(losses)):
-        leader = at if losses[at] < losses[leader] else leader
+        if losses[at] < losses[leader]:
+            leader = at
     if rule == FTL:
         return leader
     rate = 1 / step if rule == EWA else math.sqrt(8 * math.log(len(losses)) / rows)
-    if not self.bounded:  # twice the leader's mean loss then counts as one error
-        rate /= 2 * losses[leader] / rows or 1.0
+    rate /= self.target.one_error(losses[leader], rows)
     total = below = 0.0
     for loss in losses:
         total += math.exp((losses[leader] - loss) * rate)
@@ -106,19 +97,28 @@ def _choose(self: Selection, rule: int, step: int, draw: float) -> int:
 class Selector(Stage):
     """A step's draw depends on the seed and the step's number alone, so no generator has to be saved."""
 
-    def __init__(self, setting: Setting, rules: Sequence[str], instances: int, column: int, own: int) -> None:
-        target, codes = setting.shape.target, np.array([RULES.index(rule) for rule in rules])
-        record = np.zeros(instances), counters(), OpenRows.empty()
-        bounded = isinstance(target, Classes)
-        super().__init__(Selection(target, *record, codes, 0 * codes, np.zeros(0), 0, column, own, bounded))
+    def __init__(
+        self, setting: Setting, rules: Sequence[str], instances: int, first_instance: int, first_rule: int
+    ) -> None:
+        selection = Selection(
+            target=setting.shape.target,
+            losses=np.zeros(instances),
+            revealed=counters(),
+            rules=np.array([RULES.index(rule) for rule in rules]),
+            draws=np.zeros(0),
+            first_draw=0,
+            first_instance=first_instance,
+            first_rule=first_rule,
+        )
+        super().__init__(with_notes(selection, instances))
         self._seed = list(setting.seed)
 
     def grow(self, block: Block, step: int) -> None:
-        number = block.first_step + step
-        self.state = self.state.grown(block, step)
-        if number - self.state.first_draw >= len(self.state.draws):
+        super().grow(block, step)
+        if not self.state.own.has_room(block, step):
+            number = block.first_step + step
             draws = np.random.Generator(np.random.PCG64(self._seed).advance(number)).random(DRAWS)
-            self.state = self.state._replace(draws=draws, first_draw=number)
+            self.state = self.state._replace(own=self.state.own._replace(draws=draws, first_draw=number))
 
 
 def _rule(written: Any) -> str | PluginRule:
@@ -135,7 +135,9 @@ def _rule(written: Any) -> str | PluginRule:
 
 def _checked(written: Any) -> Any:
     rule = _rule(written)
-    return rule if isinstance(rule, str) else {rule.path: rule.options} if rule.options else rule.path
+    if isinstance(rule, str):
+        return rule
+    return {rule.path: rule.options} if rule.options else rule.path
 
 
 def _draws(rule: str | PluginRule) -> bool:
@@ -163,8 +165,8 @@ class Grid(Method):
         """The variants among which the rules choose."""
 
     @abstractmethod
-    def assemble_instances(self, setting: Setting, assembly: Assembly, columns: Mapping[str, int]) -> None:
-        """Add the stages that fill each learner's columns, of which these are the first."""
+    def assemble_instances(self, setting: Setting, assembly: Assembly, firsts: Mapping[str, int]) -> None:
+        """Add the stages that score with each learner's instances. `firsts` has the expert of its first."""
 
     @property
     def varied(self) -> str:
@@ -209,16 +211,16 @@ class Grid(Method):
             learner: [f"{learner} with {self.varied} {value}" for value in values]
             for learner in setting.named_learners
         }
-        columns = {
-            learner: assembly.new_columns(*own, *(f"{rule} for {learner}" for rule in rules))
+        firsts = {
+            learner: assembly.new_experts(*own, *(f"{rule} for {learner}" for rule in rules))
             for learner, own in instances.items()
         }
-        self.assemble_instances(setting, assembly, columns)
+        self.assemble_instances(setting, assembly, firsts)
         add_intervals(setting, assembly, list(chain(*instances.values())))
         for learner, own in instances.items():
-            for name, stage in self._selectors(setting, len(values), columns[learner]):
+            for name, stage in self._selectors(setting, len(values), firsts[learner]):
                 assembly.add(f"selector {name} for {learner}", stage, experts=own)
-        return list(assembly.columns.values())
+        return list(assembly.experts.values())
 
     @property
     def _rule_names(self) -> list[str]:

@@ -17,8 +17,15 @@ def upgraded(arrays: Mapping[str, NDArray[Any]], method: Any, learner: Any) -> d
     found = {}
     for name, array in arrays.items():
         stage, slash, field = name.partition("/")
-        found[stages.get(stage, stage) + slash + field] = array
+        found[stages.get(stage, stage) + slash + _field_name(field)] = array
     return found
+
+
+def _field_name(field: str) -> str:
+    """Format 2 kept a stage's own arrays under `student/`, and some stages' notes under `predictions/`."""
+    if field.startswith("predictions/"):
+        return "open/" + field.removeprefix("predictions/")
+    return field.removeprefix("student/")
 
 
 def _stage_names(options: Mapping[str, Any], learner: str) -> dict[str, str]:

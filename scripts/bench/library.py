@@ -18,7 +18,7 @@ from crm.learners import Sgd, Vw
 from crm.methods import Auto, Macro
 from crm.methods.base import Method, Setting
 from crm.methods.engine import encoded_block, histories_of, outcomes_of
-from crm.methods.routing import Router
+from crm.methods.macro.stages import Router
 from crm.streams.stream import Stream
 
 from . import river_pass

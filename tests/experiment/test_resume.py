@@ -13,7 +13,7 @@ from crm.experiment.config import load_config
 from crm.experiment.kinds import streams
 from crm.experiment.runner import Runner
 from crm.io.files import exclusive
-from crm.methods import macro
+from crm.methods.macro import method as macro
 
 CONFIG = """\
 data: {source: table, path: t.csv, label: state, time: time, known_at: known_at, step: 10min, group: site}

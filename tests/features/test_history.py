@@ -7,7 +7,7 @@ from generated import Assembled, blocks
 
 from crm.engine.lookup import Lookup, key_of
 from crm.features.calendar import month_and_day
-from crm.methods.auto.builder import Builder
+from crm.methods.auto.experts import builder_for
 from crm.methods.base import Setting
 from crm.methods.engine import Engine
 from crm.streams.stream import Stream
@@ -20,7 +20,7 @@ def features_of(times, y, delay, x=None, groups=None):
     data, listed = Stream("s", x, y, [0, 1], np.arange(len(y) + 1), times, times + delay, **keys), []
 
     def build(assembly):
-        Builder(data.shape, assembly).features()
+        builder_for(data.shape, assembly).features()
         listed.extend(assembly.features)
 
     engine = Engine(Assembled(build=build), Setting(data.shape, []))

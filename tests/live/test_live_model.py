@@ -21,9 +21,10 @@ from crm.experiment.config import check_method
 from crm.experiment.results import Experiment
 from crm.learners import Sgd
 from crm.live.storage import unpacked
-from crm.methods import Auto, macro
+from crm.methods import Auto
 from crm.methods.base import Setting
 from crm.methods.engine import outcomes_of
+from crm.methods.macro import method as macro
 
 GRID = {"distance": "label-share", "history": 2, "thresholds": [0.02, 0.2, 1]}
 FEATURES = ["a", "b", "site"]

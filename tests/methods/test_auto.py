@@ -66,7 +66,7 @@ def test_the_stack_is_a_logistic_regression_with_a_weight_per_expert(feedback):
     expected = looped(learn, lambda x: weights @ design(x), data, feedback)
 
     def build(assembly):
-        assembly.new_columns(*"abcd")
+        assembly.new_experts(*"abcd")
         assembly.add("experts", Stage(Given(4), in_python=True))
         add_stacks(assembly, 3, {"all": "abcd", "some": "acd"})
 
@@ -90,7 +90,7 @@ def test_the_network_is_backpropagation(feedback):
         adagrad(outer, outer_squares, np.outer(errors, units))
 
     expected = looped(learn, lambda x: outer @ hidden(x), data, feedback)
-    assert scores_of(lambda column: Stage(PlainNetwork(network, column)), data, feedback) == pytest.approx(
+    assert scores_of(lambda expert: Stage(PlainNetwork(network, expert)), data, feedback) == pytest.approx(
         expected, abs=1e-3
     )
     assert abs(expected).max() > 1
@@ -109,7 +109,7 @@ def test_the_nearest_of_the_latest_rows_vote(feedback, lattice):
 
     expected = looped(lambda x, y: seen.insert(0, (x, y)), score, data, feedback)
     assert scores_of(
-        lambda column: Stage(Neighbours.fresh(data.shape, column, 30)), data, feedback
+        lambda expert: Stage(Neighbours.fresh(data.shape, expert, 30)), data, feedback
     ) == pytest.approx(expected)
 
 

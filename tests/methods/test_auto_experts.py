@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from crm.methods.auto.builder import Builder
+from crm.methods.auto.experts import builder_for
 from crm.streams.stream import Stream
 
 ROWS = 4000
@@ -21,15 +21,15 @@ NUMBERS = replace(CLASSES, y=SIGNAL + RANDOM.normal(size=ROWS), classes=None, lo
 
 
 def scores(data, add):
-    """Those of every column, by name. `base` has no opinion of a class."""
+    """Those of every expert, by name. `base` has no opinion of a class."""
     names = []
 
     def build(assembly):
-        builder = Builder(data.shape, assembly)
-        assembly.new_columns("base")
+        builder = builder_for(data.shape, assembly)
+        assembly.new_experts("base")
         builder.features()
         add(builder)
-        names.extend(assembly.columns)
+        names.extend(assembly.experts)
 
     found = outcomes(Assembled(build=build), data, "immediate")
     return {name: np.array(one.scores) for name, one in zip(names, found, strict=True)}

@@ -6,7 +6,8 @@ from scipy.special import expit, softmax
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.metrics import log_loss
 
-from crm.learners.boosting import ABSOLUTE, BINS, LOG_LOSS, SQUARED, Binned, Plan, Trees, _grow, _Room, boost
+from crm.learners.boosting import ABSOLUTE, LOG_LOSS, SQUARED, boost
+from crm.learners.trees import BINS, Binned, Plan, Room, Trees, grow
 
 
 def rows(seed, count=300, missing=0.1):
@@ -51,16 +52,9 @@ def test_a_tree_takes_the_best_split_at_every_node(seed):
     x, y, _ = rows(seed)
     data, plan, size = Binned.of(x), Plan(1, depth=3, rate=1.0), len(y)
     trees, added = Trees.empty(3, 4, trees=1), np.zeros((size, 1))
-    room = _Room(
-        np.empty((2, size), np.uint32),
-        np.empty((size, 4), np.uint8),
-        np.empty((7, 4, BINS, 2), np.float32),
-        np.zeros((15, 2), np.int64),
-        np.zeros((15, 2)),
-        np.zeros((15, 2), np.uint8),
-    )
+    room = Room.of(size, features=4, depth=3)
     slopes = np.c_[y, np.ones(size)].astype(np.float32)
-    _grow(data, np.arange(size), np.arange(4), slopes, room, plan, trees, 0, added)
+    grow(data, np.arange(size), np.arange(4), slopes, room, plan, trees, 0, added)
     assert added[:, 0] == pytest.approx(plain_tree(data.bins, y, 3, plan.penalty), abs=1e-4)
     assert margins(trees, x) == pytest.approx(added)
 

@@ -12,11 +12,12 @@ from river import linear_model, optim
 
 from crm.engine import kernels
 from crm.learners import LEARNERS, Sgd, Vw, vw_pool
+from crm.methods.macro.stages import OneModel
 
 
 def scores(learner, data, feedback="immediate"):
-    pool = learner.pool(data.shape, "none")
-    return scores_of(lambda column: learner.stage(data.shape, pool, column, ranks=True), data, feedback)
+    pool, conversion = learner.pool(data.shape, "none"), learner.conversion(data.shape.target, ranks=True)
+    return scores_of(lambda expert: OneModel(pool, conversion, expert), data, feedback)
 
 
 def plain_scores(name, data, feedback, folder):

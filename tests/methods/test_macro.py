@@ -14,7 +14,7 @@ from crm.learners import LEARNERS, Sgd
 from crm.methods import Auto, Macro, Majority, NoChange
 from crm.methods.base import Setting
 from crm.methods.engine import Engine
-from crm.methods.routing import Router
+from crm.methods.macro.stages import Router
 
 
 def fast_routes(data, feedback, options, thresholds, direct=False):

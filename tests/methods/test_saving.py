@@ -13,7 +13,7 @@ from crm.engine.buffers import NEVER
 from crm.engine.stages import Stage, stepping
 from crm.learners import Sgd
 from crm.methods import Auto, Macro, Single
-from crm.methods.auto.builder import Builder
+from crm.methods.auto.experts import ClassBuilder
 from crm.methods.base import Setting
 from crm.methods.engine import Engine
 from crm.migrations.format2_arrays import upgraded
@@ -33,12 +33,11 @@ class FirstSquared(NamedTuple):
             work.features[row, self.feature] = block.x[row, 0] ** 2
 
 
-class WithSquare(Builder):
+class WithSquare(ClassBuilder):
     def features(self):
-        forecasts = super().features()
+        super().features()
         feature = self.assembly.new_features([Feature("column 0, squared", "square", 0)])
         self.assembly.add("square", Stage(FirstSquared(feature), in_python=True))
-        return forecasts
 
 
 class LaterAuto(Auto):
@@ -112,7 +111,7 @@ def test_a_name_cannot_be_used_twice():
     assembly = Assembly()
     for add in (
         lambda: assembly.add("a", Stage(None, in_python=True)),
-        lambda: assembly.new_columns("a"),
+        lambda: assembly.new_experts("a"),
         lambda: assembly.new_features([Feature("a", "")]),
     ):
         add()

@@ -11,9 +11,10 @@ from generated import THRESHOLDS, outcomes, stream
 
 from crm.learners import LEARNERS, NearestMean, Sgd
 from crm.learners.compiled import Sample
-from crm.methods import Werm, werm
+from crm.methods import Werm
 from crm.methods.base import Setting
 from crm.methods.engine import Engine
+from crm.methods.werm.training_set import CELLS_PER_BUDGET
 
 
 def plain_predictions(data, learner, weights):
@@ -101,7 +102,7 @@ def test_a_budget_keeps_the_heaviest_rows_of_the_remembered_histories(budget, sm
     found = plain.histories(data, "immediate", "window", 2)
     step_of, weights = np.repeat(np.arange(data.steps), np.diff(data.edges)), []
     for step, history in enumerate(found):
-        limit = werm.CELLS_PER_BUDGET * budget
+        limit = CELLS_PER_BUDGET * budget
         old = sorted(range(step - limit), key=lambda s: s * (math.sqrt(5) - 1) / 2 % 1)[-limit:]
         rows = np.flatnonzero(np.isin(step_of, [*old, *range(step - limit, step)]))
         distances = {row: plain.between("window", history, found[step_of[row]], None) for row in rows}

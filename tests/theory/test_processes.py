@@ -12,8 +12,8 @@ from crm.datasets.processes.source import Simulation
 from crm.experiment.kinds.process_methods import ProcessMacro, ProcessWerm
 from crm.experiment.kinds.processes import ProcessJob, as_stream, covering_numbers
 from crm.learners.constant import Constant
+from crm.methods import Single
 from crm.methods.base import Setting
-from crm.methods.baselines import Single
 from crm.methods.engine import histories_of, outcomes_of
 from crm.theory.covering import covering_number
 

@@ -18,8 +18,8 @@ from crm.datasets.processes.source import Simulation
 from crm.experiment.kinds.process_methods import ProcessMacro, ProcessWerm
 from crm.experiment.kinds.processes import ProcessJob, as_stream, risks
 from crm.learners.ridge import Ridge
+from crm.methods import Single
 from crm.methods.base import Setting
-from crm.methods.baselines import Single
 from crm.methods.engine import outcomes_of
 
 

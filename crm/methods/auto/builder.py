@@ -1,103 +1,117 @@
-"""The parts that `auto` is built from, for classes and numbers alike. Each expert is a named column."""
+"""The parts that `auto` is built from, for classes and numbers alike. `experts.py` puts them together."""
 
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from itertools import chain, zip_longest
+from typing import ClassVar
 
-from crm.distances import LabelMean, LabelShare, Window
+import numpy as np
+
+from crm.core.arrays import Ints
+from crm.distances import Window
+from crm.distances.base import Distance
 from crm.engine.blocks import Shape
-from crm.engine.remembering import remembering
-from crm.engine.stages import NONE, Stage
-from crm.engine.targets import Numbers
-from crm.features import recent_labels, rows, seasons, values
-from crm.features.units import Units
-from crm.learners.boosting import Plan
+from crm.engine.stages import NONE
+from crm.features.labels import Labels
+from crm.features.rows import add_changes, add_plain_columns
+from crm.features.seasons import add_seasons
+from crm.features.values import add_value_means
+from crm.learners.trees import Plan
 from crm.methods.auto.corrections import corrections, recent_errors
 from crm.methods.auto.forest import forest
 from crm.methods.auto.link import Link
-from crm.methods.auto.mix import Trust, mix
-from crm.methods.auto.online import POOL_CAP, QUANTILES, THRESHOLDS
+from crm.methods.auto.mix import Mix, Trust, mix
+from crm.methods.auto.online import MOST_MODELS, QUANTILES, THRESHOLDS, WIDTHS
 from crm.methods.auto.quantiles import QuantileRouter
 from crm.methods.auto.regression import regression
 from crm.methods.base import Assembly, Importance
-from crm.methods.routing import Router
+from crm.methods.macro.stages import Router
 
 LINE_INPUTS, TREE_INPUTS = 128, 400  # at most
 CORRECTION_RATE = 0.12
-ERRORS = {
-    "errors of all groups": 0.02,
-    "latest errors": 0.5,
-    "recent errors": 0.06,
-}  # and how fast each fades
+ERROR_RATES = {"errors of all groups": 0.02, "latest errors": 0.5, "recent errors": 0.06}
 # The rungs' mixes choose among small corrections, so they ask for more evidence than those below them.
-BOLD, CAUTIOUS = Trust(prior=15, memory=8000), Trust(prior=50, memory=20_000)
+BOLD, CAUTIOUS = Trust(prior=15, memory=8000), Trust(prior=50, memory=20_000, hedges=True)
 
 
-class Builder:
+class Builder(ABC):
     """An expert *with history* has all features, and measures a number from its group's recent level.
 
     One without has the features that do not depend on the order of the rows. No mix listens to the experts
     in `without`, which shows what they add.
     """
 
-    def __init__(self, shape: Shape, assembly: Assembly, without: Collection[str] = ()) -> None:
-        self.shape, self.assembly, self._without = shape, assembly, without
-        level = assembly.new_columns("level", "whole level") if isinstance(shape.target, Numbers) else NONE
-        self.units, self._whole = Units.of(shape.target, level), Units.of(shape.target, level + 1)
+    mix_type: ClassVar[type[Mix]]
+    label_distance: ClassVar[type[Distance]]
 
-    def features(self) -> dict[str, tuple[int, int]]:
-        """Add the stages that write them. Returns the pairs of features whose sums are simple forecasts."""
-        shape, units, add, new = self.shape, self.units, self.assembly.add, self.assembly.new_features
-        recent = recent_labels.RecentLabels.fresh(units, new(recent_labels.features(units)))
-        add("recent labels", remembering(recent, recent_labels.NOTES))
-        add("columns", Stage(rows.PlainColumns(new(rows.plain_features(shape)))))
-        seasonal = seasons.SeasonalLabels.fresh(units, new(seasons.features(units)))
-        add("seasons", remembering(seasonal, seasons.NOTES))
-        add("changes", remembering(rows.Changes.fresh(shape, new(rows.change_features(shape))), 1))
-        means = values.ValueMeans.fresh(shape, self._whole, units, new(values.features(shape, units)))
-        add("values", remembering(means, values.HEAD + len(means.quantities)))
-        return recent_labels.forecasts(recent.first) | seasons.forecasts(seasonal.first)
+    def __init__(self, shape: Shape, assembly: Assembly, without: Collection[str] = ()) -> None:
+        self.shape = shape
+        self.assembly = assembly
+        self._without = without
+
+    @abstractmethod
+    def add_experts(self, top: str) -> None:
+        """Up to the rung `top`."""
+
+    @abstractmethod
+    def labels(self, history: bool = True) -> Labels:
+        """How labels are measured, for an expert with or without history."""
+
+    @abstractmethod
+    def link(self, bases: Ints, first: int, history: bool) -> Link: ...
+
+    @abstractmethod
+    def recent_labels(self) -> None:
+        """Add the features of the latest labels."""
+
+    def features(self) -> None:
+        """Add the stages that write them."""
+        self.recent_labels()
+        add_plain_columns(self.assembly, self.shape)
+        add_seasons(self.assembly, self.labels())
+        add_changes(self.assembly, self.shape)
+        add_value_means(self.assembly, self.shape, whole=self.labels(history=False), recent=self.labels())
 
     def regression(self, name: str, base: str, memory: int, penalty: float, history: bool = True) -> None:
-        inputs = [at for at in self._inputs(history) if self.assembly.features[at].ordered][:LINE_INPUTS]
-        stage = regression(self._link({name: base}, history), inputs, memory, penalty)
-        self.assembly.add(name, stage, self._names(inputs), [base])
+        self._regression(name, base, self._inputs(history), memory, penalty, history)
 
     def trees(self, bases: Mapping[str, str], plan: Plan, history: bool = True) -> None:
         """An expert for each name in `bases`, which boosts from the expert that is given for it."""
         inputs = self._inputs(history)[:TREE_INPUTS]
-        stage = forest(self._link(bases, history), inputs, plan)
+        stage = forest(self._new_link(bases, history), inputs, plan)
         self.assembly.add(next(iter(bases)), stage, self._names(inputs), bases.values())
 
     def by_group(self, name: str, base: str, rate: float = CORRECTION_RATE, history: bool = True) -> None:
-        stage = corrections(self.shape, self._link({name: base}, history), rate)
+        stage = corrections(self.shape, self._new_link({name: base}, history), rate)
         self.assembly.add(name, stage, experts=[base])
 
     def single_corrections(self, base: str) -> list[str]:
         """Experts that each learn what `base` has lately got wrong. Returns their names."""
-        listed = self.assembly.features
-        inputs = [at for at in self._inputs(True) if listed[at].ordered and listed[at].column is not None]
-        stage = regression(self._link({"regression on errors": base}), inputs[:LINE_INPUTS], 150, 15)
-        self.assembly.add("regression on errors", stage, self._names(inputs[:LINE_INPUTS]), [base])
-        stage = recent_errors(self._link(dict.fromkeys(ERRORS, base)), [*ERRORS.values()])
+        inputs = [at for at in self._inputs(history=True) if self.assembly.features[at].column is not None]
+        self._regression("regression on errors", base, inputs, memory=150, penalty=15, history=True)
+        stage = recent_errors(self._new_link(dict.fromkeys(ERROR_RATES, base)), list(ERROR_RATES.values()))
         self.assembly.add("errors", stage, experts=[base])
         self.by_group("group errors", base)
-        return ["regression on errors", *ERRORS, "group errors"]
+        return ["regression on errors", *ERROR_RATES, "group errors"]
 
     def macro_corrections(self, base: str) -> list[str]:
         """MACRO's pools of the model that `group errors` has one of. Returns their names."""
-        labels = (LabelMean if self.units.numbers else LabelShare)(self.shape, 5)
         routers = {
-            "labels": Router(labels, THRESHOLDS, POOL_CAP, direct=True),
-            "rows": QuantileRouter(Window(self.shape, 1), QUANTILES, POOL_CAP),
+            "labels": Router(
+                self.label_distance(self.shape, history=5), THRESHOLDS, MOST_MODELS, direct=True
+            ),
+            "rows": QuantileRouter(Window(self.shape, history=1), QUANTILES, MOST_MODELS),
         }
-        names, self.assembly.instances = [], 2
+        self.assembly.instances = len(WIDTHS)
+        names = []
         for kind, router in routers.items():
-            names += (own := [f"narrow regimes of {kind}", f"wide regimes of {kind}"])
-            link = self._link(dict.fromkeys(own, base))
+            own = [f"{width} regimes of {kind}" for width in WIDTHS]
+            link = self._new_link(dict.fromkeys(own, base))
+            stage = corrections(self.shape, link, CORRECTION_RATE, MOST_MODELS)
             self.assembly.add(f"router on {kind}", router)
-            stage = corrections(self.shape, link, CORRECTION_RATE, POOL_CAP)
             self.assembly.add(f"regimes of {kind}", stage, experts=[base], tied_to=f"router on {kind}")
+            names += own
         return names
 
     def mix(self, name: str, first: Sequence[str], others: Sequence[str], trust: Trust = BOLD) -> None:
@@ -106,39 +120,46 @@ class Builder:
 
     def rung(self, name: str, experts: Sequence[str], steady: str) -> None:
         """A mix of `blend` and its corrections, which gives way to `steady` when the labels stop."""
-        self._mix(name, ["blend"], experts, CAUTIOUS._replace(hedges=True), self.assembly.columns[steady])
+        self._mix(name, ["blend"], experts, CAUTIOUS, self.assembly.experts[steady])
 
     def _mix(self, name: str, first: Sequence[str], others: Sequence[str], trust: Trust, steady: int) -> None:
-        weights = {one: 0.0 for one in others if one not in self._without} | dict.fromkeys(
-            first, 1 / len(first)
-        )
-        experts = {self.assembly.columns[expert]: weight for expert, weight in weights.items()}
-        link = self._link({name: first[0]}, history=name != "features")
-        self.assembly.add(
-            f"{name} mix", mix(self.shape.target, link, experts, trust, steady), experts=weights
-        )
+        weights = {one: 0.0 for one in others if one not in self._without}
+        weights |= dict.fromkeys(first, 1 / len(first))
+        experts = {self.assembly.experts[expert]: weight for expert, weight in weights.items()}
+        labels, own = self.labels(history=name != "features"), self.assembly.new_experts(name)
+        stage = mix(self.mix_type, self.shape.target, labels, experts, trust, steady, own)
+        self.assembly.add(f"{name} mix", stage, experts=weights)
 
-    def _link(self, bases: Mapping[str, str], history: bool = True) -> Link:
-        columns = [self.assembly.columns[base] for base in bases.values()]
-        units = self.units if history else self._whole
-        return Link.of(self.shape.target, units, columns, self.assembly.new_columns(*bases))
+    def _regression(
+        self, name: str, base: str, features: Sequence[int], memory: int, penalty: float, history: bool
+    ) -> None:
+        inputs = [at for at in features if self.assembly.features[at].ordered][:LINE_INPUTS]
+        stage = regression(self._new_link({name: base}, history), inputs, memory, penalty)
+        self.assembly.add(name, stage, self._names(inputs), [base])
+
+    def _new_link(self, bases: Mapping[str, str], history: bool = True) -> Link:
+        """For new experts with the names in `bases`, each of which corrects the one that is given for it."""
+        corrected = np.array([self.assembly.experts[base] for base in bases.values()], np.int64)
+        return self.link(corrected, self.assembly.new_experts(*bases), history)
 
     def _names(self, features: Sequence[int]) -> list[str]:
         return [self.assembly.features[at].name for at in features]
 
     def _inputs(self, history: bool) -> list[int]:
-        """The two kinds take turns, so that a limit leaves some of each."""
-        listed = list(enumerate(self.assembly.features))
-        kinds = ([at for at, one in listed if one.history == kind] for kind in {False, history})
-        return [at for at in chain(*zip_longest(*kinds)) if at is not None]
+        """With history the two kinds take turns, so that a limit leaves some of each."""
+        plain = [at for at, feature in enumerate(self.assembly.features) if not feature.history]
+        if not history:
+            return plain
+        others = [at for at, feature in enumerate(self.assembly.features) if feature.history]
+        return [at for at in chain(*zip_longest(plain, others)) if at is not None]
 
 
 def importances(assembly: Assembly) -> list[Importance]:
     """Each input's share of what the splits gained, in the latest trees that started from no other model."""
     if (stage := assembly.stages.get("trees") or assembly.stages.get("own trees")) is None:
         return []
-    student, gains = stage.state.student, Counter[tuple[int | None, str, bool]]()
-    for at, gain in zip(student.inputs, student.trees.gains[0].tolist(), strict=True):
+    fitted, gains = stage.state.own, Counter[tuple[int | None, str, bool]]()
+    for at, gain in zip(fitted.inputs, fitted.trees.gains[0].tolist(), strict=True):
         feature = assembly.features[at]
         gains[feature.column, feature.part, feature.history] += gain
     return [Importance(*key, gain / gains.total()) for key, gain in gains.most_common() if gain]

@@ -1,64 +1,111 @@
-"""Which experts `auto` has. Each rung ends in a column of its own name, and builds on the one below."""
+"""Which experts `auto` has. Each rung ends in an expert of its own name, and builds on the one below."""
 
-import numpy as np
+from collections.abc import Collection
+from typing import cast
 
-from crm.engine.remembering import remembering
-from crm.engine.stages import Stage
-from crm.learners.boosting import Plan
+from crm.core.arrays import Ints
+from crm.distances import LabelMean, LabelShare
+from crm.engine.assembly import Assembly
+from crm.engine.blocks import Shape
+from crm.engine.targets import Numbers
+from crm.features import recent_labels, seasons
+from crm.features.labels import ClassLabels, NumberLabels
+from crm.learners.trees import Plan
 from crm.methods.auto.builder import BOLD, Builder
+from crm.methods.auto.link import ClassLink, NumberLink
+from crm.methods.auto.mixed_targets import ClassMix, NumberMix
 from crm.methods.auto.online import STEADY, add_macro_experts, add_plain_experts
-from crm.methods.auto.simple import GROUP_EXPERTS, GroupShares, Sums
+from crm.methods.auto.simple import GROUP_EXPERTS, add_group_shares, add_sums
 from crm.methods.auto.stack import add_stacks
 
 MOST_CLASSES = 10  # for which there are features, and with them trees, regressions and corrections
 EVER = 100_000  # labels, as the memory of a regression that is not meant to follow a drift
 
 
-def add_class_experts(build: Builder, top: str) -> None:
-    """Up to the rung `top`."""
-    shape, assembly, classes = build.shape, build.assembly, build.shape.target.scores
-    plain = add_plain_experts(shape, assembly)
-    macro = add_macro_experts(shape, assembly) if top == "regimes" else []
-    add_stacks(assembly, classes, {"steady stack": STEADY, "plain stack": plain, "full stack": plain + macro})
-    assembly.add("groups", remembering(GroupShares.fresh(classes, assembly.new_columns(*GROUP_EXPERTS)), 2))
-    few, rounds = classes <= MOST_CLASSES, 90 if classes <= 3 else 45
-    plan, experts = Plan(rounds, depth=4, rate=7.2 / rounds), ["steady stack", "group shares"]
-    if few:
-        build.features()
-        experts += _own_experts(build, "group shares", plan, group_rate=0.2)
-    build.mix("features", ["steady stack"], experts, BOLD._replace(hedges=True))
-    if top == "features":
-        return
-    experts += GROUP_EXPERTS[1:]
-    if few:
-        build.regression("regression", "group shares", memory=5000, penalty=20)
-        build.trees({"trees": "group shares", "boosted": "regression"}, plan._replace(newest=1.5))
-        experts += ["regression", "trees", "boosted"]
-    build.mix("blend", ["plain stack", "latest label"], experts)
-    build.rung("history", single := build.single_corrections("blend") if few else [], "features")
-    if top == "regimes":
-        build.rung(
-            "regimes", [*single, "full stack", *(build.macro_corrections("blend") if few else [])], "features"
+class ClassBuilder(Builder):
+    mix_type = ClassMix
+    label_distance = LabelShare
+
+    def add_experts(self, top: str) -> None:
+        shape, assembly, classes = self.shape, self.assembly, self.shape.target.scores
+        plain = add_plain_experts(shape, assembly)
+        macro = add_macro_experts(shape, assembly) if top == "regimes" else []
+        add_stacks(
+            assembly, classes, {"steady stack": STEADY, "plain stack": plain, "full stack": plain + macro}
         )
+        add_group_shares(assembly, classes)
+        few = classes <= MOST_CLASSES
+        rounds = 90 if classes <= 3 else 45
+        plan = Plan(rounds, depth=4, rate=7.2 / rounds)
+
+        experts = ["steady stack", "group shares"]
+        if few:
+            self.features()
+            experts += _own_experts(self, "group shares", plan, group_rate=0.2)
+        self.mix("features", ["steady stack"], experts, BOLD._replace(hedges=True))
+        if top == "features":
+            return
+
+        experts += GROUP_EXPERTS[1:]
+        if few:
+            self.regression("regression", "group shares", memory=5000, penalty=20)
+            self.trees({"trees": "group shares", "boosted": "regression"}, plan._replace(newest=1.5))
+            experts += ["regression", "trees", "boosted"]
+        self.mix("blend", ["plain stack", "latest label"], experts)
+        corrections = self.single_corrections("blend") if few else []
+        self.rung("history", corrections, steady="features")
+        if top == "history":
+            return
+
+        regimes = self.macro_corrections("blend") if few else []
+        self.rung("regimes", [*corrections, "full stack", *regimes], steady="features")
+
+    def labels(self, history: bool = True) -> ClassLabels:
+        return ClassLabels(self.shape.target.outputs)
+
+    def link(self, bases: Ints, first: int, history: bool) -> ClassLink:
+        return ClassLink(bases, first, self.shape.target.outputs)
+
+    def recent_labels(self) -> None:
+        recent_labels.add_recent_classes(self.assembly, self.labels())
 
 
-def add_number_experts(build: Builder, top: str) -> None:
-    """Up to the rung `top`."""
-    sums, plan = build.features(), Plan(100, depth=5, rate=0.13, features=32)
-    build.mix("features", ["whole level", "own regression"], _own_experts(build, "whole level", plan, 0.05))
-    if top == "features":
-        return
-    column = build.assembly.new_columns(*sums)
-    build.assembly.add("sums", Stage(Sums(np.array([*sums.values()]), build.units, column)))
-    build.mix("steady", ["latest label"], ["level", *sums, "features"])
-    build.regression("regression", "level", memory=3000, penalty=50)
-    build.regression("fast regression", "level", memory=300, penalty=30)
-    build.trees({"trees": "level", "boosted": "steady"}, plan._replace(newest=1.5))
-    experts = ["latest label", "features", "regression", "fast regression", "trees", "boosted"]
-    build.mix("blend", ["steady"], experts)
-    build.rung("history", single := build.single_corrections("blend"), "steady")
-    if top == "regimes":
-        build.rung("regimes", single + build.macro_corrections("blend"), "steady")
+class NumberBuilder(Builder):
+    mix_type = NumberMix
+    label_distance = LabelMean
+
+    def add_experts(self, top: str) -> None:
+        self.features()
+        plan = Plan(rounds=100, depth=5, rate=0.13, features=32)
+        experts = _own_experts(self, "whole level", plan, group_rate=0.05)
+        self.mix("features", ["whole level", "own regression"], experts)
+        if top == "features":
+            return
+
+        forecasts = recent_labels.FORECASTS | seasons.forecasts()
+        add_sums(self.assembly, self.labels(), forecasts)
+        self.mix("steady", ["latest label"], ["level", *forecasts, "features"])
+        self.regression("regression", "level", memory=3000, penalty=50)
+        self.regression("fast regression", "level", memory=300, penalty=30)
+        self.trees({"trees": "level", "boosted": "steady"}, plan._replace(newest=1.5))
+        experts = ["latest label", "features", "regression", "fast regression", "trees", "boosted"]
+        self.mix("blend", ["steady"], experts)
+        corrections = self.single_corrections("blend")
+        self.rung("history", corrections, steady="steady")
+        if top == "history":
+            return
+
+        self.rung("regimes", corrections + self.macro_corrections("blend"), steady="steady")
+
+    def labels(self, history: bool = True) -> NumberLabels:
+        return NumberLabels(self.assembly.experts["level" if history else "whole level"])
+
+    def link(self, bases: Ints, first: int, history: bool) -> NumberLink:
+        return NumberLink(bases, first, self.labels(history), cast(Numbers, self.shape.target).squared)
+
+    def recent_labels(self) -> None:
+        self.assembly.new_experts("level", "whole level")
+        recent_labels.add_recent_numbers(self.assembly, self.labels())
 
 
 def _own_experts(build: Builder, base: str, plan: Plan, group_rate: float) -> list[str]:
@@ -67,3 +114,10 @@ def _own_experts(build: Builder, base: str, plan: Plan, group_rate: float) -> li
     build.trees({"own trees": base}, plan, history=False)
     build.by_group("group model", "own regression", group_rate, history=False)
     return ["own regression", "own trees", "group model"]
+
+
+_BUILDERS: dict[str, type[Builder]] = {"classes": ClassBuilder, "numbers": NumberBuilder}
+
+
+def builder_for(shape: Shape, assembly: Assembly, without: Collection[str] = ()) -> Builder:
+    return _BUILDERS[shape.target.kind](shape, assembly, without)

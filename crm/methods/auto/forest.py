@@ -9,11 +9,11 @@ import numpy as np
 from crm.core.arrays import Floats, Ints, Singles, with_room
 from crm.engine.blocks import Block
 from crm.engine.buffers import copy_into
-from crm.engine.remembering import remembering
+from crm.engine.notes import with_notes
 from crm.engine.stages import Stage, Work, stepping
 from crm.engine.state import Scratch
-from crm.features.units import FARTHEST, clipped
-from crm.learners.boosting import ABSOLUTE, LOG_LOSS, SQUARED, Binned, Plan, Trees, boost
+from crm.learners.boosting import boost
+from crm.learners.trees import Binned, Plan, Trees
 from crm.methods.auto.link import Link
 
 FIRST_FIT = 50  # labels, and the fewest between two fits
@@ -43,17 +43,12 @@ class Forest(NamedTuple):
         return self._replace(window=with_room(self.window, rows)[: self.capacity])
 
     def learn_row(self, block: Block, row: int, work: Work, notes: Floats) -> None:
-        kept, size, label = (
-            self.window[self.counts[LABELS] % self.capacity],
-            len(self.inputs),
-            block.batch_y[row],
-        )
-        if not math.isnan(notes[-1]):  # as a number's unit is before the first label
-            copy_into(kept, notes)
-            kept[-1] = label
-            for at in range(size, len(notes) if self.link.units.numbers else 0, 2):
-                kept[at], kept[-1] = clipped((notes[at] - label) / notes[at + 1], FARTHEST), 0
-            self.counts[LABELS] += 1
+        if math.isnan(notes[-1]):  # as a number's spread is before the first label
+            return
+        example, size = self.window[self.counts[LABELS] % self.capacity], len(self.inputs)
+        copy_into(example, notes)
+        self.link.make_example(notes[size:], block.batch_y[row], example[size:])
+        self.counts[LABELS] += 1
 
     def pauses(self) -> bool:
         wait = min(max(GROWTH * self.counts[FITTED], FIRST_FIT), LONGEST_WAIT)
@@ -63,12 +58,11 @@ class Forest(NamedTuple):
         size, labels = len(self.inputs), int(self.counts[LABELS])
         rows = np.roll(self.window[:labels], -labels, axis=0)
         data, y, link = Binned.of(rows[:, :size]), rows[:, -1].astype(float), self.link
-        loss = LOG_LOSS if not link.units.numbers else SQUARED if link.squared else ABSOLUTE
         bases = (
-            rows[:, at : at + link.units.size].astype(float)
+            rows[:, at : at + link.outputs].astype(float)
             for at in range(size, rows.shape[1] - 1, link.noted())
         )
-        fitted = [boost(data, y, base, loss, self.plan, (labels, at)) for at, base in enumerate(bases)]
+        fitted = [boost(data, y, base, link.loss, self.plan, (labels, at)) for at, base in enumerate(bases)]
         self.counts[FITTED] = labels
         return self._replace(trees=Trees._make(map(np.concatenate, zip(*fitted, strict=True))))
 
@@ -78,7 +72,7 @@ class Forest(NamedTuple):
         for expert in range(len(self.link.bases)):
             self.link.note(work, row, expert, notes[len(self.inputs) + expert * self.link.noted() :])
             self.trees.margins_of(self.x, expert, self.margins)
-            self.link.write(work, row, expert, self.margins)
+            self.link.correct(work, row, expert, self.margins)
 
 
 def forest(link: Link, features: Sequence[int], plan: Plan) -> Stage:
@@ -89,9 +83,9 @@ def forest(link: Link, features: Sequence[int], plan: Plan) -> Stage:
         counts=np.zeros(2, np.int64),
         inputs=np.array(features, np.int64),
         x=np.zeros(size, np.float32),
-        margins=np.zeros(link.units.size),
+        margins=np.zeros(link.outputs),
         link=link,
         plan=plan,
         capacity=min(max(WINDOW_CELLS // size, FEWEST_ROWS), MOST_ROWS),
     )
-    return remembering(state, notes)
+    return Stage(with_notes(state, notes))

@@ -6,10 +6,9 @@ from typing import Annotated
 from pydantic import Field
 
 from crm.core.options import SomeOf, one_of
-from crm.engine.targets import Classes
 from crm.learners.base import Learner
 from crm.methods.auto.builder import Builder, importances
-from crm.methods.auto.experts import add_class_experts, add_number_experts
+from crm.methods.auto.experts import builder_for
 from crm.methods.base import Assembly, Importance, Method, Setting, Variant
 from crm.methods.intervals import add_intervals
 from crm.streams.stream import Scale
@@ -41,14 +40,13 @@ class Auto(Method):
         return self.share
 
     def assemble(self, setting: Setting, assembly: Assembly) -> list[int]:
-        add = add_class_experts if isinstance(setting.shape.target, Classes) else add_number_experts
         rungs = [rung for rung in RUNGS if rung in self.rungs]
-        add(self.builder(setting, assembly), rungs[-1])
+        self.builder(setting, assembly).add_experts(top=rungs[-1])
         add_intervals(setting, assembly, rungs)
-        return [assembly.columns[rung] for rung in rungs]
+        return [assembly.experts[rung] for rung in rungs]
 
     def builder(self, setting: Setting, assembly: Assembly) -> Builder:
-        return Builder(setting.shape, assembly)
+        return builder_for(setting.shape, assembly)
 
     def importances(self, assembly: Assembly) -> list[Importance]:
         return importances(assembly)

@@ -24,12 +24,12 @@ class Neighbours(NamedTuple):
     seen: Ints  # one number: the rows so far
     squares: Scratch[Singles]  # each remembered row's squared distance ...
     nearest: Scratch[Ints]  # ... and the nearest rows in order
-    column: int
+    expert: int
 
     @staticmethod
-    def fresh(shape: Shape, column: int, remembered: int = REMEMBERED) -> "Neighbours":
+    def fresh(shape: Shape, expert: int, remembered: int = REMEMBERED) -> "Neighbours":
         x = np.zeros((shape.features, remembered), np.float32)
-        return Neighbours(x, counters(remembered), counters(), x[0].copy(), counters(len(VOTES) + 1), column)
+        return Neighbours(x, counters(remembered), counters(), x[0].copy(), counters(len(VOTES) + 1), expert)
 
     def reveal(self, block: Block, step: int, work: Work) -> None:
         for row in block.revealed(step):
@@ -43,10 +43,10 @@ class Neighbours(NamedTuple):
         for row in block.predicted(step):
             self.squares[:] = 0
             for j in range(len(self.x)):
-                value, column, squares = single(block.x[row], j), self.x[j], self.squares
-                for place in range(len(column)):
-                    squares[place] += (column[place] - value) * (column[place] - value)
-            votes = work.scores[row, self.column]
+                value, others, squares = single(block.x[row], j), self.x[j], self.squares
+                for place in range(len(others)):
+                    squares[place] += (others[place] - value) * (others[place] - value)
+            votes = work.scores[row, self.expert]
             votes[:] = PRIOR
             for rank in range(_find_nearest(self)):
                 votes[self.y[self.nearest[rank]]] += VOTES[rank]
@@ -64,8 +64,10 @@ def _find_nearest(ring: Neighbours) -> int:
         if squares[slot] < furthest:
             rank = found
             while rank > 0 and squares[nearest[rank - 1]] > squares[slot]:
-                nearest[rank], rank = nearest[rank - 1], rank - 1
-            nearest[rank], found = slot, min(found + 1, len(VOTES))
+                nearest[rank] = nearest[rank - 1]
+                rank -= 1
+            nearest[rank] = slot
+            found = min(found + 1, len(VOTES))
             if found == len(VOTES):
                 furthest = squares[nearest[found - 1]]
     return found

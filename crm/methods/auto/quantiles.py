@@ -10,8 +10,8 @@ from crm.core.arrays import Floats, Ints
 from crm.distances.base import Distance
 from crm.engine.blocks import Block
 from crm.engine.buffers import copy_into
-from crm.engine.stages import Stage, Work, stepping
-from crm.methods.routing import Router, Routing
+from crm.engine.stages import Work, stepping
+from crm.methods.macro.stages import GrowingRouting, Router
 
 FIRST_REVIEW = 16
 SAMPLE = 64
@@ -20,7 +20,7 @@ SAMPLED, REVIEW, STEPS = range(3)
 
 @stepping
 class ReviewedRouting(NamedTuple):
-    routing: Routing
+    routing: GrowingRouting
     sample: Floats  # of histories
     counts: Ints  # the sample's size, the steps after which the next review comes, and the steps so far
 
@@ -47,15 +47,17 @@ class QuantileRouter(Router):
     steps. Until the first review, each instance has one model.
     """
 
-    def __init__(self, distance: Distance, quantiles: Sequence[float], cap: int) -> None:
-        super().__init__(distance, [sys.float_info.max] * len(quantiles), cap, direct=True)
-        sample = np.zeros((SAMPLE, len(self.state.past.history)))
-        Stage.__init__(self, ReviewedRouting(self.state, sample, np.array([0, FIRST_REVIEW, 0])))
+    def __init__(self, distance: Distance, quantiles: Sequence[float], most: int) -> None:
+        super().__init__(distance, [sys.float_info.max] * len(quantiles), most, direct=True)
         self._quantiles = quantiles
 
+    def state_around(self, routing: GrowingRouting) -> ReviewedRouting:
+        sample = np.zeros((SAMPLE, len(routing.past.history)))
+        return ReviewedRouting(routing, sample, np.array([0, FIRST_REVIEW, 0]))
+
     @property
-    def routing(self) -> Routing:
-        routing: Routing = self.state.routing
+    def routing(self) -> GrowingRouting:
+        routing: GrowingRouting = self.state.routing
         return routing
 
     def grow(self, block: Block, step: int) -> None:
@@ -64,6 +66,7 @@ class QuantileRouter(Router):
             squares = [np.square(sample[:at] - sample[at]).sum(axis=1) for at in range(counts[SAMPLED])]
             self.routing.thresholds[:] = np.quantile(np.sqrt(np.concatenate(squares)), self._quantiles)
             if counts[SAMPLED] == SAMPLE:
-                sample[: SAMPLE // 2], counts[SAMPLED] = sample[::2].copy(), SAMPLE // 2
+                sample[: SAMPLE // 2] = sample[::2].copy()
+                counts[SAMPLED] = SAMPLE // 2
             counts[REVIEW] *= 2
         self.state = self.state._replace(routing=self.routing.grown(block, step))

@@ -12,7 +12,8 @@ import numpy as np
 from crm.core.arrays import Floats, Ints
 from crm.engine.blocks import Block
 from crm.engine.kernels import part
-from crm.engine.remembering import remembering
+from crm.engine.maths import fade, squared
+from crm.engine.notes import with_notes
 from crm.engine.stages import Stage, Work, stepping
 from crm.engine.state import Scratch
 from crm.features.scaling import (
@@ -27,8 +28,11 @@ from crm.features.scaling import (
 )
 from crm.methods.auto.link import Link
 
-LONGEST_WAIT = 32  # labels between two solutions
-LABELS, SOLVED, WEIGHT, ERROR = range(4)
+SOLUTIONS = 16  # while the labels double, until there are ...
+LONGEST_WAIT = 32  # ... so many labels between two
+LEAST_CURVATURE = 0.02
+ERROR_RATE = 0.01  # at which the usual error fades
+LABELS, SOLVED, WEIGHT, ERROR, COUNTS = range(5)
 
 
 @stepping
@@ -57,35 +61,42 @@ class Regression(NamedTuple):
         _evaluate(self, notes)
         for at, margin in enumerate(self.margins):
             gaps[size + at] = margin
-        curvature = max(self.link.residuals(notes[size:], block.batch_y[row], self.margins), 0.02)
-        if math.isnan(self.margins[0]):
+        curvature = max(self.link.residuals(notes[size:], block.batch_y[row], self.margins), LEAST_CURVATURE)
+        error = abs(self.margins[0])
+        if math.isnan(error):
             return
         counts[LABELS] += 1
-        weight, kept = curvature, 1 - 1 / self.memory
-        if self.link.units.numbers:  # Huber's weight, which for the absolute error starts at the usual error
-            error = abs(self.margins[0])
-            counts[ERROR] += max(1 / counts[LABELS], 0.01) * (error - counts[ERROR])
-            weight = min(1.0, (8 if self.link.squared else 0.7) * counts[ERROR] / error) if error else 1.0
-        for at in range(len(gaps)):
-            gaps[at] += (0.0 if at < size else self.margins[at - size] / curvature) - self.means[at]
-        share = weight / (kept * counts[WEIGHT] + weight)
-        counts[WEIGHT] = kept * counts[WEIGHT] + weight
-        for i in range(len(gaps)):
-            self.means[i] += share * gaps[i]
-            own, factor = self.scatter[i], weight * (1 - share) * gaps[i]
-            for j in range(i + 1 if factor or own[i] else 0):
-                own[j] = kept * own[j] + factor * gaps[j]
+        counts[ERROR] = fade(counts[ERROR], error, ERROR_RATE, counts[LABELS])
+        for at in range(size):
+            gaps[at] -= self.means[at]
+        for at, residual in enumerate(self.margins):
+            gaps[size + at] += residual / curvature - self.means[size + at]
+        _add_term(self, self.link.weight_in_fit(curvature, error, counts[ERROR]))
 
     def predict_row(self, block: Block, step: int, row: int, work: Work, notes: Floats) -> None:
         counts = self.counts
-        if counts[LABELS] - counts[SOLVED] >= min(1 + counts[LABELS] // 16, LONGEST_WAIT):
+        if counts[LABELS] - counts[SOLVED] >= min(1 + counts[LABELS] // SOLUTIONS, LONGEST_WAIT):
             counts[SOLVED] = counts[LABELS]
             _solve(self)
         for at, feature in enumerate(self.inputs):
             notes[at] = work.features[row, feature]
         self.link.note(work, row, 0, notes[len(self.inputs) :])
         _evaluate(self, notes)
-        self.link.write(work, row, 0, self.margins)
+        self.link.correct(work, row, 0, self.margins)
+
+
+@part
+def _add_term(self: Regression, weight: float) -> None:
+    """Fade the means and the scatter, and add the row whose distances from the means are in `gaps`."""
+    gaps, kept = self.gaps, 1 - 1 / self.memory
+    self.counts[WEIGHT] = kept * self.counts[WEIGHT] + weight
+    share = weight / self.counts[WEIGHT]
+    for i in range(len(gaps)):
+        self.means[i] += share * gaps[i]
+        own, factor = self.scatter[i], weight * (1 - share) * gaps[i]
+        if factor or own[i]:
+            for j in range(i + 1):
+                own[j] = kept * own[j] + factor * gaps[j]
 
 
 @part
@@ -110,8 +121,9 @@ def _solve(self: Regression) -> None:
     """Each input is penalised in its own variance. The outputs' rows of `factor` substitute forwards."""
     inputs, used, factor, size = len(self.inputs), self.used, self.factor, 0
     for at in range(len(self.means)):
-        used[size] = at
-        size += at >= inputs or self.scatter[at, at] > 0
+        if at >= inputs or self.scatter[at, at] > 0:
+            used[size] = at
+            size += 1
     varying = size - len(self.margins)
     for i in range(size):
         own = factor[i]
@@ -120,7 +132,7 @@ def _solve(self: Regression) -> None:
             for k in range(j):
                 total -= own[k] * other[k]
             if i == j:
-                penalty = self.penalty * deviation(self.moments[used[i]]) ** 2
+                penalty = self.penalty * squared(deviation(self.moments[used[i]]))
                 own[j] = math.sqrt(max(total, 0.0) + penalty)
             else:
                 own[j] = total / other[j]
@@ -136,14 +148,14 @@ def _solve(self: Regression) -> None:
 
 
 def regression(link: Link, features: Sequence[int], memory: float, penalty: float) -> Stage:
-    inputs, outputs = np.array(features, np.int64), link.units.size
+    inputs, outputs = np.array(features, np.int64), link.outputs
     size = len(inputs) + outputs
     state = Regression(
         weights=np.zeros((outputs, len(inputs) + 1)),
         means=np.zeros(size),
         scatter=np.zeros((size, size)),
         moments=np.zeros((len(inputs), MOMENTS)),
-        counts=np.zeros(4),
+        counts=np.zeros(COUNTS),
         inputs=inputs,
         gaps=np.zeros(size),
         factor=np.zeros((size, size)),
@@ -153,4 +165,4 @@ def regression(link: Link, features: Sequence[int], memory: float, penalty: floa
         memory=float(memory),
         penalty=float(penalty),
     )
-    return remembering(state, len(inputs) + link.noted())
+    return Stage(with_notes(state, len(inputs) + link.noted()))

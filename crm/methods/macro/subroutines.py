@@ -15,12 +15,14 @@ from numpy.typing import NDArray
 from crm.core.arrays import Floats, Ints, counters, with_room
 from crm.engine.blocks import Block, Shape
 from crm.engine.buffers import copy_into
-from crm.engine.kernels import Specialised
-from crm.engine.references import reference
+from crm.engine.kernels import Specialised, reference
 from crm.engine.state import Arrays, restored
 from crm.engine.targets import Classes
 from crm.learners.base import PythonPool, WarmStart
 from crm.learners.compiled import CompiledLearner, Sample
+
+HELD, LEARNED, ALL = range(3)  # a model's rows in `x`, those of them that it has learned, and all it has had
+MOST_WAITING = 1024  # rows
 
 
 def _iterate(rule: Any, hypotheses: Floats, memories: Floats, x: Floats, y: Floats) -> None:
@@ -69,7 +71,7 @@ class SubroutinePool(PythonPool):
             "errors": np.zeros(0),  # of each iterate
             "x": np.zeros((0, self.shape.features)),
             "y": np.zeros(0),
-            "counts": counters(3),  # the rows in `x`, those of them that it has learned, and all that it has
+            "counts": counters(3),
         }
 
     def copy(self, parent: Arrays, forget: bool) -> Arrays:
@@ -81,11 +83,13 @@ class SubroutinePool(PythonPool):
 
     def learn(self, models: Ints, block: Block, row: int, label: float) -> None:
         for model in (self.models[number] for number in models):
-            size = model["counts"][0]
-            model["x"], model["y"] = with_room(model["x"], size + 1), with_room(model["y"], size + 1)
-            model["x"][size], model["y"][size] = block.batch_x[row], label
-            model["counts"][0] += 1
-            if size >= 1024 and not self.keeps_rows:
+            size = model["counts"][HELD]
+            model["x"] = with_room(model["x"], size + 1)
+            model["y"] = with_room(model["y"], size + 1)
+            model["x"][size] = block.batch_x[row]
+            model["y"][size] = label
+            model["counts"][HELD] += 1
+            if size >= MOST_WAITING and not self.keeps_rows:
                 self._current(model)
 
     def score(self, models: Ints, block: Block, row: int, scores: Floats) -> None:
@@ -99,17 +103,19 @@ class SubroutinePool(PythonPool):
         return {f"{path}/{at}/{name}": a for at, model in enumerate(self.models) for name, a in model.items()}
 
     def restore(self, arrays: Mapping[str, NDArray[Any]], path: str) -> None:
-        while f"{(own := f'{path}/{self.size()}')}/counts" in arrays:
+        while f"{path}/{self.size()}/counts" in arrays:
+            own = f"{path}/{self.size()}"
             self.models.append(
                 {name: restored(a, arrays, f"{own}/{name}") for name, a in self.fresh().items()}
             )
 
     def _current(self, model: Arrays) -> Arrays:
-        held, learned, _ = counts = model["counts"]
+        counts = model["counts"]
+        held, learned = counts[HELD], counts[LEARNED]
         if held > learned:
-            counts[2] += held - learned
+            counts[ALL] += held - learned
             self.catch_up(model, model["x"][learned:held], model["y"][learned:held])
-            counts[:2] = held if self.keeps_rows else 0
+            counts[HELD] = counts[LEARNED] = held if self.keeps_rows else 0
         return model
 
 
@@ -120,14 +126,10 @@ class Averaged(SubroutinePool):
         self.iterate(model, x, y)
         for hypothesis in model["hypotheses"][1:]:
             model["total"] += hypothesis
-        model["hypotheses"], model["memories"] = (
-            model["hypotheses"][-1:].copy(),
-            model["memories"][-1:].copy(),
-        )
-        model["hypothesis"], model["memory"] = (
-            model["total"] / model["counts"][2],
-            model["memories"][0].copy(),
-        )
+        model["hypotheses"] = model["hypotheses"][-1:].copy()
+        model["memories"] = model["memories"][-1:].copy()
+        model["hypothesis"] = model["total"] / model["counts"][ALL]
+        model["memory"] = model["memories"][0].copy()
 
 
 class LowestScore(SubroutinePool):
@@ -143,15 +145,15 @@ class LowestScore(SubroutinePool):
         hypotheses, memories = model["hypotheses"][1:], model["memories"][1:]
         errors = model["errors"] = np.append(model["errors"], np.zeros(len(y)))
         for row, label in enumerate(y):
-            self.evaluate(
-                self.rule, hypotheses, memories, x[row], scores := np.zeros((old + row, target.size))
-            )
+            scores = np.zeros((old + row, target.size))
+            self.evaluate(self.rule, hypotheses, memories, x[row], scores)
             errors[: old + row] += target.loss(scores.argmax(axis=1), label)
         s = len(errors)
         later = np.arange(s - 1, 0, -1)
         bonus = np.sqrt(np.log(s**3 * (s + 1) / self.options["delta"]) / (2 * (later + 1)))
         best = int((errors[:-1] / later + bonus).argmin()) if s > 1 else 0
-        model["hypothesis"], model["memory"] = hypotheses[best].copy(), memories[best].copy()
+        model["hypothesis"] = hypotheses[best].copy()
+        model["memory"] = memories[best].copy()
 
 
 class Erm(SubroutinePool):
@@ -160,7 +162,7 @@ class Erm(SubroutinePool):
     keeps_rows = True
 
     def catch_up(self, model: Arrays, x: Floats, y: Floats) -> None:
-        size = model["counts"][0]
+        size = model["counts"][HELD]
         sample = Sample(model["x"], model["y"], np.arange(size), np.ones(size))
         self.learner.minimise(
             self.shape.target, model["hypothesis"], model["memory"], sample, self.options["penalty"]

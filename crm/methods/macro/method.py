@@ -1,4 +1,4 @@
-"""`macro`: the Meta-learning Algorithm for Conditional Risk minimisation (thesis section 3.8.2)."""
+"""MACRO's options, and the stages that they make of its rule."""
 
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Self, cast, get_args
@@ -12,9 +12,9 @@ from crm.engine.targets import Numbers, Target
 from crm.learners.base import Learner, Pool, WarmStart
 from crm.learners.compiled import CompiledLearner
 from crm.methods.base import Assembly, Cost, Setting, Size, Variant
-from crm.methods.routing import Router
+from crm.methods.macro.stages import Follower, Router
+from crm.methods.macro.subroutines import SUBROUTINES
 from crm.methods.selection import Grid, GridValues
-from crm.methods.subroutines import SUBROUTINES
 
 # Without `max_models`, these bound a grid's pool. Each step costs a distance per model.
 POOL_MODELS = 20_000
@@ -113,15 +113,21 @@ class Macro(Grid, DistanceOptions):
         kind: Any = SUBROUTINES[self.subroutine]
         return cast(Pool, kind(learner, shape, self.warm_start, self.subroutine_options))
 
-    def assemble_instances(self, setting: Setting, assembly: Assembly, columns: Mapping[str, int]) -> None:
-        shape, anchor = setting.shape, 8 * (self.history or 1) * setting.shape.features
-        room = POOL_BYTES // sum(anchor + learner.model_bytes(shape) for learner in setting.learners)
-        limit, distance = max(1, min(POOL_MODELS, room)), self.distance_for(shape)
+    def assemble_instances(self, setting: Setting, assembly: Assembly, firsts: Mapping[str, int]) -> None:
+        shape, limit = setting.shape, self._limit(setting)
+        distance = self.distance_for(shape)
         if self.max_models or setting.endless:
-            assembly.add("router", Router(distance, self.thresholds, cap=self.max_models or limit))
+            assembly.add("router", Router(distance, self.thresholds, most=self.max_models or limit))
         else:
             assembly.add("router", Router(distance, self.thresholds, limit=limit))
         assembly.instances = len(self.thresholds)
         for name, learner in setting.named_learners.items():
-            stage = learner.stage(shape, self.pool(learner, shape), columns[name], assembly.instances)
+            pool, conversion = self.pool(learner, shape), learner.conversion(shape.target)
+            stage = Follower(pool, conversion, firsts[name], len(self.thresholds))
             assembly.add(f"learner {name}", stage, tied_to="router")
+
+    def _limit(self, setting: Setting) -> int:
+        """How many models there is time and memory for."""
+        anchor_bytes = 8 * (self.history or 1) * setting.shape.features
+        model_bytes = sum(anchor_bytes + learner.model_bytes(setting.shape) for learner in setting.learners)
+        return max(1, min(POOL_MODELS, POOL_BYTES // model_bytes))

@@ -1,45 +1,21 @@
-"""`werm`: weighted empirical risk minimisation (thesis section 3.8.1, Figure 3.1)."""
+"""WERM's options, and the stages that they make of its rule."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self, cast
 
-import numpy as np
 from pydantic import Field, model_validator
 
-from crm.core.arrays import Floats
 from crm.core.options import one_of
 from crm.distances import DistanceOptions
-from crm.distances.base import Distance
-from crm.engine.blocks import Block
-from crm.engine.buffers import OpenRows
 from crm.engine.targets import Target
 from crm.learners.base import Learner
-from crm.learners.compiled import CompiledLearner, Sample
+from crm.learners.compiled import CompiledLearner
 from crm.methods.base import Assembly, Cost, Setting, Size, Variant
 from crm.methods.selection import Grid, GridValues
-from crm.methods.weighting import Cells, Weigher, Weighting
-
-CELLS_PER_BUDGET = 4  # recent histories, and again old ones, that are remembered for each term of a budget
-
-
-class _Narrowing(Weigher):
-    """WERM's stage, with smoothing functions that may depend on the step (Corollary 3.8.5)."""
-
-    def __init__(
-        self,
-        state: Weighting,
-        distance: Distance,
-        smoothings_at: Callable[[int], list[tuple[float, float]]],
-        minimise: Callable[[Floats, Floats, Sample], None],
-    ) -> None:
-        super().__init__(state, distance, smoothings_at(0), minimise)
-        self._smoothings_at = smoothings_at
-
-    def pause(self, block: Block, step: int) -> None:
-        self._smoothings = self._smoothings_at(block.first_step + step)
-        super().pause(block, step)
+from crm.methods.werm.rule import Smoothing
+from crm.methods.werm.stages import Weigher
+from crm.methods.werm.training_set import CELLS_PER_BUDGET
 
 
 class Werm(Grid, DistanceOptions):
@@ -83,11 +59,12 @@ class Werm(Grid, DistanceOptions):
     def varied(self) -> str:
         return "gamma" if self.gamma else "thresholds"
 
-    def smoothings(self, steps: int) -> list[tuple[float, float]]:
-        """Each instance's γ and radius after so many steps. `narrowing` stretches distances by that power."""
+    def smoothings(self, steps: int) -> list[Smoothing]:
+        """Each instance's after so many steps. `narrowing` stretches distances by that power of them."""
         stretch = max(1, steps) ** (self.narrowing or 0)
-        values = getattr(self, self.varied)
-        return [(value * stretch, math.inf) if self.gamma else (0.0, value / stretch) for value in values]
+        if self.gamma:
+            return [Smoothing(gamma * stretch, math.inf) for gamma in self.gamma]
+        return [Smoothing(0.0, threshold / stretch) for threshold in self.thresholds or ()]
 
     def objection(self, target: Target) -> str | None:
         return self.distance_objection(target)
@@ -121,23 +98,8 @@ class Werm(Grid, DistanceOptions):
         exact = "Exact `werm` refits on all rows at each step; `budget: 1000` would bound that."
         return Cost(size.steps * seconds, "A smaller `budget` makes `werm` faster." if self.budget else exact)
 
-    def assemble_instances(self, setting: Setting, assembly: Assembly, columns: Mapping[str, int]) -> None:
-        shape, values = setting.shape, getattr(self, self.varied)
-        distance, budget = self.distance_for(shape), self.budget or 0
+    def assemble_instances(self, setting: Setting, assembly: Assembly, firsts: Mapping[str, int]) -> None:
+        distance = self.distance_for(setting.shape)
         for name, learner in cast(dict[str, CompiledLearner], setting.named_learners).items():
-            outputs, width, memory = learner.sizes(shape)
-            state = Weighting(
-                past=distance.past(),
-                origins=OpenRows.empty(),
-                store=Cells.none(shape.features, CELLS_PER_BUDGET * budget, learner.needs_only_means),
-                rule=learner.rule(shape),
-                hypotheses=np.zeros((len(values), outputs, width)),
-                memories=np.zeros((len(values), outputs, memory)),
-                distances=np.zeros(0),
-                budget=budget,
-                column=columns[name],
-                certain=not learner.gives_probabilities,
-                in_python=distance.in_python,
-            )
-            minimise = partial(learner.minimise, shape.target, penalty=self.penalty)
-            assembly.add(f"learner {name}", _Narrowing(state, distance, self.smoothings, minimise))
+            stage = Weigher(learner, distance, self.smoothings, self.budget or 0, self.penalty, firsts[name])
+            assembly.add(f"learner {name}", stage)

@@ -1,0 +1,227 @@
+"""All that we ask of Numba, much of it through private parts. No other file imports Numba.
+
+`pyproject.toml` allows only the versions that the tests have run with. Check this file before raising that.
+"""
+
+import gc
+import inspect
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import Any, TypeVar
+
+import numba
+from numba.core import cgutils, event, types
+from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.imputils import impl_ret_borrowed
+from numba.core.runtime import rtsys
+from numba.core.typing.templates import AttributeTemplate, make_overload_method_template
+from numba.extending import (
+    infer_getattr,
+    lower_builtin,
+    lower_getattr_generic,
+    models,
+    overload,
+    register_jitable,
+    register_model,
+    type_callable,
+)
+
+T = TypeVar("T")
+
+COMPILES = not numba.config.DISABLE_JIT
+CHECKS_BOUNDS = bool(numba.config.BOUNDSCHECK)
+
+
+# Compiling and loading. By itself Numba optimises each part and turns it into machine code, which is then
+# never run, since kernels have their parts inlined. That would be a third of its compiling. It also
+# optimises each function of a kernel before it optimises the whole, which gains nothing.
+
+
+class _KernelLibrary(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+
+class _PartLibrary(_KernelLibrary):
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        """Numba needs the module's variables in memory, so it gets a copy whose functions are not emitted."""
+        whole: Any = vars(self)["_final_module"]
+        self._final_module = whole.clone()
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
+        super()._finalize_final_module()
+        self._variables, self._final_module = self._final_module, whole
+
+
+class _KernelCompiler(Compiler):
+    library_class: type = _KernelLibrary
+
+    def define_pipelines(self) -> Any:
+        state = self.state
+        state.library = self.library_class(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.library.enable_object_caching()
+        return super().define_pipelines()
+
+
+class _PartCompiler(_KernelCompiler):
+    library_class = _PartLibrary
+
+
+class _QuickCache(FunctionCache):
+    """Loads machine code without first importing all that Numba can compile, which takes half a second."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        context.refresh = lambda: None  # the caller holds the compiler's lock
+        try:
+            return super().load_overload(signature, context)
+        finally:
+            del context.refresh
+
+
+_COMMON = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_PART = _COMMON | {"forceinline": True, "pipeline_class": _PartCompiler}
+
+
+def register_part(function: Callable[..., Any]) -> None:
+    register_jitable(**_PART)(function)
+
+
+def register_allocating(function: Callable[..., Any]) -> None:
+    register_jitable(**_COMMON, _nrt=True)(function)
+
+
+def dispatcher_of(function: Callable[..., Any], allocates: bool) -> Any:
+    """What compiles the function on its first call, or loads it from disk."""
+    dispatcher = numba.njit(**_COMMON, pipeline_class=_KernelCompiler, _nrt=allocates)(function)
+    # The cache goes beside the source or else into the user's cache folder. With neither, each run compiles.
+    with suppress(RuntimeError):
+        dispatcher.enable_caching()
+        dispatcher._cache = _QuickCache(function)
+    return dispatcher
+
+
+@cache
+def only_version(dispatcher: Any) -> Any:
+    """The machine code of a dispatcher that has been called, with no check of its arguments' types."""
+    dispatcher.disable_compile()  # other types would be a fault, such as an array that is not contiguous
+    (only,) = dispatcher.overloads.values()
+    return only.entry_point
+
+
+class _Compiling(event.Listener):
+    """Rests Python's cycle collector while one of our kernels compiles, which saves a tenth of the time."""
+
+    def __init__(self, announce: Callable[[], None]) -> None:
+        self._announce = announce
+        self._resume: list[bool] = []  # for each function that is being compiled, the outermost first
+
+    def on_start(self, started: Any) -> None:
+        ours = started.data["dispatcher"].py_func.__module__.startswith("crm.")
+        self._resume.append(ours and gc.isenabled())
+        if ours:
+            gc.disable()
+            self._announce()
+
+    def on_end(self, ended: Any) -> None:
+        if self._resume.pop():
+            gc.enable()
+
+
+def when_compiling(announce: Callable[[], None]) -> None:
+    """Have `announce` called before each of our functions is compiled. Loading one is no compiling."""
+    event.register("numba:compile", _Compiling(announce))
+
+
+# Named tuples by address, with their methods. Numba passes a tuple by copying all its arrays' headers. For a
+# state of twenty arrays, that makes each part several times slower to compile.
+
+
+class Reference(types.Type):
+    def __init__(self, target: Any) -> None:
+        self.target = target
+        super().__init__(f"&{target.instance_class.__module__}.{target.name}")
+
+
+@register_model(Reference)
+class _Pointer(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Reference) -> None:
+        super().__init__(manager, kind, manager.lookup(kind.target).get_value_type().as_pointer())
+
+
+def reference(state: T) -> T:
+    """In a kernel, the address of an argument. In Python, the argument itself."""
+    return state
+
+
+@type_callable(reference)
+def _typed(context: Any) -> Any:
+    return lambda state: Reference(state)
+
+
+@lower_builtin(reference, types.BaseNamedTuple)
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return cgutils.alloca_once_value(builder, arguments[0])
+
+
+def _is_static(kind: Reference, name: str) -> bool:
+    """A static method is a part like any other, which is compiled once for all classes that have it."""
+    return isinstance(inspect.getattr_static(kind.target.instance_class, name, None), staticmethod)
+
+
+@infer_getattr
+class _Attributes(AttributeTemplate):
+    """One template for fields and all methods, since Numba would try each of many for every attribute."""
+
+    key = Reference
+
+    def generic_resolve(self, kind: Reference, name: str) -> Any:
+        if name in kind.target.fields:
+            field = kind.target[kind.target.fields.index(name)]
+            return Reference(field) if isinstance(field, types.BaseNamedTuple) else field
+        if _is_static(kind, name):
+            return self.context.resolve_value_type(getattr(kind.target.instance_class, name))
+        return _method_template(name, self.context).resolve(kind, name) if name in _signatures else None
+
+
+@lower_getattr_generic(Reference)
+def _field(context: Any, builder: Any, kind: Reference, pointer: Any, name: str) -> Any:
+    if _is_static(kind, name):
+        return context.get_dummy_value()
+    position = kind.target.fields.index(name)
+    field, address = kind.target[position], cgutils.gep_inbounds(builder, pointer, 0, position)
+    if isinstance(field, types.BaseNamedTuple):
+        return address
+    return impl_ret_borrowed(context, builder, field, builder.load(address))
+
+
+_signatures: dict[str, inspect.Signature] = {}
+
+
+def add_method(name: str, signature: inspect.Signature) -> None:
+    """Let compiled code call the method of this name, in whichever class a reference's target has."""
+    known = _signatures.setdefault(name, signature)
+    if len(known.parameters) != len(signature.parameters):
+        raise TypeError(
+            f"A compiled method {name!r} must take {len(known.parameters)} arguments, as others do."
+        )
+
+
+@cache
+def _method_template(name: str, context: Any) -> Any:
+    """What Numba's `overload_method` would make."""
+
+    def find(self: Any, *arguments: Any) -> Any:
+        return getattr(self.target.instance_class, name)
+
+    find.__signature__ = _signatures[name]  # type: ignore[attr-defined]
+    overload(find, strict=False, jit_options=_PART)(find)
+    context.refresh()
+    return make_overload_method_template(Reference, name, find, inline="never")(context)

@@ -1,0 +1,138 @@
+"""The stages that run MACRO's rule, and make room for it as its pool grows."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from crm.distances.base import Distance
+from crm.engine.blocks import Block
+from crm.engine.stages import FRESH, OLD, Stage, Work, stepping
+from crm.errors import CrmError
+from crm.learners.base import Conversion, Pool, PythonPool
+from crm.methods.macro.bookkeeping import Anchored
+from crm.methods.macro.estimates import FEW, Distances
+from crm.methods.macro.rule import Learning, Routing
+
+UNLIMITED = sys.maxsize // 2
+
+
+@stepping
+class GrowingRouting(Routing):
+    def has_room(self, block: Block, step: int) -> bool:
+        models, distances = self.models, self.distances
+        return bool(
+            self.past.has_room(block, step)
+            and models.size() <= models.limit
+            and models.fits_step(len(block.predicted(step)), len(self.past.history))
+            and not distances.wants_estimates(block, step, models.anchors)
+        )
+
+    def grown(self, block: Block, step: int) -> "GrowingRouting":
+        past = self.past.grown(block, step)
+        models = self.models.room_for_step(block.edges[-1] - block.edges[step], len(past.history))
+        return self._replace(past=past, models=models, distances=self.distances.with_room_for(models))
+
+
+class Router(Stage):
+    """The stage of `Routing`.
+
+    Args:
+        distance, thresholds: As the rule has them.
+        most: An instance with so many models starts no more, and its nearest stands in.
+        limit: More models in all are an error.
+        direct: Never estimate distances, which suits a small pool.
+    """
+
+    def __init__(
+        self,
+        distance: Distance,
+        thresholds: Sequence[float],
+        most: int = UNLIMITED,
+        limit: int = UNLIMITED,
+        direct: bool = False,
+    ) -> None:
+        few = UNLIMITED if direct else FEW
+        routing = GrowingRouting(
+            past=distance.past(),
+            thresholds=np.array(thresholds, float),
+            models=Anchored.none(len(thresholds), most, limit),
+            distances=Distances(0 if distance.in_python else few),
+        )
+        super().__init__(self.state_around(routing))
+        self._distance = distance
+
+    def state_around(self, routing: GrowingRouting) -> Any:
+        """The stage's state, for a router that adds to the rule."""
+        return routing
+
+    @property
+    def routing(self) -> Routing:
+        routing: Routing = self.state
+        return routing
+
+    def run(self, block: Block, work: Work) -> Work:
+        Stage.run(self, block, work)
+        members = self.routing.models.close.values
+        return work if work.members is members else work.with_members(members)
+
+    def grow(self, block: Block, step: int) -> None:
+        models = self.state.models
+        if models.size() > models.limit:
+            raise CrmError(
+                f"MACRO has started more than {models.limit:,} models in {block.first_step + step:,} steps, "
+                f"most at the threshold {self.state.thresholds[models.sizes.argmax()]:g}. "
+                "Raise the smallest of `thresholds`, or set `max_models`."
+            )
+        state = self.state.grown(block, step)
+        distances, anchors = state.distances, state.models.anchors
+        if distances.wants_estimates(block, step, anchors):
+            distances = distances.estimated(self._distance, state.past, anchors, block, step)
+        self.state = state._replace(distances=distances)
+
+
+@stepping
+class GrowingLearning(Learning):
+    def has_room(self, block: Block, step: int) -> bool:
+        return bool(self.pool.can_start(self.instances))
+
+    def grown(self, block: Block, step: int) -> "GrowingLearning":
+        return self._replace(pool=self.pool.with_models(self.instances))
+
+
+class Follower(Stage):
+    """The stage of `Learning`, which follows the latest router. Its instances are experts from `first` on."""
+
+    def __init__(self, pool: Pool, conversion: Conversion, first: int, instances: int) -> None:
+        state = GrowingLearning(pool, conversion, instances, first)
+        super().__init__(state, in_python=isinstance(pool, PythonPool))
+
+
+class OneModel(Follower):
+    """A single model: MACRO with routes that start it at once, and have it in every close set."""
+
+    def __init__(self, pool: Pool, conversion: Conversion, expert: int) -> None:
+        super().__init__(pool, conversion, expert, instances=1)
+        self._routed: Work | None = None  # a live model's work with those routes, to be used again
+
+    def run(self, block: Block, work: Work) -> Work:
+        routed = self._routed
+        if routed is None or routed.scores is not work.scores:
+            steps, batch = len(work.model), len(work.spans)
+            routed = work._replace(
+                active=np.zeros((steps, 1), np.int64),
+                parents=np.full((steps, 1), OLD),
+                numbers=np.zeros((steps, 1), np.int64),
+                members=np.zeros(1, np.int64),
+                spans=np.full((batch, 2), (0, 1)),
+            )
+            if not self.state.pool.size():
+                routed.parents[0] = FRESH
+            elif steps == 1:
+                self._routed = routed
+        Stage.run(self, block, routed)
+        return work
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_routed": None}

@@ -2,11 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --disable-pip-version-check --constraint constraints.txt
 NEW_ENOUGH := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
+CAREFUL := tests/methods tests/features tests/test_buffers.py tests/test_kernels.py
 
 # Installing compiles no bytecode, so each module is compiled when it is first used, and must then be kept.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test lint smoke wheel bench oldest check new-venv
+.PHONY: install demo test careful uncompiled bounds lint smoke wheel bench oldest check new-venv
 
 install: .venv/.base  ## the `crm` command, in .venv/bin
 
@@ -15,6 +16,15 @@ demo: .venv/.base  ## MACRO on the New York flights: results and figures
 
 test: .venv/.test
 	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+careful: .venv/.test  ## some tests with nothing compiled, and some with each index checked, side by side
+	$(MAKE) --jobs 2 uncompiled bounds
+
+uncompiled: .venv/.test
+	NUMBA_DISABLE_JIT=1 $(BIN)/pytest -q -m uncompiled $(CAREFUL)
+
+bounds: .venv/.test
+	NUMBA_BOUNDSCHECK=1 NUMBA_OPT=0 NUMBA_CACHE_DIR=.bounds_cache $(BIN)/pytest -q -m bounds $(CAREFUL)
 
 lint: .venv/.test .venv/.lint
 	$(BIN)/ruff check .
@@ -35,7 +45,7 @@ wheel:  ## install a built wheel outside the checkout, and use it there
 oldest:  ## the tests with each dependency at its lower bound; TESTS names some
 	PYTHON=$(abspath $(BIN)/python) bash scripts/check_oldest.sh $(TESTS)
 
-check: lint test smoke wheel  ## all that CI runs
+check: lint test careful smoke wheel  ## all that CI runs
 
 # A .venv is made anew if it is absent, half made, or made with a Python that is too old or gone.
 ifneq ($(shell { $(BIN)/python $(NEW_ENOUGH) && $(BIN)/python -c 'import pip'; } 2>/dev/null && echo usable),usable)

@@ -4,6 +4,7 @@ import pytest
 from crm.engine.buffers import OpenRows
 
 
+@pytest.mark.uncompiled
 @pytest.mark.parametrize("seed", range(5))
 def test_open_rows_behave_like_a_dict(seed):
     random, store, expected, row = np.random.default_rng(seed), OpenRows.empty(), {}, 0

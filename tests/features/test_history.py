@@ -76,6 +76,7 @@ def test_months_and_days_are_numpys():
     assert found == list(zip(months.astype(int), (days - months).astype(int), strict=True))
 
 
+@pytest.mark.uncompiled
 def test_the_lookup_is_a_dictionary():
     table, plain = Lookup.empty(1), {}
     for kind, owner, value in np.random.default_rng(0).integers(-6, 6, (3000, 3)).tolist():

@@ -48,6 +48,7 @@ def test_sgd_gives_rivers_probabilities(rate):
     np.testing.assert_allclose(1 / (1 + np.exp(-scores(Sgd(rate=rate), data)[:, 1])), expected, atol=1e-9)
 
 
+@pytest.mark.uncompiled
 @pytest.mark.parametrize("name", ["sgd", "adagrad"])
 @pytest.mark.parametrize("classes", [2, 3])
 def test_huge_margins_stay_finite(name, classes):

@@ -56,6 +56,7 @@ def test_routes_are_those_of_the_plain_loop(distance, feedback, seed, shape):
         assert close == {step: slow[step][0] for step in close}
 
 
+@pytest.mark.uncompiled
 def test_empty_cost_is_the_distance_to_a_class_with_no_rows():
     data = stream(3, rows=2)
     ((active, _, _),) = fast_routes(

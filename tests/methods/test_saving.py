@@ -126,8 +126,9 @@ def test_a_name_cannot_be_used_twice():
         lambda arrays: arrays.update({"selector ftl for sgd/losses": np.zeros(3)}),
         lambda arrays: arrays.update({"selector ftl for sgd/layout": np.array(["version: 2"])}),
         lambda arrays: arrays.update({"router/more": np.zeros(1)}),
+        lambda arrays: arrays.update({"inputs/open/entries": arrays["inputs/open/entries"] - [0, 0, 1]}),
     ],
-    ids=["missing", "reshaped", "other layout", "left over"],
+    ids=["missing", "reshaped", "other layout", "left over", "shorter notes"],
 )
 def test_restoring_takes_all_arrays_or_none(spoil):
     arrays, engine = trained(GRID).arrays(), trained(GRID, some_blocks=BEFORE[:2])

@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-@pytest.mark.parametrize("name", ["tutorial-table", "tutorial-paper"])
+@pytest.mark.parametrize("name", ["tutorial-table", "tutorial-paper", "engine"])
 def test_a_tutorial_prints_what_it_shows(name, tmp_path):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     printed, shown = "", 0

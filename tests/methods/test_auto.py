@@ -145,13 +145,14 @@ def errors(method, data):
 
 
 @pytest.mark.parametrize(
-    ("classes", "length", "signal"), [(5, 100, 0), (12, 40, 0.5), (48, 25, 2), (3, 8, 1)]
+    ("classes", "length", "signal", "most"),
+    [(5, 100, 0, 23), (12, 40, 0.5, 74), (48, 25, 2, 97), (3, 8, 1, 34)],
 )
-def test_it_is_not_behind_where_labels_come_in_runs(classes, length, signal):
+def test_it_is_not_behind_where_labels_come_in_runs(classes, length, signal, most):
     random = np.random.default_rng(classes)
     y = random.integers(0, classes, 3000)[(random.random(3000) < 1 / length).cumsum()]
     data = rows_of(signal * random.normal(size=(classes, 6))[y] + random.normal(size=(3000, 6)), y)
-    assert errors(Auto(), data) <= min(errors(NoChange(), data), errors(Single(), data)) + 3
+    assert errors(Auto(), data) <= min(most, errors(NoChange(), data) + 3, errors(Single(), data) + 3)
 
 
 def test_it_is_not_behind_a_single_model_on_independent_rows():
@@ -167,18 +168,18 @@ def test_when_labels_stop_it_turns_to_the_features():
     data = rows_of(y[:, None] + random.normal(size=(3000, 8)), y)
     cut_off = replace(data, y=np.where(np.arange(3000) < 2000, y, UNLABELLED))
     wrong = outcomes(Auto(), cut_off, "immediate")[0].predictions != y
-    assert wrong[:2000].mean() < 0.015  # as `no-change`, which then gets half of the rest wrong
-    assert wrong[2000:].mean() < 0.15
+    assert wrong[:2000].mean() < 0.01  # as `no-change`, which then gets half of the rest wrong
+    assert wrong[2000:].mean() < 0.105
 
 
 def test_it_learns_what_no_line_separates():
     x = np.random.default_rng(0).normal(size=(2000, 2))
     data = rows_of(x, (x[:, 0] * x[:, 1] > 0).astype(int))
-    assert errors(Auto(), data) < 0.06 * 2000
+    assert errors(Auto(), data) < 0.04 * 2000
 
 
 @pytest.mark.parametrize(
-    ("file", "label", "target"), [("electricity.csv", "class", 0.092), ("occupancy.txt", "Occupancy", 0.006)]
+    ("file", "label", "target"), [("electricity.csv", "class", 0.039), ("occupancy.txt", "Occupancy", 0.006)]
 )
 def test_it_meets_its_targets_on_real_streams(shared, file, label, target):
     (load,) = TableSource(path=shared / "streams" / file, label=label).dataset(shared).streams.values()
@@ -192,4 +193,4 @@ def test_one_wild_cell_does_no_lasting_harm(shared):
     data = load()
     x = data.x.copy()
     x[1000, pd.read_csv(path, nrows=0).columns.get_loc("nswprice")] = 9999
-    assert abs(errors(Auto(), replace(data, x=x)) - errors(Auto(), data)) < 0.003 * len(data.y)
+    assert abs(errors(Auto(), replace(data, x=x)) - errors(Auto(), data)) < 0.001 * len(data.y)

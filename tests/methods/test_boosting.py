@@ -47,6 +47,7 @@ def plain_tree(bins, residuals, depth, penalty):
     return values
 
 
+@pytest.mark.uncompiled
 @pytest.mark.parametrize("seed", range(4))
 def test_a_tree_takes_the_best_split_at_every_node(seed):
     x, y, _ = rows(seed)
@@ -73,7 +74,7 @@ def test_forecasts_are_as_good_as_scikit_learns(loss, name, power):
     trees = boost(Binned.of(x[:2500]), y[:2500], np.zeros((2500, 1)), loss, Plan(100, 5, 0.13), [0])
     peer = HistGradientBoostingRegressor(loss=f"{name}_error", max_depth=5).fit(x[:2500], y[:2500])
     ours, theirs = margins(trees, x[2500:])[:, 0], peer.predict(x[2500:])
-    assert np.mean(abs(ours - y[2500:]) ** power) < 1.1 * np.mean(abs(theirs - y[2500:]) ** power)
+    assert np.mean(abs(ours - y[2500:]) ** power) < 1.02 * np.mean(abs(theirs - y[2500:]) ** power)
 
 
 @pytest.mark.parametrize("edges", [[0], [-1, 1]])
@@ -85,4 +86,4 @@ def test_probabilities_are_as_good_as_scikit_learns(edges):
     scores = margins(trees, x[2500:], outputs)
     ours = expit(scores[:, 0]) if outputs == 1 else softmax(scores, axis=1)
     peer = HistGradientBoostingClassifier(max_depth=4).fit(x[:2500], y[:2500])
-    assert log_loss(y[2500:], ours) < 1.05 * log_loss(y[2500:], peer.predict_proba(x[2500:]))
+    assert log_loss(y[2500:], ours) < 0.98 * log_loss(y[2500:], peer.predict_proba(x[2500:]))

@@ -69,12 +69,12 @@ def test_seasonal_repeats_the_latest_known_label_whole_periods_back(period, hour
 )
 def test_nine_labels_in_ten_lie_in_their_intervals(y, hours):
     _, answers = forecasts(y, hours=hours)
-    assert 0.86 < np.mean((answers[:, LOW] <= y) & (y <= answers[:, HIGH])) < 0.93
+    assert 0.88 < np.mean((answers[:, LOW] <= y) & (y <= answers[:, HIGH])) < 0.92
 
 
 def test_a_season_is_forecast_almost_to_the_noise():
     found, _ = forecasts(DAILY, hours=24)
-    assert abs(found - DAILY)[1000:].mean() < 1.1 * 3 * np.sqrt(2 / np.pi)
+    assert abs(found - DAILY)[1000:].mean() < 1.07 * 3 * np.sqrt(2 / np.pi)
 
 
 def test_counts_with_many_zeros_are_never_forecast_below_zero():
@@ -100,14 +100,14 @@ def test_a_constant_is_forecast_exactly():
 def test_it_recovers_from_an_upset(y, factor):
     found, answers = forecasts(y)
     assert np.isfinite(answers).all()
-    assert abs(found - y)[2000:].mean() < 1.3 * factor * abs(forecasts(DAILY)[0] - DAILY)[2000:].mean()
+    assert abs(found - y)[2000:].mean() < 1.1 * factor * abs(forecasts(DAILY)[0] - DAILY)[2000:].mean()
 
 
 def test_gaps_in_time_do_not_shift_the_season():
     kept = pd.Series(HOURS).dt.day.to_numpy() % 9 != 0
     kept &= np.random.default_rng(0).random(ROWS) < 0.8
     found, _ = forecasts(DAILY[kept], hours=12, times=HOURS[kept])
-    assert abs(found - DAILY[kept])[1000:].mean() < 3
+    assert abs(found - DAILY[kept])[1000:].mean() < 2.6
 
 
 def test_the_unit_of_the_label_does_not_matter():
@@ -119,7 +119,7 @@ def test_the_unit_of_the_label_does_not_matter():
 def test_on_a_random_walk_it_is_close_to_the_latest_label():
     y = np.random.default_rng(1).normal(size=ROWS).cumsum()
     ours, latest = (abs(forecasts(y, method)[0] - y).mean() for method in (Auto(), NoChange()))
-    assert ours < 1.02 * latest
+    assert ours < 1.01 * latest
 
 
 def test_intervals_are_wide_for_a_new_group_and_after_a_gap_in_time():
@@ -132,5 +132,5 @@ def test_intervals_are_wide_for_a_new_group_and_after_a_gap_in_time():
         return forecast.high[0] - forecast.low[0]
 
     usual = width(300, "old")
-    assert width(400, "old") > 1.3 * usual
-    assert width(300, "new") > usual
+    assert 5 * usual < width(400, "old") < 8 * usual
+    assert 10 * usual < width(300, "new") < 14 * usual

@@ -128,4 +128,4 @@ def test_huge_and_repeated_features_do_not_break_the_solver():
     data = stream(0, steps=40)
     data = replace(data, x=np.column_stack([data.x, data.x[:, 0]]) * 1e12, y=(data.x[:, 0] > 0).astype(int))
     (fast,) = outcomes(Werm(distance="label-share", gamma=0), data, "immediate", [Sgd()])
-    assert (fast.predictions != data.y).mean() < 0.2
+    assert (fast.predictions != data.y).mean() < 0.08

@@ -30,7 +30,7 @@ class Plan(NamedTuple):
     rounds: int
     depth: int
     rate: float
-    penalty: float = 5.0  # on a leaf's squared value, in units of curvature
+    penalty: float = 5.0  # on a leaf's squared value; it adds to the leaf's curvature
     rows: int = 4500  # the most that one tree sees
     features: int = 24  # likewise
     newest: float = 1.0  # how much likelier the newest row is to be drawn than the average one

@@ -10,6 +10,7 @@ import numpy as np
 
 from crm.core.arrays import Floats, Ints
 from crm.engine.kernels import kernel
+from crm.engine.maths import LARGEST_EXPONENT
 from crm.multitask.descent import descend
 from crm.multitask.family import WITNESSES, Family, checked_count, with_intercept
 from crm.streams.task import Dimensions, Sample
@@ -118,7 +119,7 @@ def objective(
             total = 0.0
             for j in range(width):
                 total += w[unit * width + j] * x[row, j]
-            units[unit] = 1 - 2 / (math.exp(2 * total) + 1)  # tanh
+            units[unit] = 1 - 2 / (math.exp(min(2 * total, LARGEST_EXPONENT)) + 1)  # tanh
         scores[:], back[:] = 0, 0
         for label in range(len(scores)):
             for unit in range(hidden + 1):

@@ -5,8 +5,9 @@
 
 import gc
 import inspect
-from collections.abc import Callable
-from contextlib import suppress
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -138,6 +139,27 @@ class _Compiling(event.Listener):
 def when_compiling(announce: Callable[[], None]) -> None:
     """Have `announce` called before each of our functions is compiled. Loading one is no compiling."""
     event.register("numba:compile", _Compiling(announce))
+
+
+class CompilingTime(event.Listener):
+    """Adds up the processor time in which Numba compiles code or loads it. Such spells can be nested."""
+
+    def __init__(self) -> None:
+        self.seconds = 0.0
+        self._starts: list[float] = []
+
+    def on_start(self, _: Any) -> None:
+        self._starts.append(time.process_time())
+
+    def on_end(self, _: Any) -> None:
+        start = self._starts.pop()
+        if not self._starts:
+            self.seconds += time.process_time() - start
+
+    @contextmanager
+    def counting(self) -> Iterator[None]:
+        with event.install_listener("numba:compiler_lock", self):
+            yield
 
 
 # Named tuples by address, with their methods. Numba passes a tuple by copying all its arrays' headers. For a

@@ -9,6 +9,7 @@ from typing import Any
 
 from crm.errors import CrmError
 from crm.experiment.results import MANIFEST, Experiment
+from crm.experiment.timing import SECONDS
 from crm.io.files import exclusive
 
 # What a run and its report write. The manifest comes last, so that a move that is cut short is made again.
@@ -18,6 +19,7 @@ OWN = (
     "verdict.json",
     "summary.csv",
     "resolved-config.yaml",
+    SECONDS,
     "steps",
     "streams",
     MANIFEST,

@@ -11,6 +11,7 @@ from crm.engine.targets import Target
 from crm.errors import CrmError
 from crm.experiment.files import encode, key_of, note
 from crm.experiment.results import StreamRecord
+from crm.experiment.timing import timed
 from crm.learners import LEARNERS
 from crm.learners.base import Learner
 from crm.methods.base import Assembly, Cost, Variant
@@ -85,6 +86,7 @@ class Job(ABC):
 class Done(NamedTuple):
     files: dict[int, bytes | str]  # the content of each wanted result's, or why it failed
     trained: Any = None
+    seconds: Mapping[int, float] = {}  # each result's equal share of the processor time
 
 
 class Order(NamedTuple):
@@ -96,13 +98,16 @@ class Order(NamedTuple):
     def run(self) -> Done:
         """After a failure the variants are tried singly, to keep the others."""
         try:
-            results = self.job.compute(self.wanted)
+            results, seconds = timed(lambda: self.job.compute(self.wanted))
         except Exception as error:
             if len(self.wanted) == 1:
                 return self.failed(reason(error))
-            return Done({at: Order(self.job, [at]).run().files[at] for at in self.wanted})
+            singly = {at: Order(self.job, [at]).run() for at in self.wanted}
+            shares = {at: share for done in singly.values() for at, share in done.seconds.items()}
+            return Done({at: done.files[at] for at, done in singly.items()}, seconds=shares)
         trained = next((result.trained for result in results.values() if result.trained), None)
-        return Done({at: result.encoded() for at, result in results.items()}, trained)
+        files: dict[int, bytes | str] = {at: result.encoded() for at, result in results.items()}
+        return Done(files, trained, {at: seconds / len(files) for at in files})
 
     def failed(self, why: str) -> Done:
         return Done(dict.fromkeys(self.wanted, why))

@@ -100,6 +100,7 @@ COVERAGE = Measure(
 )
 ERRORS = Measure("errors", "errors", badness=LOWER, form="count")
 MODELS = Measure("models", "models", "Models", form="count")
+SECONDS = Measure("seconds", "seconds", badness=LOWER, form="amount")
 EXCESS_RISK = Measure("excess_risk", "excess risk", badness=LOWER)
 RISK = Measure("risk", "risk", badness=LOWER)
 DETERMINISTIC_RISK = Measure("deterministic_risk", "deterministic risk", badness=LOWER)
@@ -109,7 +110,17 @@ OF_CLASSES = (ERROR_RATE, BALANCED_ACCURACY, KAPPA, KAPPA_TEMPORAL, LOG_LOSS, BR
 OF_NUMBERS = (MAE, RMSE, COVERAGE)
 MEASURES = {
     measure.key: measure
-    for measure in (*OF_CLASSES, *OF_NUMBERS, ERRORS, MODELS, EXCESS_RISK, RISK, DETERMINISTIC_RISK, BOUND)
+    for measure in (
+        *OF_CLASSES,
+        *OF_NUMBERS,
+        ERRORS,
+        MODELS,
+        SECONDS,
+        EXCESS_RISK,
+        RISK,
+        DETERMINISTIC_RISK,
+        BOUND,
+    )
 }
 
 

@@ -11,6 +11,7 @@ from crm.errors import CrmError
 from crm.experiment.files import FileStore, encode, key_of
 from crm.experiment.jobs import Config, Job, Order, Totals, totals_in
 from crm.experiment.results import FORMAT, StreamRecord
+from crm.experiment.timing import Timings
 from crm.methods.base import Variant
 
 MAX_RESULTS = 500_000
@@ -81,6 +82,7 @@ class Plan:
     def __post_init__(self) -> None:
         self.result_files = FileStore(self.folder, "steps")
         self.stream_files = FileStore(self.folder, "streams")
+        self.timings = Timings(self.folder)
         self._planned: dict[str, int] = {}  # each file's number of results
         self._hours: dict[str, float] = defaultdict(float)
         self._room = HELD_BYTES

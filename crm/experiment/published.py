@@ -9,9 +9,11 @@ from typing import Any
 
 from crm.errors import CrmError
 from crm.experiment.frames import read_summary
+from crm.experiment.kinds.task_methods import FAMILY_KEYS
 from crm.experiment.results import MANIFEST, Experiment, Manifest, Result, StreamRecord, with_role
-from crm.experiment.summary import COLUMNS
+from crm.experiment.summary import COLUMNS, summary_csv
 from crm.io.files import write_text
+from crm.learners import LEARNERS
 from crm.methods import METHODS
 from crm.methods.base import Variant
 
@@ -20,13 +22,13 @@ KIND_BY_MEASURE = {"excess_risk": "processes", "gap": "bounds", "risk": "tasks"}
 
 
 def publish(experiment: Experiment, folder: Path) -> None:
-    """Write the summary, the config and where they came from."""
+    """Write the summary, the config and where they came from. Times are left out, as they never repeat."""
     folder.mkdir(parents=True, exist_ok=True)
     provenance = experiment.manifest.model_dump(mode="json", exclude={"streams", "results"})
     panels = {one.name: [one.panel, one.dataset] for one in experiment.manifest.streams}
     write_text(folder / PROVENANCE, json.dumps(provenance | {"panels": panels}, indent=1) + "\n")
-    for name in ("summary.csv", "resolved-config.yaml"):
-        shutil.copy(experiment.folder / name, folder)
+    write_text(folder / "summary.csv", summary_csv(experiment.manifest.runs, timed=False))
+    shutil.copy(experiment.folder / "resolved-config.yaml", folder)
 
 
 def open_any(folder: Path) -> Experiment:
@@ -42,7 +44,7 @@ def open_any(folder: Path) -> Experiment:
 
 def _manifest(folder: Path, provenance: dict[str, Any]) -> Manifest:
     frame = read_summary(folder / "summary.csv")
-    measures = [name for name in frame.select_dtypes("number") if name not in (*COLUMNS, "seed")]
+    measures = [name for name in frame.select_dtypes("number") if name not in (*COLUMNS, "seed", "seconds")]
     repeats = defaultdict(list)
     for row in frame.astype(object).where(frame.notna(), None).to_dict("records"):
         result = Result(
@@ -53,6 +55,7 @@ def _manifest(folder: Path, provenance: dict[str, Any]) -> Manifest:
             errors=row["errors"],
             models=row["models"],
             measures={str(name): row[name] for name in measures},
+            seconds=row.get("seconds"),
             file="",
             seed=row.get("seed"),
         )
@@ -78,8 +81,21 @@ def _variant(row: dict[Any, Any]) -> Variant:
     """The summary has the method's and the learner's options in one cell."""
     variant = Variant(**with_role({key: row[key] for key in ("method", "learner", "distance", "threshold")}))
     params = json.loads(row["params"] or "{}")
-    known = METHODS[variant.family].model_fields if variant.family in METHODS else params
-    own = {key: value for key, value in params.items() if key in known or not variant.learner}
-    return replace(
-        variant, method_params=own, learner_params={k: v for k, v in params.items() if k not in own}
-    )
+    of_learner = {key: value for key, value in params.items() if _is_learners(key, variant)}
+    of_method = {
+        key.removeprefix(f"{variant.family}."): value
+        for key, value in params.items()
+        if key not in of_learner
+    }
+    return replace(variant, method_params=of_method, learner_params=of_learner)
+
+
+def _is_learners(option: str, variant: Variant) -> bool:
+    if not variant.learner or option.startswith(f"{variant.family}."):
+        return False
+    if variant.learner in LEARNERS:
+        return option in LEARNERS[variant.learner].model_fields
+    if variant.learner in FAMILY_KEYS:
+        return option in FAMILY_KEYS[variant.learner]
+    # A plug-in learner has whatever options the method lacks.
+    return variant.family not in METHODS or option not in METHODS[variant.family].model_fields

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -63,6 +64,7 @@ class Result(BaseModel):
     errors: int | float | None  # None for numbers
     models: int | None
     measures: dict[str, float | None] = {}
+    seconds: float | None = None  # its share of its job's processor time, where that was kept
     file: str
     seed: int | None = None  # of a repeat
     repeats: list["Result"] = []
@@ -74,7 +76,7 @@ class Result(BaseModel):
     def value(self, *keys: str) -> float:
         """The first of these numbers of the summary that it has, or NaN."""
         for key in keys:
-            is_field = key == "models" or (key in ("errors", "error_rate") and self.rows > 0)
+            is_field = key in ("models", "seconds") or (key in ("errors", "error_rate") and self.rows > 0)
             value = getattr(self, key) if is_field else self.measures.get(key)
             if value is not None:
                 return float(value)
@@ -91,6 +93,7 @@ class Result(BaseModel):
         means = {
             "errors": _mean([one.errors for one in repeats]),
             "models": models and round(models),
+            "seconds": _mean([one.seconds for one in repeats]),
             "measures": {
                 key: _mean([one.measures.get(key) for one in repeats]) for key in repeats[0].measures
             },
@@ -266,10 +269,8 @@ def _upgraded(manifest: dict[str, Any]) -> dict[str, Any]:
 def with_role(variant: dict[str, Any]) -> dict[str, Any]:
     """Format 1 and the summary have no `role`, `family` and `rule`, which there follow from `method`."""
     method = variant["method"]
-    family, _, rule = method.partition("-")
-    if family not in ("macro", "werm", "single"):
-        family = method
-        rule = ""
+    ruled = re.fullmatch(r"(macro-all|macro|werm|single)-(.+)", method)
+    family, rule = ruled.groups() if ruled else (method, "")
     roles = dict.fromkeys(("majority", "mean", "no-change", "seasonal"), "baseline") | {"single": "single"}
     online = rule or method.startswith("auto") or is_import_path(method)
     return variant | {

@@ -22,6 +22,7 @@ from crm.experiment.folders import data_digest, locked
 from crm.experiment.jobs import Config, Done, totals_in
 from crm.experiment.plan import Plan, PlannedJob
 from crm.experiment.results import MANIFEST, Experiment, Manifest, Result, StreamRecord, refuse_newer
+from crm.experiment.starters import shipped_for
 from crm.experiment.summary import summary_csv
 from crm.experiment.workers import in_process, in_workers, on_cluster
 from crm.io.files import write_text
@@ -48,7 +49,7 @@ class Runner:
 
     def dry_run(self, path: Path, assignments: Sequence[str] = ()) -> list[str]:
         """A line for each job that `run_file` would have to compute, and their sum."""
-        plan = self.plan(load_config(path, assignments))
+        plan = self.plan(self._config(path, assignments))
         for warning in plan.warnings():
             self.notify(warning)
         return list(plan.lines())
@@ -60,7 +61,12 @@ class Runner:
             words += ["--set", assignment]
         if self.data_dir != Path("data"):
             words += ["--data-dir", str(self.data_dir)]
-        return replace(self, command=self.command or shlex.join(words)).run(load_config(path, assignments))
+        return replace(self, command=self.command or shlex.join(words)).run(self._config(path, assignments))
+
+    def _config(self, path: Path, assignments: Sequence[str]) -> Config:
+        if shipped := shipped_for(path):
+            self.notify(f"Using the {path.name} that comes with crm. `crm init` writes it out to edit.")
+        return load_config(shipped or path, assignments)
 
     def run(self, config: Config, dataset: Dataset | None = None) -> Experiment:
         """Compute what is not saved yet. The earlier summary stays whole until the new one is complete."""
@@ -116,6 +122,7 @@ class Runner:
                 for position, content in done.files.items():
                     key = job.keys[position]
                     if isinstance(content, bytes):
+                        plan.timings.put(key, done.seconds[position] / len(job.subject.streams))
                         plan.result_files.put(key, content)
                         plan.saved[key] = totals_in(content)
                     else:
@@ -157,6 +164,7 @@ class Runner:
         write_text(folder / "summary.csv", summary_csv(manifest.runs))
         write_text(folder / MANIFEST, manifest.model_dump_json(indent=1))
         plan.result_files.tidy(plan.saved if self.force else None)
+        plan.timings.tidy(plan.saved if self.force else None)
         plan.stream_files.tidy({subject.description_key for subject in plan.subjects})
         return Experiment(folder, manifest)
 
@@ -178,7 +186,8 @@ def _results_of(plan: Plan) -> list[Result]:
             unseeded = replace(variant, seed=None)
             for stream, totals in zip(job.subject.streams, plan.saved.get(key, ()), strict=False):
                 where = {"stream": stream.name, "feedback": job.feedback, "file": plan.result_files.file(key)}
-                result = Result.model_validate({"variant": unseeded, **totals._asdict(), **where})
+                numbers = {**totals._asdict(), "seconds": plan.timings.get(key)}
+                result = Result.model_validate({"variant": unseeded, **numbers, **where})
                 found[stream.name][what].update(dict.fromkeys(job.seeds(variant), result))
     by_seed = (seeds for own in found.values() for seeds in own.values())
     if not plan.config.seeds:

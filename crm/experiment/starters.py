@@ -12,6 +12,12 @@ DEMO = SHIPPED / "demo.yaml"
 SCHEMA = "config.schema.json"
 
 
+def shipped_for(path: Path) -> Path | None:
+    """The shipped config that `configs/NAME.yaml` stands for, where the user has no such file."""
+    shipped = SHIPPED / path.name
+    return shipped if path.parent == Path("configs") and not path.exists() and shipped.is_file() else None
+
+
 def write_configs(folder: Path) -> Iterator[str]:
     """Copy them, and write the schema beside them. Gives a line for each file, and keeps those that exist."""
     for shipped in sorted([*SHIPPED.glob("*.yaml"), *SHIPPED.glob("*.csv")]):

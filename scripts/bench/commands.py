@@ -156,10 +156,10 @@ def conversion(folder: Path) -> Race:
 
 
 def two_jobs(folder: Path) -> Race:
-    def run(jobs: int) -> bytes:
+    def run(jobs: int) -> str:
         config = ROOT / "configs" / "nyc.yaml"
         process(CRM, "run", config, "--data-dir", ROOT / "data", "--out", folder, "--jobs", jobs, "--force")
-        return (folder / "nyc" / "summary.csv").read_bytes()
+        return pd.read_csv(folder / "nyc" / "summary.csv").drop(columns="seconds").to_csv()
 
     return replace(
         race(lambda: run(2), lambda: run(1), lambda a, b: a == b, turns=1), note="`configs/nyc.yaml`"

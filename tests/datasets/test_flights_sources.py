@@ -51,7 +51,10 @@ def test_streams_match_a_plain_loop(convert, clock):
     flights = random_flights(1000, TailNum="N" * 5000)  # long enough for two blocks
     convert(flights)
     dataset = Airline(airports=["ord", "Atl"], clock=clock).open(DATA)
-    assert dataset.description == "US flights, February and March 2007 (converted from my flights.csv)"
+    order = ", by the timetable's clock" if clock == "scheduled" else ""
+    assert (
+        dataset.description == f"US flights, February and March 2007{order} (converted from my flights.csv)"
+    )
     assert list(dataset.streams) == ["ORD", "ATL"]
     for airport, load in dataset.streams.items():
         stream = pickle.loads(pickle.dumps(load))()
@@ -87,7 +90,12 @@ def test_bad_settings_are_refused(settings):
 @pytest.mark.parametrize(
     ("source", "folder", "ending"),
     [
-        (Airline(year=2008), "data", "only of 2007. Get them with: crm fetch-data airline --year 2008"),
+        (
+            Airline(year=2008),
+            "data",
+            "only of 2007.\nTo use those of 2007, add: --set data.year=2007\n"
+            "To get those of 2008, run: crm fetch-data airline --year 2008",
+        ),
         (Airline(), "my data", "crm fetch-data airline --year 2007 --data-dir 'my data'"),
         (Airline(year=2020), "data", "--year 2020 --from FOLDER_OF_BTS_FILES"),
         (Airline(airports="ALT"), "data", "Did you mean 'ATL'?"),

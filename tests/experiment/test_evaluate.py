@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from summaries import untimed
 
 from crm import OnlineModel
 from crm.experiment.results import Experiment
@@ -52,7 +53,7 @@ def test_evaluate_opens_with_five_plain_lines_and_writes_a_config_that_repeats_i
     assert all(line in page for line in verdict["lines"])
     assert "scale: robust" in page
     crm("run", "results/my data/resolved-config.yaml", "--out", "again", "--jobs", 1)
-    assert pd.read_csv("again/my data/summary.csv").equals(summary)
+    assert untimed("again/my data/summary.csv") == untimed("results/my data/summary.csv")
 
 
 @pytest.mark.parametrize("method", ["majority", "single-ftl", "auto-features", "auto-history"])

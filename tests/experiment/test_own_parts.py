@@ -165,6 +165,7 @@ def test_a_source_is_read_as_its_table_would_be_and_is_named_in_faults(experimen
     parts.noise(4).to_csv("noise.csv", index=False)
     config = "seed: 4\ndata: {%s, label: %s}\nmethods: single"
     expected = experiment(config % ("source: table, path: noise.csv", "y")).summary
-    pd.testing.assert_frame_equal(experiment(config % ("source: parts.noise", "y")).summary, expected)
+    found = experiment(config % ("source: parts.noise", "y")).summary
+    pd.testing.assert_frame_equal(found.drop(columns="seconds"), expected.drop(columns="seconds"))
     experiment(config % ("source: parts.noise", "z"), fails="parts.noise has no column 'z'")
     experiment(config % ("source: parts.noise, path: a", "y"), fails="under `options`")

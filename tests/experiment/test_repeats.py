@@ -16,7 +16,11 @@ ORDER = ["stream", "method", "learner", "threshold", "params"]
 
 
 def ordered(summary):
-    return summary.sort_values(ORDER, kind="stable").reset_index(drop=True)
+    return (
+        summary.drop(columns="seconds", errors="ignore")
+        .sort_values(ORDER, kind="stable")
+        .reset_index(drop=True)
+    )
 
 
 @pytest.mark.parametrize(
@@ -69,7 +73,7 @@ def test_lists_of_options_are_their_combinations(experiment):
     short = experiment(config % ("{sgd: {rate: [0.05, 0.5]}}", macro % "[1, 5]")).summary
     long = experiment(config % ("[sgd, sgd: {rate: 0.5}]", f"{macro % 1}, {macro % 5}"), name="long").summary
     assert len(short) == 8
-    assert short.equals(long)
+    assert short.drop(columns="seconds").equals(long.drop(columns="seconds"))
     experiment(config % ("sgd", macro % "[1, 0]"), fails="history: should be greater than or equal to 1")
     many = str(list(range(1, 201)))
     experiment(config % ("sgd", macro % f"{many}, max_models: {many}"), fails="list at most 200")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from summaries import untimed
 
 from crm.errors import CrmError
 from crm.experiment.config import load_config
@@ -52,7 +53,7 @@ def run(crm, table, monkeypatch):
 
 
 def summary(out="results"):
-    return Path(out, "t", "summary.csv").read_text()
+    return untimed(Path(out, "t", "summary.csv"))
 
 
 def fresh(run, *arguments):

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import confusion_matrix
+from summaries import untimed
 
 from crm.experiment.config import load_config
 from crm.experiment.results import Experiment
@@ -66,7 +67,7 @@ def test_the_summary_and_the_saved_steps_agree_with_the_data(crm, toy):
 def test_the_resolved_config_repeats_the_run_on_any_number_of_processes(crm, toy):
     crm("run", toy, "--jobs", 1, "--set", "learners=[sgd, vw]", "--set", "feedback=delayed")
     crm("run", "results/toy/resolved-config.yaml", "--out", "again", "--jobs", 2)
-    assert summary(out="again").equals(summary())
+    assert untimed("again/toy/summary.csv") == untimed("results/toy/summary.csv")
 
 
 def test_the_seed_changes_the_sampling_rules_and_nothing_else(crm, toy):

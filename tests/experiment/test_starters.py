@@ -1,4 +1,5 @@
 import json
+import re
 from importlib.metadata import version
 from pathlib import Path
 
@@ -57,3 +58,22 @@ def test_the_schema_refuses_what_the_command_refuses(validator, root, old, new):
 
 def test_the_help_names_every_data_set_that_can_be_fetched(crm):
     assert f"Any of: {', '.join(FETCHERS)}." in crm("fetch-data", "--help").output
+
+
+def test_the_help_leads_with_the_three_commands(crm):
+    commands = re.findall(r"^│ ([a-z-]+)  ", crm("--help").output, re.MULTILINE)
+    assert [name for name in commands if not name.startswith("-")][:4] == [
+        "fetch-data",
+        "run",
+        "plot",
+        "claims",
+    ]
+
+
+def test_a_shipped_config_runs_without_being_written_out(crm):
+    assert "Using the toy.yaml that comes with crm" in crm("run", "configs/toy.yaml", "--dry-run").output
+    for path in ("elsewhere/toy.yaml", "configs/mine.yaml"):
+        assert f"no config file {path}" in crm("run", path).output
+    Path("configs").mkdir()
+    Path("configs/toy.yaml").write_text("mine")
+    assert "is not a config" in crm("run", "configs/toy.yaml").output

@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 import psutil
 import pytest
+from summaries import untimed
 
 BIN = Path(sys.executable).parent
 DASK = ("python", "-m", "dask")
@@ -68,7 +69,7 @@ def expected(crm):
     )
     assert crm("run", "t.yaml", "--jobs", 1, "--out", "undisturbed").exit_code == 0
     Path("gate").touch()
-    return Path("undisturbed/t/summary.csv").read_text()
+    return untimed("undisturbed/t/summary.csv")
 
 
 @pytest.mark.parametrize("how", ["kill -9", "Ctrl-C"])
@@ -88,7 +89,7 @@ def test_an_interrupted_run_leaves_no_worker_and_goes_on_to_the_same_result(crm,
 
     Path("gate").unlink()
     assert "8 of 32 results are saved already" in crm("run", "t.yaml", "--jobs", 1).output
-    assert Path("results/t/summary.csv").read_text() == expected
+    assert untimed("results/t/summary.csv") == expected
 
 
 def test_a_job_that_kills_its_process_does_not_stop_the_others(spawn, expected):
@@ -126,7 +127,7 @@ def test_a_cluster_gives_the_same_result_when_a_worker_is_killed(spawn, expected
     output = run.communicate()[0]
     assert run.returncode == 0, output
     assert set(waiting()) == {worker.pid for worker in workers}
-    assert Path("results/t/summary.csv").read_text() == expected
+    assert untimed("results/t/summary.csv") == expected
 
 
 def test_a_scheduler_that_is_not_there_gets_a_message(crm, expected):

@@ -81,7 +81,8 @@ class _Flights(StreamSource):
 
     def _caption(self, manifest: YearManifest) -> str:
         unofficial = f" (converted from {manifest.source.name})" if manifest.source.location else ""
-        return f"{self.title}, {manifest.period}{unofficial}"
+        clock = ", by the timetable's clock" if self.clock == "scheduled" else ""
+        return f"{self.title}, {manifest.period}{clock}{unofficial}"
 
 
 class Airline(_Flights):
@@ -97,10 +98,14 @@ class Airline(_Flights):
         parent = data_dir / "airline"
         if dataset := self._stored(parent / str(self.year), data_dir):
             return dataset
-        years = ", ".join(sorted(path.parent.name for path in parent.glob(f"[0-9]*/{store.MANIFEST}")))
-        others = f", only of {years}" if years else ""
+        lack = f"{parent} has no flights of {self.year}"
+        years = sorted(path.parent.name for path in parent.glob(f"[0-9]*/{store.MANIFEST}"))
+        if not years:
+            raise CrmError(f"{lack}. Get them with: {self._command(data_dir)}")
         raise CrmError(
-            f"{parent} has no flights of {self.year}{others}. Get them with: {self._command(data_dir)}"
+            f"{lack}, only of {', '.join(years)}.\n"
+            f"To use those of {years[-1]}, add: --set data.year={years[-1]}\n"
+            f"To get those of {self.year}, run: {self._command(data_dir)}"
         )
 
     def _command(self, data_dir: Path, location: str | None = None) -> str:

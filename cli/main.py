@@ -12,6 +12,7 @@ import typer
 from crm.errors import CrmError
 
 from .bound import bound
+from .claims import claims
 from .evaluate import evaluate
 from .fetch import fetch_data
 from .plot import plot
@@ -40,7 +41,14 @@ def crm(
         bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
     ] = False,
 ) -> None:
-    """Learn from dependent data: streams whose recent past says which model to use next."""
+    """Learn from dependent data: streams whose recent past says which model to use next.
+
+    To draw the figures of Zimin's thesis "Learning from Dependent Data", run:
+    \b
+      crm fetch-data airline
+      crm run configs/airline.yaml
+      crm plot results/
+    """
 
 
 def _reporting(command: Callable[..., None]) -> Callable[..., None]:
@@ -68,22 +76,15 @@ def _reporting(command: Callable[..., None]) -> Callable[..., None]:
     return guarded
 
 
-_COMMANDS: tuple[Callable[..., None], ...] = (
-    demo,
-    evaluate,
-    predict,
-    update,
-    status,
-    init,
-    schema,
-    fetch_data,
-    run,
-    plot,
-    table,
-    bound,
-)
-for _command in _COMMANDS:
-    app.command()(_reporting(_command))
+_GROUPS: dict[str, tuple[Callable[..., None], ...]] = {
+    "Reproduce the thesis": (fetch_data, run, plot),
+    "Write a paper": (claims, table, bound),
+    "Predict from your own table": (evaluate, predict, update, status),
+    "Get started": (demo, init, schema),
+}
+for _group, _commands in _GROUPS.items():
+    for _command in _commands:
+        app.command(rich_help_panel=_group)(_reporting(_command))
 
 
 def main() -> None:

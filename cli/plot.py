@@ -14,6 +14,7 @@ class Format(StrEnum):
     png = "png"
     pdf = "pdf"
     svg = "svg"
+    latex = "latex"
 
 
 def _inches(text: str) -> Any:
@@ -22,7 +23,10 @@ def _inches(text: str) -> Any:
 
 def plot(
     folder: Folder,
-    figures: Annotated[list[str] | None, names(text="A figure, by its file's name or first word.")] = None,
+    figures: Annotated[
+        list[str] | None,
+        names(text="A figure: its number in the thesis, as in 4.1, or its file's name or first word."),
+    ] = None,
     methods: Annotated[list[str] | None, names(text="A result, by its name or method.")] = None,
     rename: Rename = None,
     width: Annotated[float | None, _inches("The figures' exact width.")] = None,
@@ -32,13 +36,17 @@ def plot(
     ] = None,
     title: Annotated[bool, typer.Option(help="Keep the title above each figure.")] = True,
     formats: Annotated[
-        list[Format] | None, typer.Option("--format", help="Can be repeated. By default png and pdf.")
+        list[Format] | None,
+        typer.Option(
+            "--format",
+            help="Can be repeated. By default png and pdf. latex adds a .tex file with the caption.",
+        ),
     ] = None,
     target: Annotated[
         Path | None, typer.Option("--out", help="The folder to write to; by default the results' figures/.")
     ] = None,
 ) -> None:
-    """Draw the figures of saved results and write report.html. With any option, draw figures only."""
+    """Draw Figures 4.1 to 4.6 of the thesis, and the others. With no option, also write report.html."""
     from crm.report.paper.figures import FigureOptions, draw
 
     options = FigureOptions(

@@ -35,6 +35,10 @@ def table(
     columns: Annotated[list[str] | None, names(text="A stream, panel or data set, or `mean`.")] = None,
     measures: Annotated[list[str] | None, names(text="A column of summary.csv.")] = None,
     feedback: Annotated[list[str] | None, typer.Option(metavar="NAME", help="immediate or delayed.")] = None,
+    against: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Give each result's paired difference from this one."),
+    ] = None,
     rename: Rename = None,
     bold: Annotated[bool, typer.Option("--bold", help="Mark the best of each column.")] = False,
     ranks: Annotated[
@@ -56,6 +60,7 @@ def table(
         columns=columns or (),
         measures=measures or (),
         feedback=feedback or (),
+        against=against,
         rename=rename or (),
         bold=bold,
         ranks=ranks,

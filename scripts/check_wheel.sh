@@ -30,5 +30,7 @@ crm run configs/toy.yaml
 crm demo
 test -s results/nyc/summary.csv
 test -s results/nyc/figures/errors-label-share-delayed.png
+test -s results/nyc/figures/figure-4.2.pdf
 test -s results/nyc/report.html
+crm claims results --brief
 test -n "$(find "$work/cache" -name '*.nbc')"

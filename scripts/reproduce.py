@@ -7,6 +7,7 @@ the reason, and its files stay as they are. Saved results are reused. Numbers in
 
 A table in the docs is regenerated if the line before it is a comment with the command that prints it:
 `<!-- crm table ... -->` belongs to the part `tables`, and `<!-- python scripts/NAME.py ... -->` to NAME.
+All that `<!-- crm claims ... -->` prints goes between that comment and `<!-- end -->`.
 """
 
 import argparse
@@ -19,11 +20,9 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from claims import write_claims
-
 from crm.errors import CrmError, suggest
 from crm.experiment.published import publish
-from crm.experiment.results import Experiment
+from crm.experiment.results import MANIFEST, Experiment
 from crm.io.files import write_text
 from crm.report.page import compact
 
@@ -32,11 +31,14 @@ PROGRAMS = {
     "crm": [sys.executable, "-c", "from crm.cli.main import main; main()"],
     "python": [sys.executable],
 }
-MARKED = re.compile(r"^<!-- ((?:crm|python) .+) -->\n+((?:\|.*\n)*)", re.MULTILINE)
-PUBLISHED_FIGURES = ("errors-*.png", "thresholds.png", "stream-1.png")
+END = "<!-- end -->\n"
+MARKED = re.compile(rf"^<!-- ((?:crm|python) .+) -->\n+(?:(?:(?!<!--).*\n)*{END}|(?:\|.*\n)*)", re.MULTILINE)
+PUBLISHED_FIGURES = ("figure-*.png", "errors-*.png", "thresholds.png", "stream-1.png")
 FIGURES = {  # of the docs, each with its part and the name that `crm plot` gives it
-    "airline-label-share-delayed": ("airline", "errors-label-share-delayed"),
+    "figure-4.1": ("airline", "figure-4.1"),
+    "figure-4.2": ("airline", "figure-4.2"),
     "breakfast-window": ("breakfast", "errors-window-immediate"),
+    "airline-label-share-delayed": ("airline", "errors-label-share-delayed"),
     "bounds-by-samples": ("mixing-bounds", "bounds-by-samples"),
     "excess-risk-oracle": ("processes", "excess-risk-oracle"),
     "mtlab-bounds": ("mtlab", "task-bounds"),
@@ -53,15 +55,14 @@ class Project:
 
     def parts(self) -> dict[str, Callable[[], None]]:
         """In the order in which they need each other."""
-        configs = [*self.root.glob("configs/*.yaml"), *self.root.glob("results/published/*.yaml")]
+        configs = self.root.glob("configs/*.yaml")
         found: dict[str, Callable[[], None]] = {
             path.stem: partial(self.experiment, path)
             for path in sorted(configs)
             if path.stem not in ("demo", "toy")
         }
         commands = (match[1] for page in self._pages() for match in MARKED.finditer(page.read_text("utf-8")))
-        found |= {name: partial(self.tables, name) for name in sorted({*map(_part_of, commands)})}
-        return found | {"claims": partial(write_claims, self.root / "results", self.root)}
+        return found | {name: partial(self.tables, name) for name in sorted({*map(_part_of, commands)})}
 
     def experiment(self, config: Path) -> None:
         name = config.stem
@@ -110,12 +111,22 @@ class Project:
         """The pages that have a table of decimals with no command before it."""
         texts = {page.name: MARKED.sub("", page.read_text("utf-8")) for page in self._pages()}
         measured = re.compile(r"^\|.*\| [*−]*\d+\.\d.*\n\|.*\| [*−]*\d+\.\d", re.MULTILINE)
-        return [name for name, text in texts.items() if measured.search(text) and name != "claims.md"]
+        return [name for name, text in texts.items() if measured.search(text)]
 
     def _table(self, command: str) -> str:
+        if _part_of(command) == "claims":
+            self._check_claims_lose_nothing()
+            return f"{self._call(shlex.split(command))}\n{END}"
         if not (table := re.search(r"(?:^\|.*\n)+", self._call(shlex.split(command)), re.MULTILINE)):
             raise CrmError(f"`{command}` printed no table.")
         return table[0]
+
+    def _check_claims_lose_nothing(self) -> None:
+        """`crm claims` judges whatever is there, and the docs must not fall back to less than they had."""
+        published = self.root / "results" / "published"
+        names = [path.name for name in ("airline*", "breakfast*", "nyc") for path in published.glob(name)]
+        if missing := [name for name in names if not (self.root / "results" / name / MANIFEST).is_file()]:
+            raise CrmError(f"The docs' claims rest on results that are not here: {', '.join(missing)}.")
 
     def _pages(self) -> list[Path]:
         return [*self.root.glob("README.md"), *sorted(self.root.glob("docs/*.md"))]
@@ -135,7 +146,9 @@ class Project:
 
 def _part_of(command: str) -> str:
     program, first, *_ = shlex.split(command)
-    return "tables" if program == "crm" else Path(first).stem
+    if program == "crm":
+        return "claims" if first == "claims" else "tables"
+    return Path(first).stem
 
 
 def reproduce(project: Project, wanted: Sequence[str] = ()) -> dict[str, str]:

@@ -20,10 +20,17 @@ def test_it_publishes_what_it_can_rewrites_the_tables_and_says_what_it_skipped(r
     )
     (page := tmp_path / "docs" / "page.md").write_text(f"Before.\n\n{COMMAND}| stale |\n\nAfter.\n")
 
+    claims = "<!-- crm claims results --brief -->\n\n%s\n\n<!-- end -->\n\nAfter.\n"
+    (readme := tmp_path / "README.md").write_text(claims % "All hold.\n\n| stale |")
+
     skipped = script["reproduce"](script["Project"](tmp_path, jobs=1))
 
-    assert list(skipped) == ["airline", "claims"] and "crm fetch-data airline" in skipped["airline"]
+    assert list(skipped) == ["airline"] and "crm fetch-data airline" in skipped["airline"]
     rate = pd.read_csv(tmp_path / "results/published/small/summary.csv").error_rate.item()
     text = page.read_text()
     assert text.startswith(f"Before.\n\n{COMMAND}| Result") and text.endswith("|\n\nAfter.\n")
     assert f"| majority | {100 * rate:.2f} |" in text and "stale" not in text
+    assert readme.read_text() == claims % "Of the 19 claims in the thesis's chapter 4, 19 are not tested."
+
+    (tmp_path / "results/published/airline").mkdir()  # the docs would lose what they say of it
+    assert "not here: airline" in script["reproduce"](script["Project"](tmp_path), ["claims"])["claims"]

@@ -117,7 +117,15 @@ class Losses:
 
     def estimate(self, result: str, against: str | None = None) -> Estimate:
         """A result's mean loss, less that of another if one is named."""
-        weights = self._weights(result, against)
+        return self._estimate(self._weights(result, against))
+
+    def estimate_sum(self, weighted: Sequence[tuple[str, float]]) -> Estimate:
+        """The sum of some results' mean losses, each times its weight."""
+        return self._estimate(
+            np.sum([weight * self._weights(name, None) for name, weight in weighted], axis=0)
+        )
+
+    def _estimate(self, weights: Floats) -> Estimate:
         value = (self._sums @ weights).sum() / self._rows.sum()
         return Estimate(value, math.sqrt(abs(weights @ self.covariance @ weights)), self.freedom)
 

@@ -5,7 +5,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from crm.experiment.measures import BOUND, ERROR_RATE, ERRORS, EXCESS_RISK, MODELS, RISK, Measure, measure_for
+from crm.experiment.measures import (
+    BOUND,
+    ERROR_RATE,
+    ERRORS,
+    EXCESS_RISK,
+    MODELS,
+    RISK,
+    SECONDS,
+    Measure,
+    measure_for,
+)
 from crm.experiment.results import Experiment, Result
 from crm.methods.base import Variant
 from crm.report.bootstrap import Interval
@@ -23,13 +33,21 @@ class Candidate:
     """One method with all its settings, under one feedback, and its result on each stream."""
 
     variant: Variant
-    name: str
+    words: Name
     comparison: "Comparison" = field(repr=False)
     results: dict[str, Result]  # by stream; one that failed is missing
-    setting: str = ""  # its place in a grid, or its rule
     single: "Candidate | None" = None  # the single model of its learner
 
     hindsight = False
+
+    @property
+    def name(self) -> str:
+        return str(self.words)
+
+    @property
+    def setting(self) -> str:
+        """Its place in a grid, or its rule."""
+        return self.words.setting
 
     def pick(self, streams: Sequence[str]) -> "Candidate":
         """Itself, where a `Grid` gives its best setting."""
@@ -86,8 +104,12 @@ class Grid:
     hindsight = True
 
     @property
+    def words(self) -> Name:
+        return Name(self.learner, self.family, self.distance, self.options, "")
+
+    @property
     def title(self) -> str:
-        return str(Name(self.learner, self.family, self.distance, self.options, ""))
+        return str(self.words)
 
     @property
     def name(self) -> str:
@@ -127,7 +149,8 @@ class Comparison:
 
     @property
     def learners(self) -> list[str]:
-        return list(dict.fromkeys([*self.singles, *(grid.learner for grid in self.grids)]))
+        others = (one.words.learner for one in self.references.values() if one.online and one.words.learner)
+        return list(dict.fromkeys([*self.singles, *(grid.learner for grid in self.grids), *others]))
 
     @property
     def panels(self) -> Panels:
@@ -164,7 +187,7 @@ class Comparison:
     def commonest_class(self, streams: Sequence[str]) -> Candidate:
         """A baseline that needs no run."""
         results = {stream: self.intervals.constant(stream) for stream in streams}
-        return Candidate(CONSTANT, CONSTANT.method, self, results)
+        return Candidate(CONSTANT, names([CONSTANT])[0], self, results)
 
 
 def comparisons(experiment: Experiment) -> list[Comparison]:
@@ -188,9 +211,7 @@ def _arrange(comparison: Comparison, by_variant: Sequence[Sequence[Result]]) -> 
     all_names = names(variants) if on_streams else theory_names(variants)
     grids: dict[Name, Grid] = {}
     for variant, name, results in zip(variants, all_names, by_variant, strict=True):
-        candidate = Candidate(
-            variant, str(name), comparison, {one.stream: one for one in results}, name.setting
-        )
+        candidate = Candidate(variant, name, comparison, {one.stream: one for one in results})
         if on_streams and variant.distance is not None:
             grid = grids.setdefault(name.grid, Grid(name.learner, name.method, name.distance, name.options))
             (grid.selected if variant.rule else grid.fixed).append(candidate)
@@ -200,9 +221,10 @@ def _arrange(comparison: Comparison, by_variant: Sequence[Sequence[Result]]) -> 
             comparison.references[candidate.name] = candidate
     for grid in grids.values():
         grid.fixed.sort(key=lambda candidate: candidate.place)
-        for candidate in grid.fixed + grid.selected:
-            candidate.single = comparison.singles.get(grid.learner)
     comparison.grids = list(grids.values())
+    for candidate in comparison.candidates():
+        if candidate.variant.role != "single":
+            candidate.single = comparison.singles.get(candidate.words.learner)
 
 
 def realistic(found: Sequence[Comparison]) -> Comparison:
@@ -228,5 +250,5 @@ def measures_of(experiment: Experiment) -> list[Measure]:
     if experiment.manifest.kind == "streams":
         main = [target_of(experiment).error]
     saved = map(measure_for, dict.fromkeys(key for result in results for key in result.measures))
-    measures = dict.fromkeys([*main, *saved, ERROR_RATE, ERRORS, MODELS])
+    measures = dict.fromkeys([*main, *saved, ERROR_RATE, ERRORS, MODELS, SECONDS])
     return [one for one in measures if any(not math.isnan(one.of(result)) for result in results)]

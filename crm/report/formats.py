@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import string
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 
@@ -36,6 +37,13 @@ LATEX = {character: f"\\{character}" for character in "#$%&_{}"} | {
     "–": "--",
 }
 
+# Of LaTeX's own two-column article, in points. Most journals have a little more.
+COLUMN_WIDTH = 229
+TEXT_WIDTH = 469
+# Of the letters that are not about as wide as a digit, in the size that tables have.
+LETTER_WIDTHS = dict.fromkeys(string.ascii_uppercase + "mw+−±%=", 6.3) | dict.fromkeys(" -.,()fijlrt", 2.8)
+WIDEST_COLUMN = 3.5  # inches, in any journal
+
 
 def _one_line(text: str, escape: Callable[[str], str]) -> str:
     return escape(" ".join(text.split()))
@@ -45,11 +53,13 @@ def _is_best(cell: Cell) -> bool:
     return isinstance(cell, Formatted) and cell.is_best
 
 
-def markdown(table: Table) -> str:
-    def escape(text: str) -> str:
-        return re.sub(r"([\\`*_\[\]|$~])", r"\\\1", text).replace("&", "&amp;").replace("<", "&lt;")
+def markdown_text(text: str) -> str:
+    escaped = re.sub(r"([\\`*_\[\]|$~])", r"\\\1", text)
+    return re.sub(r"&(?=#?\w)", "&amp;", escaped).replace("<", "&lt;")
 
-    return f"{_one_line(table.title, escape)}\n\n{_markdown_rows(table, escape)}\n"
+
+def markdown(table: Table) -> str:
+    return f"{_one_line(table.title, markdown_text)}\n\n{_markdown_rows(table, markdown_text)}\n"
 
 
 def docs_table(headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> str:
@@ -68,26 +78,63 @@ def _markdown_rows(table: Table, escape: Callable[[str], str]) -> str:
     return "\n".join([head, rule, *rows])
 
 
+def _for_latex(text: str) -> str:
+    return " ".join(text.split()).translate(str.maketrans(LATEX))
+
+
 def latex(table: Table, label: str | None = None) -> str:
-    """Needs the package booktabs."""
+    """Needs the package booktabs. A table that is too wide for one column of a paper spans both."""
+    is_stacked = _latex_width(table) > TEXT_WIDTH
+    environment = "table*" if _latex_width(table, is_stacked) > COLUMN_WIDTH else "table"
 
-    def escape(text: str) -> str:
-        return text.translate(str.maketrans(LATEX))
+    def lines_of(row: Sequence[Cell]) -> list[str]:
+        values, limits = zip(*map(_latex_parts, row), strict=True)
+        if is_stacked and any(limits):
+            return [" & ".join(values) + r" \\[-2pt]", " & ".join(limits) + r" \\"]
+        return [
+            " & ".join(f"{value} {own}".strip() for value, own in zip(values, limits, strict=True)) + r" \\"
+        ]
 
-    def shown(cell: Cell) -> str:
-        value, limits = (_one_line(part, escape) for part in parts(cell))
-        value = rf"\textbf{{{value}}}" if _is_best(cell) else value
-        return rf"{value} {{\tiny {limits}}}" if limits else value
-
-    head, *rows = (" & ".join(map(shown, row)) + r" \\" for row in [table.headings, *table.rows])
+    head, *rows = (line for row in [table.headings, *table.rows] for line in lines_of(row))
     columns = "".join("r" if column.is_numeric else "l" for column in table.columns)
     lines = [
-        r"\begin{table}\centering\scriptsize\setlength{\tabcolsep}{3pt}",
-        rf"\caption{{{_one_line(table.title, escape)}}}" + (rf"\label{{{label}}}" if label else ""),
+        rf"\begin{{{environment}}}\centering\scriptsize\setlength{{\tabcolsep}}{{3pt}}",
+        rf"\caption{{{_for_latex(table.title)}}}" + (rf"\label{{{label}}}" if label else ""),
+        r"\smallskip",
         rf"\begin{{tabular}}{{{columns}}}",
         *[r"\toprule", head, r"\midrule", *rows, r"\bottomrule"],
         r"\end{tabular}",
-        r"\end{table}",
+        rf"\end{{{environment}}}",
+    ]
+    return "\n".join([*lines, ""])
+
+
+def _latex_parts(cell: Cell) -> tuple[str, str]:
+    value, limits = map(_for_latex, parts(cell))
+    return rf"\textbf{{{value}}}" if _is_best(cell) else value, limits and rf"{{\tiny {limits}}}"
+
+
+def _latex_width(table: Table, is_stacked: bool = False) -> float:
+    """A generous guess in points, with intervals beside their values or below them."""
+
+    def width(cell: Cell) -> float:
+        value, limits = parts(cell)
+        large, small = (sum(LETTER_WIDTHS.get(letter, 4.1) for letter in text) for text in (value, limits))
+        if _is_best(cell):
+            large *= 1.15
+        return max(large, 0.85 * small) if is_stacked else large + 2.7 + 0.85 * small
+
+    return sum(6 + max(map(width, [column.heading, *column.cells])) for column in table.columns)
+
+
+def latex_figure(name: str, caption: str, inches: float) -> str:
+    """Includes the PDF of that name, unscaled. Needs the package graphicx."""
+    environment = "figure*" if inches > WIDEST_COLUMN else "figure"
+    lines = [
+        rf"\begin{{{environment}}}\centering",
+        rf"\makebox[\linewidth]{{\includegraphics{{{name}.pdf}}}}",
+        rf"\caption{{{_for_latex(caption)}}}\label{{fig:{name.removeprefix('figure-')}}}",
+        rf"\end{{{environment}}}",
     ]
     return "\n".join([*lines, ""])
 

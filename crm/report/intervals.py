@@ -41,6 +41,14 @@ class Intervals:
             return estimate.rate_difference_interval(sum(result.rows for result, _ in pairs), among)
         return estimate.interval(among)
 
+    def of_sum(self, weighted: Sequence[tuple[Result, float]], among: int = 1) -> Interval:
+        """Of error rates on one stream, each times its weight: a difference of two differences, say."""
+        first, _ = weighted[0]
+        estimate = self._losses_on(first.stream).estimate_sum(
+            [(one.file, weight) for one, weight in weighted]
+        )
+        return estimate.rate_difference_interval(first.rows, among)
+
     def constant(self, stream: str) -> Result:
         """Always predicting the stream's commonest class: what is left where there is no signal."""
         errors = int(self._losses_on(stream).total(CONSTANT.method))

@@ -63,13 +63,13 @@ def thesis_label(variant: Variant) -> str:
     learner = THESIS_LEARNERS.get(variant.learner or "")
     if learner and variant.role == "single" and not variant.rule:
         return f"{learner}-SR"
-    if learner and variant.family == "macro" and variant.rule != "hedge":
-        return f"{learner}-{_setting(variant).upper() if variant.rule else _setting(variant)}"
+    if learner and variant.method in ("macro", "macro-ftl", "macro-ewa"):
+        return f"{learner}-{variant.rule.upper() if variant.rule else _setting(variant)}"
     return ""
 
 
 def _name(variant: Variant, variants: Sequence[Variant]) -> Name:
-    method = variant.family if variant.rule else variant.method
+    method = variant.method.removesuffix(f"-{variant.rule}") if variant.rule else variant.method
     namesakes = [
         variant.learner_params | other.learner_params
         for other in variants
@@ -84,14 +84,15 @@ def _name(variant: Variant, variants: Sequence[Variant]) -> Name:
 
 def _setting(variant: Variant) -> str:
     if variant.rule:
-        return variant.rule
+        return f"{variant.rule} auto" if variant.method_params.get("thresholds") == "auto" else variant.rule
     if variant.distance and "gamma" in variant.method_params:
         return f"γ={_decimal(variant.method_params['gamma'])}"
     return "" if variant.threshold is None else _decimal(variant.threshold)
 
 
 def _range(variant: Variant) -> str:
-    grids = (variant.method_params[key] for key in GRID_KEYS if variant.rule and key in variant.method_params)
+    options = (variant.method_params.get(key) for key in GRID_KEYS if variant.rule)
+    grids = (values for values in options if isinstance(values, list | tuple))
     return " ".join(f"{_decimal(min(values))}–{_decimal(max(values))}" for values in grids)
 
 
@@ -112,6 +113,6 @@ def _shared(variant: Variant) -> dict[str, Any]:
 def _differences(options: dict[str, Any], others: Sequence[dict[str, Any]]) -> str:
     return " ".join(
         f"{SYMBOLS.get(key, key)}={f'{value:g}' if isinstance(value, float) else value}"
-        for key, value in options.items()
+        for key, value in sorted(options.items())
         if any(other.get(key) != value for other in others)
     )

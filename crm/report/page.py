@@ -37,10 +37,12 @@ class Page(NamedTuple):
     sections: Sequence[Section]
     pictures: Sequence[Drawing] = ()  # beside the verdict
     verdict_json: Mapping[str, Any] = {}
+    opening: Sequence[Drawing] = ()  # the thesis's figures, which come before all else
 
     @property
     def drawings(self) -> list[Drawing]:
-        return [*self.pictures, *(figure for section in self.sections for figure in section.figures)]
+        in_sections = (figure for section in self.sections for figure in section.figures)
+        return [*self.opening, *self.pictures, *in_sections]
 
 
 @rc_context(STYLE)

@@ -8,12 +8,14 @@ from matplotlib.figure import Figure
 
 from crm.experiment.measures import Measure
 from crm.experiment.results import Experiment, Result
-from crm.report.comparison import complete_results, measures_of
+from crm.report.comparison import Candidate, complete_results, measures_of
+from crm.report.marks import Mark, own_marks
 from crm.report.paper.choosing import chosen_panels, chosen_rows
 from crm.report.style import COLOURS, Drawing, legible, set_title
 from crm.report.tables import pages
 
 PANELS = 4  # in one figure
+USUAL: Mark = {"marker": "o", "color": COLOURS[0], "markersize": 3}
 
 
 def seed_figures(experiment: Experiment) -> Iterator[Drawing]:
@@ -23,6 +25,8 @@ def seed_figures(experiment: Experiment) -> Iterator[Drawing]:
     measure = measures[0]
     paged = pages(chosen_panels(experiment), PANELS)
     for feedback, rows in chosen_rows(experiment).items():
+        own = own_marks(row for row in rows.values() if isinstance(row, Candidate))
+        marks = {candidate.name: mark for candidate, mark in own.items()}
         for number, page in enumerate(paged, 1):
             varying = {
                 name: row
@@ -35,7 +39,7 @@ def seed_figures(experiment: Experiment) -> Iterator[Drawing]:
             panels = figure.subplots(1, len(page), sharey=True, squeeze=False)[0]
             for axes, (panel, streams) in zip(panels, page.items(), strict=True):
                 for line, row in enumerate(varying.values()):
-                    _draw(axes, line, measure, complete_results(row, streams))
+                    _draw(axes, line, measure, complete_results(row, streams), marks.get(row.name, USUAL))
                 axes.set(title=legible(panel, 80 // len(page)), xlabel=measure.short_label)
                 axes.grid(axis="y")
             panels[0].set_yticks(range(len(varying)), [*map(legible, varying)])
@@ -46,10 +50,10 @@ def seed_figures(experiment: Experiment) -> Iterator[Drawing]:
             yield Drawing(name, figure, f"Each seed, and the mean ± the standard deviation: {what}.")
 
 
-def _draw(axes: Axes, line: int, measure: Measure, results: Sequence[Result]) -> None:
+def _draw(axes: Axes, line: int, measure: Measure, results: Sequence[Result], mark: Mark) -> None:
     values = [measure.scale * value for value in measure.by_seed(results)]
     axes.plot(values, [line] * len(values), "|", color="0.5", markersize=7)
     mean = measure.scale * measure.mean(results)
     deviation = measure.scale * measure.deviation(results)
     whisker = 0 if math.isnan(deviation) else deviation
-    axes.errorbar(mean, line, xerr=whisker, fmt="o", color=COLOURS[0], markersize=3, lw=1)
+    axes.errorbar(mean, line, xerr=whisker, lw=1, **mark)

@@ -9,7 +9,9 @@ from typing import Any, Literal, NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import findfont, get_font
+from matplotlib.font_manager import FontProperties, findfont, get_font
+from matplotlib.legend import Legend
+from matplotlib.textpath import text_to_path
 from matplotlib.ticker import LogLocator, NullLocator
 
 from crm.io.files import replacing
@@ -62,6 +64,39 @@ def legible(name: str, most: int = 60) -> str:
     """
     text = "".join(c if ord(c) in _glyphs() else f"[U+{ord(c):04X}]" for c in " ".join(name.split()))
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def text_width(text: str, size: float, weight: Literal["normal", "bold"] = "normal") -> float:
+    """In points, as its size is."""
+    font = FontProperties(family=[STYLE["font.family"]], weight=weight, size=size)
+    return float(text_to_path.get_text_width_height_descent(text, font, ismath=False)[0])
+
+
+def wrapped(text: str, size: float, room: float) -> str:
+    """In lines that are at most `room` points wide."""
+    for letters in range(len(text), 1, -1):
+        lines = textwrap.wrap(text, letters, break_on_hyphens=False)
+        if all(text_width(line, size) <= room for line in lines):
+            return "\n".join(lines)
+    return text
+
+
+def fitted_legend(figure: Figure, handles: Sequence[Any], labels: Sequence[str], size: float) -> Legend:
+    """Below the panels, in as many columns as the figure's width allows."""
+    spacing: dict[str, Any] = {
+        "columnspacing": 1,
+        "handletextpad": 0.4,
+        "labelspacing": 0.35,
+        "borderpad": 0.1,
+    }
+    for columns in range(min(4, len(labels)), 0, -1):
+        legend = figure.legend(
+            handles, labels, loc="outside lower center", ncols=columns, fontsize=size, **spacing
+        )
+        if columns == 1 or legend.get_window_extent().width < 0.98 * figure.bbox.width:
+            break
+        legend.remove()
+    return legend
 
 
 def set_title(figure: Figure, *lines: str) -> None:

@@ -10,6 +10,7 @@ import pytest
 
 from crm.experiment.published import open_any, publish
 from crm.experiment.results import Experiment
+from crm.report.comparison import comparisons
 
 GRID = {"macro": {"distance": "label-share", "thresholds": [0.03, 0.3], "select": ["ftl", "ewa"]}}
 
@@ -148,8 +149,8 @@ def test_plot_draws_the_chosen_figure_with_its_methods_names_and_size(crm, saved
     picture = ElementTree.parse(path).getroot()
     assert (picture.get("width"), picture.get("height")) == ("216pt", "288pt")
     words = " ".join(text.text or "" for text in picture.findall(".//{*}text"))
-    assert "Logit & <co> single" in words and "ftl" in words
-    assert not any(word in words for word in ("sgd", "ewa", "no-change", "t.csv"))
+    assert "Logit & <co>-SR" in words and "Logit & <co>-FTL" in words
+    assert not any(word in words for word in ("sgd", "ERM", "EWA", "no-change", "t.csv"))
     assert not Path("results/t/report.html").exists()
 
 
@@ -160,3 +161,69 @@ def test_plot_names_what_was_probably_meant(crm, saved, regimes, flag, meant):
     saved(regimes(200))
     result = crm("plot", "results/t", flag)
     assert result.exit_code == 1 and meant in result.output
+
+
+def test_against_gives_paired_differences_from_one_result(crm, saved, regimes, table):
+    experiment = saved(regimes(600, ["A", "B"]))
+    rows = {row.name: row for row in comparisons(experiment)[0].rows()}
+    errors = (
+        100 * pd.read_csv("results/t/summary.csv").query("stream == 'A'").groupby("method").error_rate.min()
+    )
+    cells = table("results", "--against", "no-change", "--rows", "macro-ftl,*hindsight")["A"]
+    assert cells.index[0] == "no-change" and cells.iloc[0].startswith(f"{errors['no-change']:.2f} (")
+    for name, method, among in zip(cells.index[1:], ["macro-ftl", "macro"], [1, 2], strict=True):
+        _, low, high = rows[name].pick(["A"]).minus(rows["no-change"], ["A"], among)
+        expected = f"{errors[method] - errors['no-change']:+.2f} ({100 * low:.2f}, {100 * high:.2f})"
+        assert cells[name] == expected.replace("-", "−")
+
+    full, own = (
+        pd.read_csv(io.StringIO(crm("table", "results", "--format", "csv", *more).stdout)).set_index(
+            ["stream", "result"]
+        )
+        for more in ([], ["--against", "no-change"])
+    )
+    for end in ("", "_low", "_high"):
+        assert list(own[f"difference{end}"]) == pytest.approx(
+            list(full[f"minus_no_change{end}"][own.index]), nan_ok=True
+        )
+
+    publish(experiment, Path("published"))
+    assert "no intervals" in crm("table", "published", "--against", "single").output
+    assert list(table("published", "--against", "no-change")["A"])[2] == (
+        f"{errors['single'] - errors['no-change']:+.2f}".replace("-", "−")
+    )
+    assert "matches 2: 'sgd macro" in crm("table", "results", "--against", "macro-ftl,macro-ewa").output
+    assert "Did you mean" in crm("table", "results", "--against", "no-chnage").output
+
+
+def test_latex_names_results_as_a_paper_would_and_still_takes_new_names(crm, saved, regimes):
+    saved(regimes(200))
+
+    def names(*more):
+        text = crm(
+            "table", "results", "--format", "latex", "--rows", "single,macro-ftl,no-change", *more
+        ).stdout
+        return [line.split(" & ")[0] for line in text.splitlines() if " & " in line][1:]
+
+    assert names() == ["Single model (ERM)", "MACRO-FTL (ERM, label share)", "No change"]
+    assert names("--rename", "sgd=Logit")[:2] == ["Single model (Logit)", "MACRO-FTL (Logit, label share)"]
+    assert names("--rename", "sgd single=SR", "--rename", "no-change=last_one")[::2] == ["SR", r"last\_one"]
+    assert names("--rename", "No change=Persistence")[2] == "Persistence"
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        "data: {source: simulated-tasks, patterns: iid, tasks: 3}\n"
+        "methods: {independent: {family: [linear, network], hidden: 2}}",
+        "data: {source: table, path: t.csv, label: x, target: number}\nlearners: [sgd, ridge]\n"
+        "methods: {werm: {distance: window, gamma: 1, penalty: [0.1, 2], budget: [5, 6]}}",
+    ],
+    ids=["a learner's option in the method", "an option that both have"],
+)
+def test_published_results_keep_their_names(crm, regimes, config):
+    pd.DataFrame(regimes(30)).to_csv("t.csv", index=False)
+    Path("t.yaml").write_text(config)
+    assert crm("run", "t.yaml", "--jobs", 1).exit_code == 0
+    publish(Experiment.open(Path("results/t")), Path("published"))
+    assert crm("table", "published").stdout == crm("table", "results", "--no-intervals").stdout

@@ -10,7 +10,8 @@ from matplotlib import rc_context
 
 from crm.experiment.results import Experiment
 from crm.report.comparison import comparisons
-from crm.report.streams.error_rates import error_rate_figures
+from crm.report.streams.error_panels import drawn as drawing_of
+from crm.report.streams.error_rates import error_charts
 from crm.report.streams.tables import overview
 from crm.report.style import STYLE
 
@@ -40,7 +41,7 @@ def experiment(crm, root):
 
 def figures(experiment):
     with rc_context(STYLE):
-        return {name: figure for name, figure, _ in error_rate_figures(comparisons(experiment))}
+        return {chart.name: drawing_of(chart).figure for chart in error_charts(comparisons(experiment))}
 
 
 def ticks(figure):
@@ -58,13 +59,13 @@ def test_each_mark_is_its_result_under_the_thesis_label(experiment):
         )
         expected = dict(zip(names.fillna(rows.method), 100 * rows.error_rate, strict=True))
         references, marks = axes.lines[-2:], axes.lines[:-2]
-        drawn = {ticks(figure)[x].split("(")[1][:-1]: y for line in marks for x, y in line.get_xydata()}
+        drawn = {ticks(figure)[x]: y for line in marks for x, y in line.get_xydata()}
         drawn |= {
             name: line.get_ydata()[0]
             for name, line in zip(["majority", "no-change"], references, strict=True)
         }
         assert drawn == pytest.approx(expected)
-        ringed = [line.get_ydata()[0] for line in marks if line.get_fillstyle() == "none"]
+        ringed = [line.get_ydata()[0] for line in marks if line.get_markerfacecolor() == "none"]
         best = rows[rows.method == "macro"].groupby("learner", sort=False).error_rate.min()
         assert ringed == pytest.approx(list(100 * best))
 
@@ -74,9 +75,7 @@ def test_grids_and_learners_that_differ_in_an_option_are_told_apart(experiment):
     saved = experiment("learners=[sgd, {sgd: {rate: 0.5}}]", f"methods=[{grid % 1}, {grid % 2}]")
     figure = figures(saved)["errors-window-delayed"]
     assert list(ticks(figure).values()) == [
-        f"sgd rate={rate} macro window history={history} 1 (ERM-1)"
-        for rate in (0.05, 0.5)
-        for history in (1, 2)
+        f"ERM-1 rate={rate} history={history}" for rate in (0.05, 0.5) for history in (1, 2)
     ]
 
 
@@ -85,7 +84,7 @@ def test_a_whisker_is_the_interval_of_the_difference_from_the_single_model(exper
     found, axes = comparisons(saved), figures(saved)["errors-label-share-delayed"].axes[0]
     fixed = found[0].grids[0].fixed[0]
     gap, single = fixed.minus(fixed.single, ["A"]), fixed.single.error(["A"])
-    (_, low), (_, high) = axes.collections[1].get_segments()[1]
+    (_, low), (_, high) = axes.collections[1].get_segments()[0]
     assert (low, high) == pytest.approx((single + 100 * gap.low, single + 100 * gap.high))
 
 

@@ -8,6 +8,7 @@ from crm.errors import CrmError, suggest
 from crm.experiment.results import Experiment
 from crm.io.messages import Notify
 from crm.report.comparison import Candidate, Panels, Row, at_most, comparisons
+from crm.report.labels import Labels
 
 MEAN = "mean"
 
@@ -36,18 +37,19 @@ def chosen_rows(
 ) -> dict[str, dict[str, Row]]:
     """By feedback and name. With no patterns, a grid's fixed settings are one row, unless `every` is set."""
     offered = {}
+    answers_to: dict[str, list[str]] = {}
     for comparison in comparisons(experiment):
         if patterns:
             rows = comparison.rows(fixed=True)
         else:
             rows = comparison.candidates() if every else comparison.rows()
         offered[comparison.feedback] = {row.name: row for row in rows}
-    methods = {
-        name: [row.variant.method] if isinstance(row, Candidate) else []
-        for own in offered.values()
-        for name, row in own.items()
-    }
-    names = chosen("result", patterns, methods) or methods
+        labels = Labels(comparison)
+        for name, row in offered[comparison.feedback].items():
+            answers_to[name] = [labels.full(row)]
+            if isinstance(row, Candidate):
+                answers_to[name] += [row.variant.method, labels.short(row)]
+    names = chosen("result", patterns, answers_to) or answers_to
     return {feedback: {name: own[name] for name in names if name in own} for feedback, own in offered.items()}
 
 

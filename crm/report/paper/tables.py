@@ -14,7 +14,9 @@ from crm.experiment.results import Experiment, experiment_folders
 from crm.io.messages import Notify, quiet
 from crm.report.comparison import Panels, Row, comparisons, complete_results, measures_of
 from crm.report.formats import comma_separated, latex, markdown
+from crm.report.labels import Labels
 from crm.report.paper.choosing import MEAN, Renamer, chosen, chosen_panels, chosen_rows
+from crm.report.paper.differences import Against, against
 from crm.report.ranks import FEW, Ranking, ranking
 from crm.report.streams.tables import each_stream, full_table, means
 from crm.report.tables import (
@@ -43,6 +45,7 @@ class TableOptions:
     columns: Sequence[str] = ()
     measures: Sequence[str] = ()
     feedback: Sequence[str] = ()
+    against: str | None = None
     rename: Sequence[str] = ()
     bold: bool = False
     ranks: bool | None = None  # by default, where there are several data sets
@@ -62,7 +65,10 @@ def tabulate(folder: Path, options: TableOptions, notify: Notify = quiet) -> Ite
     faults = []
     for inner in folders:
         try:
-            tables += [(inner.name, one) for one in _PaperTables(open_any(inner), options, rename).tables()]
+            own = _PaperTables(open_any(inner), options, rename)
+            tables += [(inner.name, one) for one in own.tables()]
+            if options.against and own.experiment.manifest.kind == "streams" and not own.has_steps:
+                notify(f"{inner} holds a summary only, so its differences have no intervals.")
         except CrmError as error:
             faults.append(f"{inner}: {error}" if len(folders) > 1 else str(error))
     if options.format != "csv":
@@ -97,16 +103,23 @@ class _PaperTables:
         self.panels = chosen_panels(experiment, options.columns)
         manifest = experiment.manifest
         self.seeds = len(manifest.seeds)
-        # Intervals need the steps, which a summary alone lacks. Several seeds have a deviation instead.
-        self.offers_intervals = (
-            manifest.kind == "streams" and bool(manifest.results[0].file) and self.seeds < 2
-        )
+        # Intervals need the steps, which a summary lacks. Values over seeds have a deviation instead.
+        self.has_steps = manifest.kind == "streams" and bool(manifest.results[0].file)
+        self.offers_intervals = self.has_steps and (self.seeds < 2 or bool(options.against))
+        self.against: dict[str, Against] = {}  # by feedback
+        if options.against:
+            main = self.offered[0]
+            self.against = against(experiment, options.against, main if self._has_intervals(main) else None)
+        self._labelled: dict[str, tuple[Labels, Row]] = {}
+        for comparison in comparisons(experiment):
+            labels = Labels(comparison, rename)
+            self._labelled |= {row.name: (labels, row) for row in comparison.rows(fixed=True)}
 
     def tables(self) -> list[Table]:
         options = self.options
         if not options.full and options.format != "csv":
             return list(self._short_tables())
-        narrowed = options.rows or options.columns or options.measures or options.feedback
+        narrowed = options.rows or options.columns or options.measures or options.feedback or options.against
         return [self._full_table() if self.offers_intervals and not narrowed else self._long_table()]
 
     def _short_tables(self) -> Iterator[Table]:
@@ -114,11 +127,12 @@ class _PaperTables:
         paged = self._pages()
         for feedback, rows in self._rows().items():
             all_ranks = self._ranks(rows)
+            reference = self.against.get(feedback)
             for page in paged:
-                columns = [Column("Result", [self.rename(row.name) for row in rows])]
+                columns = [Column("Result", [self._name(row.name) for row in rows])]
                 for name, streams in page.items():
                     columns += [
-                        Column(self._heading(name, measure), self._cells(rows, streams, measure))
+                        Column(self._heading(name, measure), self._cells(rows, streams, measure, reference))
                         for measure in self.measures
                     ]
                 ranks = all_ranks if page is paged[-1] else None
@@ -136,11 +150,19 @@ class _PaperTables:
         )
         return replace(table, columns=[self._renamed(column) for column in table.columns])
 
+    def _name(self, name: str) -> str:
+        """LaTeX has a result's name as a paper writes it, and the other formats as a config does."""
+        if self.options.format != "latex":
+            return self.rename(name)
+        labels, row = self._labelled[name]
+        return labels.full(row)
+
     def _renamed(self, column: Column) -> Column:
+        rename = self._name if column.key == "result" else self.rename
         return (
             column
             if column.is_numeric
-            else column._replace(cells=[*map(self.rename, map(str, column.cells))])
+            else column._replace(cells=[rename(str(cell)) for cell in column.cells])
         )
 
     def _long_table(self) -> Table:
@@ -155,10 +177,12 @@ class _PaperTables:
         lines: list[list[Cell]] = []
         for feedback, rows in self._rows(every=True).items():
             for (panel, streams), row in product(panels.items(), rows):
-                names = [self.rename(panel), feedback, self.rename(row.name)]
+                names = [self.rename(panel), feedback, self._name(row.name)]
                 if results := complete_results(row, streams):
                     lines.append([*names, *(statistic(results) for statistic in statistics.values())])
-        headings = ["stream", "feedback", "result", *statistics]
+                    if reference := self.against.get(feedback):
+                        lines[-1].append(reference.difference(row, streams, measures[0]))
+        headings = ["stream", "feedback", "result", *statistics, *(["difference"] if self.against else [])]
         return Table.from_rows(self.experiment.manifest.description, headings, lines)
 
     def _pages(self) -> list[Panels]:
@@ -174,7 +198,11 @@ class _PaperTables:
     def _rows(self, every: bool = False) -> dict[str, list[Row]]:
         found = chosen_rows(self.experiment, self.options.rows, every)
         wanted = chosen("feedback", self.options.feedback, dict.fromkeys(found, ())) or found
-        return {feedback: list(found[feedback].values()) for feedback in wanted if found[feedback]}
+        if self.against:  # it comes first, and a feedback that lacks it has no table
+            found = {
+                feedback: {one.row.name: one.row} | found[feedback] for feedback, one in self.against.items()
+            }
+        return {feedback: list(found[feedback].values()) for feedback in wanted if found.get(feedback)}
 
     def _has_intervals(self, measure: Measure) -> bool:
         return self.options.intervals and self.offers_intervals and measure == self.offered[0]
@@ -184,7 +212,9 @@ class _PaperTables:
             return self.rename(panel)
         return self.rename(measure.short_label if len(self.panels) == 1 else f"{panel} {measure.short_label}")
 
-    def _cells(self, rows: Sequence[Row], streams: list[str], measure: Measure) -> list[Formatted]:
+    def _cells(
+        self, rows: Sequence[Row], streams: list[str], measure: Measure, reference: Against | None
+    ) -> list[Formatted]:
         """A column, with the same decimals throughout. Values that look equal are equally bold."""
         values = [measure.scale * measure.mean(complete_results(row, streams)) for row in rows]
         decimals = decimals_of(measure, values) if self.options.decimals is None else self.options.decimals
@@ -192,14 +222,20 @@ class _PaperTables:
         cells = marking_the_best(
             [round(value, decimals) for value in values], decimals, competing, measure.badness
         )
-        return [
-            cell._replace(aside=self._spread(row, streams, measure, decimals))
-            for cell, row in zip(cells, rows, strict=True)
-        ]
+        shown = []
+        for cell, row in zip(cells, rows, strict=True):
+            if reference and row.name != reference.row.name:
+                text, aside = _difference(reference, row, streams, measure, decimals)
+                shown.append(Formatted(text, aside, cell.is_best and bool(text)))
+            else:
+                shown.append(cell._replace(aside=self._spread(row, streams, measure, decimals)))
+        return shown
 
     def _spread(self, row: Row, streams: list[str], measure: Measure, decimals: int) -> str:
         results = complete_results(row, streams)
-        if (deviation := measure.deviation(results)) > 0:
+        if (deviation := measure.deviation(results)) > 0 and not (
+            self.against and self._has_intervals(measure)
+        ):
             return f"± {fixed(measure.scale * deviation, decimals)}"
         if self._has_intervals(measure) and results and (candidate := row.pick(streams)):
             return limits(candidate.interval(streams), measure.scale, decimals)
@@ -229,8 +265,14 @@ class _PaperTables:
         if feedback:
             phrases.append(f"{feedback} feedback")
         sentences = [f"{self.experiment.manifest.description}: {', '.join(phrases)}."]
+        if reference := self.against.get(feedback):
+            sentences.append("Each row below the first shows its paired difference from the first.")
+            if reference.with_interval and any(row.hindsight for row in rows):
+                sentences.append("Differences that involve hindsight have intervals widened for that choice.")
         if self.seeds > 1:
-            sentences.append(f"Means of {self.seeds} seeds, ± the standard deviation where they differ.")
+            has_deviations = not all(map(self._has_intervals, self.measures))
+            deviations = ", ± the standard deviation where they differ" if has_deviations else ""
+            sentences.append(f"Means of {self.seeds} seeds{deviations}.")
         if self.options.bold:
             hindsight = any(row.hindsight for row in rows)
             sentences.append(f"The best{' without hindsight' if hindsight else ''} is bold.")
@@ -241,3 +283,15 @@ class _PaperTables:
             measure = self.measures[0]
             sentences.append(f"Ranks are by {measure.short_name} over {ranks.panels} {what}{test}{rough}.")
         return " ".join(sentences)
+
+
+def _difference(
+    reference: Against, row: Row, streams: list[str], measure: Measure, decimals: int
+) -> tuple[str, str]:
+    """With its sign, and its interval or else its deviation over the seeds."""
+    gap = reference.difference(row, streams, measure)
+    sign = "+" if round(measure.scale * gap.value, decimals) > 0 else ""
+    aside = limits(gap, measure.scale, decimals)
+    if not aside and (deviation := reference.deviation(row, streams, measure)) > 0:
+        aside = f"± {fixed(measure.scale * deviation, decimals)}"
+    return sign + fixed(measure.scale * gap.value, decimals), aside

@@ -5,11 +5,14 @@ from collections.abc import Iterator, Sequence
 from crm.experiment.results import Experiment
 from crm.report.bootstrap import MANY_STREAMS
 from crm.report.comparison import Comparison, comparisons, realistic
+from crm.report.marks import own_marks
 from crm.report.page import Page, Section
-from crm.report.streams.error_rates import error_rate_figures
+from crm.report.streams.error_panels import drawn
+from crm.report.streams.error_rates import error_charts
 from crm.report.streams.tables import each_stream, for_page, full_table, means, rank_table
 from crm.report.streams.thresholds import threshold_figures
 from crm.report.streams.timeline import timeline_figures
+from crm.report.thesis.figures import thesis_charts
 from crm.report.verdict.advice import verdict_on
 from crm.report.verdict.charts import ladder_picture
 from crm.report.verdict.ladder import profiles_of
@@ -19,7 +22,8 @@ from crm.report.verdict.sections import profile_sections, verdict_sections
 MOST_ROWS = 20_000  # of single streams on the page, which keeps it small enough to mail
 
 ERRORS = (
-    "In brackets are the thesis's labels. A whisker that misses the line of its learner's single model shows "
+    "The labels are the thesis's: ERM is the learner sgd, G-NB is nearest-mean, and SR is a learner's single "
+    "model. A whisker that misses the line of its learner's single model shows "
     "a difference that chance is unlikely to explain. A ring marks the best fixed setting, which only "
     "hindsight can name; the verdict rests on results that chose online."
 )
@@ -51,15 +55,18 @@ def report_streams(experiment: Experiment) -> Page:
         others = [
             candidate for candidate in ranked if comparison.target.is_drawn_over_time(candidate.variant)
         ]
+        own = own_marks(others)
+        others.sort(key=lambda candidate: candidate not in own)
         sections[1:1] = profile_sections(profiles, ranked[0], others[:4])
-    return Page(run_verdict(found), sections)
+    opening = [drawn(chart) for _, chart in thesis_charts(found)]
+    return Page(run_verdict(found), sections, opening=opening)
 
 
 def _every_result(found: Sequence[Comparison]) -> Iterator[Section]:
     """As the thesis shows them."""
     first = found[0]
     experiment = first.experiment
-    yield Section(first.target.error.name.capitalize(), [ERRORS], list(error_rate_figures(found)))
+    yield Section(first.target.error.name.capitalize(), [ERRORS], [*map(drawn, error_charts(found))])
     pool = [*timeline_figures(realistic(found)), *threshold_figures(realistic(found))]
     yield Section("MACRO's pool", [POOL] if pool else [], pool)
 

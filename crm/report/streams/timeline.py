@@ -15,6 +15,7 @@ from matplotlib.ticker import MaxNLocator
 from crm.core.arrays import Floats, Ints
 from crm.report.bootstrap import merged
 from crm.report.comparison import Candidate, Comparison, Grid
+from crm.report.marks import Mark, own_marks
 from crm.report.style import COLOURS, Drawing, legible, plain_log, set_title
 from crm.report.targets import ClassTarget, NumberTarget, Steps
 
@@ -42,8 +43,13 @@ def _drawing(name: str, comparison: Comparison, stream: str, grid: Grid, leader:
     figure = Figure(figsize=(7.5, 6.4), layout="constrained")
     errors, pools, labels, active = figure.subplots(4)
 
-    shown = [(comparison.reference("no-change"), "0.55"), (leader.single, COLOURS[1]), (leader, COLOURS[0])]
-    _losses(errors, steps, {one: colour for one, colour in shown if one and stream in one.results})
+    marks: dict[Candidate | None, Mark] = {
+        comparison.reference("no-change"): {"color": "0.45", "linestyle": ":"},
+        leader.single: {"color": COLOURS[1], "linestyle": "--"},
+        leader: {"color": COLOURS[0]},
+    }
+    marks.update(own_marks(comparison.candidates()).items())
+    _losses(errors, steps, {one: mark for one, mark in marks.items() if one and stream in one.results})
     errors.legend(**LEGEND)
 
     models = {one: steps.models(one.results[stream]) for one in grid.fixed if stream in one.results}
@@ -70,17 +76,17 @@ def _drawing(name: str, comparison: Comparison, stream: str, grid: Grid, leader:
     return Drawing(name, figure, f"{stream} along the stream: {what}.")
 
 
-def _losses(axes: Axes, steps: Steps, colours: dict[Candidate, str]) -> None:
+def _losses(axes: Axes, steps: Steps, marks: dict[Candidate, Mark]) -> None:
     x = np.arange(len(steps.rows)) if steps.times is None else steps.times
     rows = merged(steps.rows, POINTS)
     window = max(1, len(rows) // 25)
     ends = np.arange(1, len(rows) + 1) * len(x) // len(rows) - 1
     measure = steps.target.error
-    for candidate, colour in colours.items():
+    for candidate, mark in marks.items():
         means = rolling(merged(steps.errors(candidate.results[steps.record.name]), POINTS), rows, window)
         means = measure.scale * measure.from_mean(means.clip(0))
         label = textwrap.fill(legible(candidate.name), 22)
-        axes.plot(x[ends][window - 1 :], means[window - 1 :], color=colour, lw=0.9, label=label)
+        axes.plot(x[ends][window - 1 :], means[window - 1 :], lw=0.9, label=label, markevery=0.15, **mark)
         axes.set_ylabel(textwrap.fill(measure.label, 16))
     axes.set_title(f"Error over the last {ends[window - 1] + 1:,} steps", loc="left", y=1)
 

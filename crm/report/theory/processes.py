@@ -9,6 +9,7 @@ from matplotlib.ticker import EngFormatter
 
 from crm.experiment.results import Experiment
 from crm.report.comparison import Candidate, candidates_of
+from crm.report.marks import own_marks
 from crm.report.page import Page, Section
 from crm.report.style import COLOURS, Drawing, numbered, panel_grid, plain_log, set_title
 from crm.report.tables import Table, pages
@@ -105,6 +106,7 @@ def _figure(
     down, across = panel_grid(len(streams))
     figure = Figure(figsize=(7, 1.1 + 1.5 * down), layout="constrained")
     singles = _singles(candidates)
+    own = own_marks(one for candidate in candidates[:1] for one in candidate.comparison.candidates())
     handles = {}
     for at, stream in enumerate(streams):
         axes = figure.add_subplot(down, across, at + 1, title=stream)
@@ -124,7 +126,8 @@ def _figure(
             (line,) = axes.plot(
                 (edges[:-1] + 1 + edges[1:]) / 2,
                 np.add.reduceat(np.array(steps["excess_risk"], float), edges[:-1]) / np.diff(edges),
-                color=colour,
+                **own.get(candidate, {"color": colour}),
+                markevery=0.2,
                 linewidth=2.2 if single else 1.1,
                 linestyle="--" if candidate.variant.family == "macro" else "-",
             )

@@ -13,6 +13,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 from crm.experiment.measures import Measure
 from crm.experiment.profiles import Curve, Excerpt, Profile
 from crm.methods.base import Importance
+from crm.report.marks import Mark
 from crm.report.streams.timeline import date_ticks, rolling
 from crm.report.style import COLOURS, NARROW, Drawing, legible
 from crm.report.verdict.advice import Bar, Verdict
@@ -47,7 +48,9 @@ def ladder_picture(verdict: Verdict) -> Drawing:
     return Drawing("verdict", figure, "Shorter is better, and blue is the one to deploy.")
 
 
-def losses_over_time(profiles: Mapping[str, Profile], measure: Measure) -> Iterator[Drawing]:
+def losses_over_time(
+    profiles: Mapping[str, Profile], measure: Measure, marks: Mapping[str, Mark]
+) -> Iterator[Drawing]:
     first = next(iter(profiles.values()))
     rows = np.array(first.rows, float)
     if first.by_group or len(rows) < 3:
@@ -56,9 +59,9 @@ def losses_over_time(profiles: Mapping[str, Profile], measure: Measure) -> Itera
     figure, axes = _axes(f"{measure.name.capitalize()} over time", 2.9)
     for (name, profile), colour in zip(profiles.items(), cycle(COLOURS)):
         means = measure.from_mean(rolling(np.array(profile.losses), rows, window).clip(0))
-        axes.plot(
-            rows.cumsum()[window - 1 :], means[window - 1 :], lw=1.2, color=colour, label=legible(name, 48)
-        )
+        mark: Mark = {"lw": 1.2, "markevery": 0.2, "label": legible(name, 48), "color": colour}
+        mark |= marks.get(name, {})
+        axes.plot(rows.cumsum()[window - 1 :], means[window - 1 :], **mark)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.set(xlabel="labelled rows so far", ylim=(0, None))

@@ -7,6 +7,7 @@ from crm.experiment.measures import COVERAGE
 from crm.experiment.profiles import TOPS, Curve, Profile
 from crm.experiment.results import Experiment
 from crm.report.comparison import Candidate
+from crm.report.marks import own_marks
 from crm.report.page import Section
 from crm.report.style import Drawing, legible
 from crm.report.tables import Cell, Column, Table, four_digits
@@ -82,7 +83,9 @@ def profile_sections(
     profile = profiles[shown]
     name = shown.name
     lines = {candidate.name: profiles[candidate] for candidate in [shown, *others]}
-    over_time = charts.losses_over_time(lines, shown.comparison.target.loss)
+    plugins = own_marks(one for one in shown.comparison.candidates() if one.variant.family != "auto")
+    marks = {one.name: mark for one, mark in plugins.items()}
+    over_time = charts.losses_over_time(lines, shown.comparison.target.loss, marks)
     if profile.excerpt:
         held = f"The 90% intervals of {name} held {shown.pooled(COVERAGE):.1%} of the labels."
         yield Section("Forecasts", [held], [charts.forecast_picture(profile.excerpt, name), *over_time])

@@ -1,9 +1,0 @@
-# Whether the history's length matters on Breakfast Actions, for docs/claims.md. Grids as in configs/breakfast.yaml.
-name: breakfast-history
-data: {source: breakfast, annotation: coarse}
-feedback: immediate
-learners: [nearest-mean]
-methods:
-  - single
-  - macro: {distance: window, history: [1, 2, 5, 10, 20], thresholds: [10, 20, 30, 40, 50]}
-  - macro: {distance: label-share, history: [1, 2, 5, 10, 20], thresholds: [0.05, 0.1, 0.2, 0.5, 1]}

@@ -8,70 +8,70 @@ methods:
 - macro:
     distance: window
     history: 1
-    select: []
+    select: [ftl]
     thresholds: [10.0, 20.0, 30.0, 40.0, 50.0]
     warm_start: parameters
     subroutine: last
 - macro:
     distance: window
     history: 2
-    select: []
+    select: [ftl]
     thresholds: [10.0, 20.0, 30.0, 40.0, 50.0]
     warm_start: parameters
     subroutine: last
 - macro:
     distance: window
     history: 5
-    select: []
+    select: [ftl]
     thresholds: [10.0, 20.0, 30.0, 40.0, 50.0]
     warm_start: parameters
     subroutine: last
 - macro:
     distance: window
     history: 10
-    select: []
+    select: [ftl]
     thresholds: [10.0, 20.0, 30.0, 40.0, 50.0]
     warm_start: parameters
     subroutine: last
 - macro:
     distance: window
     history: 20
-    select: []
+    select: [ftl]
     thresholds: [10.0, 20.0, 30.0, 40.0, 50.0]
     warm_start: parameters
     subroutine: last
 - macro:
     distance: label-share
     history: 1
-    select: []
+    select: [ftl]
     thresholds: [0.05, 0.1, 0.2, 0.5, 1.0]
     warm_start: parameters
     subroutine: last
 - macro:
     distance: label-share
     history: 2
-    select: []
+    select: [ftl]
     thresholds: [0.05, 0.1, 0.2, 0.5, 1.0]
     warm_start: parameters
     subroutine: last
 - macro:
     distance: label-share
     history: 5
-    select: []
+    select: [ftl]
     thresholds: [0.05, 0.1, 0.2, 0.5, 1.0]
     warm_start: parameters
     subroutine: last
 - macro:
     distance: label-share
     history: 10
-    select: []
+    select: [ftl]
     thresholds: [0.05, 0.1, 0.2, 0.5, 1.0]
     warm_start: parameters
     subroutine: last
 - macro:
     distance: label-share
     history: 20
-    select: []
+    select: [ftl]
     thresholds: [0.05, 0.1, 0.2, 0.5, 1.0]
     warm_start: parameters
     subroutine: last

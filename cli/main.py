@@ -51,6 +51,20 @@ def crm(
     """
 
 
+def _out_of_memory(error: MemoryError, arguments: dict[str, Any]) -> str:
+    """The readers note on the error which file they were reading. Otherwise it is the command's table."""
+    file = next(iter(getattr(error, "__notes__", [])), arguments.get("path"))
+    if file is None:
+        return "Error: out of memory. Try fewer --jobs, a shorter `history` or larger `thresholds`."
+    if file == str(arguments.get("model")):
+        return f"Error: out of memory while opening the model {file}. It needs a machine with more."
+    jobs = ", fewer --jobs" if "jobs" in arguments else ""
+    return (
+        f"Error: out of memory on the table {file}, which is held whole. Try fewer of its rows or columns"
+        f"{jobs}, or a machine with more memory."
+    )
+
+
 def _reporting(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def guarded(*args: Any, **kwargs: Any) -> None:
@@ -63,11 +77,8 @@ def _reporting(command: Callable[..., None]) -> Callable[..., None]:
         except OSError as error:
             place = f": {error.filename}" if error.filename else ""
             message, code = f"Error: {error.strerror or error}{place}", 1
-        except MemoryError:
-            message, code = (
-                "Error: out of memory. Try a shorter `history`, larger `thresholds` or fewer --jobs.",
-                1,
-            )
+        except MemoryError as error:
+            message, code = _out_of_memory(error, kwargs), 1
         except KeyboardInterrupt:
             message, code = "Interrupted. What was stored before is unchanged.", 130
         err.print(message, style="red")

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from crm.errors import Damaged
+from crm.io.limits import check_size
 from crm.io.messages import quiet
 
 PACKED = (".gz", ".bz2", ".xz", ".zst", ".zip", ".tar", ".tgz")
@@ -27,6 +28,7 @@ DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {  # by a file's first bytes
     b"\xfd7zXZ": lzma.open,
     b"\x28\xb5\x2f\xfd": lambda file: pa.input_stream(file, "zstd"),
 }
+PIECE = 1 << 20  # bytes
 _BROKEN_ARCHIVE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 
 
@@ -59,11 +61,56 @@ class Member(NamedTuple):
                 yield rest
 
 
+class _Counted(io.RawIOBase):
+    """A stream that tells `count` how many bytes each read has given."""
+
+    def __init__(self, stream: Any, count: Callable[[int], None]) -> None:
+        self.stream, self.count = stream, count
+
+    def readinto(self, buffer: Any) -> int:
+        size: int = self.stream.readinto(buffer)
+        self.count(size)
+        return size
+
+    def readall(self) -> bytes:
+        return b"".join(iter(lambda: self.read(PIECE), b""))
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return bool(self.stream.seekable())
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return int(self.stream.seek(offset, whence))
+
+
+class _Meter:
+    """Holds what has been unpacked from the file `name` against what has been read of it."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.packed, self.unpacked = name, 0, 0
+
+    def on_disk(self, file: Any) -> Any:
+        return io.BufferedReader(_Counted(file, self._add_packed))
+
+    def unpacking(self, stream: Any) -> Any:
+        return io.BufferedReader(_Counted(stream, self.add_unpacked))
+
+    def add_unpacked(self, size: int) -> None:
+        self.unpacked += size
+        check_size(self.name, self.packed, self.unpacked)
+
+    def _add_packed(self, size: int) -> None:
+        self.packed += size
+
+
 def members_of(files: Mapping[str, Path], progress: Callable[[int, int], None] = quiet) -> Iterator[Member]:
     """The members of `files`, which are given by name. A file that is no archive is its own only member.
 
     A file's first bytes say how it is packed, because a download need not have a suffix. `progress` is
-    told how many bytes of the files have been read, and of how many.
+    told how many bytes of the files have been read, and of how many. Reading stops with an error once a file
+    has unpacked to more than `check_size` allows.
     """
     done, total = 0, sum(path.stat().st_size for path in files.values())
 
@@ -72,30 +119,32 @@ def members_of(files: Mapping[str, Path], progress: Callable[[int, int], None] =
 
     for name, path in files.items():
         with path.open("rb") as file:
-            for inner_name, stream in _unpacked(name, file, on_disk=True):
+            meter = _Meter(name)
+            for inner_name, stream in _unpacked(name, meter.on_disk(file), meter, on_disk=True):
                 report()
                 yield Member(name, inner_name, stream, report)
         done += path.stat().st_size
 
 
-def _unpacked(name: str, stream: Any, on_disk: bool = False) -> Iterator[tuple[str, Any]]:
+def _unpacked(name: str, stream: Any, meter: _Meter, on_disk: bool = False) -> Iterator[tuple[str, Any]]:
     with _reporting_damage(name):
         start = stream.peek(512) if on_disk or name.lower().endswith(PACKED) else b""
         if magic := next(filter(start.startswith, DECOMPRESSORS), None):
-            stream, on_disk = io.BufferedReader(DECOMPRESSORS[magic](stream)), False
+            stream, on_disk = meter.unpacking(DECOMPRESSORS[magic](stream)), False
             start = stream.peek(512)
         if start.startswith(b"PK\x03\x04") and format_of(name) not in WORKBOOKS:
             with zipfile.ZipFile(stream if on_disk else io.BytesIO(stream.read())) as zipped:
                 for entry in zipped.infolist():
                     if not entry.is_dir() and not is_hidden(entry.filename):
                         with zipped.open(entry) as content:
-                            yield from _unpacked(f"{name}/{entry.filename}", content)
+                            yield from _unpacked(f"{name}/{entry.filename}", meter.unpacking(content), meter)
         elif start[257:262] == b"ustar":
             with tarfile.open(fileobj=stream, mode="r|", bufsize=1 << 16) as tar:
                 for info in tar:
                     if info.isfile() and not is_hidden(info.name):
-                        yield from _unpacked(f"{name}/{info.name}", tar.extractfile(info))
-            while stream.read(1 << 20):
+                        meter.add_unpacked(info.size if info.issparse() else 0)
+                        yield from _unpacked(f"{name}/{info.name}", tar.extractfile(info), meter)
+            while stream.read(PIECE):
                 pass  # gzip's checksum comes after the last member
         else:
             yield name, stream

@@ -1,6 +1,8 @@
 """A saved model's file: a zip archive of a JSON header and bundles of named arrays."""
 
+import io
 import json
+import math
 import os
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
@@ -11,15 +13,23 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from crm.engine.state import Arrays
 from crm.errors import CrmError
 from crm.io.files import exclusive, replacing
+from crm.io.limits import MB, RATIO, holding, shown_size
 from crm.io.messages import quiet
 
 FORMAT = 3
 HEADER = "crm-model.json"
 BUNDLE = ".npy.zst"
+ALWAYS = 1000 * MB  # that any bundle or file may unpack to. Beyond that, `RATIO` times its size
+SKIPPABLE_FRAME = bytes.fromhex("502a4d18")  # in a Zstandard stream, it is followed by a size and any bytes
+
+
+class TooLarge(CrmError):
+    """A model's file declares more than a file of its size may hold."""
 
 
 def is_model(path: Path) -> bool:
@@ -47,17 +57,49 @@ def locked(path: Path, when_taken: Callable[[], None] = quiet) -> Iterator[None]
 
 def packed(arrays: Arrays) -> bytes:
     """A bundle: the arrays' names and then each array, as `np.save` writes them, in one Zstandard stream."""
-    sink = pa.BufferOutputStream()
+    sink, contents = pa.BufferOutputStream(), [np.array(list(arrays), str), *map(np.asarray, arrays.values())]
     with pa.CompressedOutputStream(sink, "zstd") as stream:
-        for array in (np.array(list(arrays), str), *arrays.values()):
-            np.lib.format.write_array(stream, np.asarray(array), allow_pickle=False)
-    return bytes(sink.getvalue())
+        for array in contents:
+            np.lib.format.write_array(stream, array, allow_pickle=False)
+    bundle = bytes(sink.getvalue())
+    size = sum(array.nbytes for array in contents)
+    if size > ALWAYS and (lack := size // RATIO + 1 - len(bundle)) > 0:  # all that is saved must open again
+        return bundle + SKIPPABLE_FRAME + lack.to_bytes(4, "little") + bytes(lack)
+    return bundle
 
 
 def unpacked(bundle: bytes) -> Arrays:
-    stream = pa.CompressedInputStream(pa.BufferReader(bundle), "zstd")
-    names = np.lib.format.read_array(stream, allow_pickle=False).tolist()
-    return {name: np.lib.format.read_array(stream, allow_pickle=False) for name in names}
+    """The arrays in a `bundle`. Each one's size is checked before it is given room."""
+    stream, size = pa.CompressedInputStream(pa.BufferReader(bundle), "zstd"), 0
+
+    def next_array() -> NDArray[Any]:
+        nonlocal size
+        shape, fortran_order, dtype = _array_header(stream)
+        size += math.prod(shape) * max(dtype.itemsize, 1)
+        _check_size(len(bundle), size)
+        array = np.empty(shape[::-1] if fortran_order else shape, dtype)
+        if stream.readinto(array.reshape(-1).view(np.uint8)) != array.nbytes:
+            raise EOFError("an array is cut off")
+        return array.T if fortran_order else array
+
+    return {name: next_array() for name in next_array().tolist()}
+
+
+def _array_header(stream: Any) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    if np.lib.format.read_magic(stream) != (1, 0):
+        raise ValueError("an array has a header of another version")
+    shape, fortran_order, dtype = np.lib.format.read_array_header_1_0(stream)
+    if dtype.hasobject:
+        raise ValueError("an array holds Python objects")
+    return shape, fortran_order, dtype
+
+
+def _check_size(packed: int, unpacked: int) -> None:
+    if unpacked > (limit := max(ALWAYS, RATIO * packed)):
+        raise TooLarge(
+            f"The model's file declares {shown_size(unpacked)} of data, and the limit for its size is "
+            f"{shown_size(limit)}. It is damaged, or crm did not write it."
+        )
 
 
 def write_model(path: Path, header: Mapping[str, Any], bundles: Mapping[str, bytes]) -> None:
@@ -82,24 +124,40 @@ def read_model(path: Path, plugins: bool) -> tuple[dict[str, Any], Mapping[str, 
     if not path.is_file():
         raise CrmError(f"There is no model file {path}.")
     with damaged(path), zipfile.ZipFile(path) as archive:
-        header = json.loads(archive.read(HEADER))
+        _check_size(path.stat().st_size, sum(member.file_size for member in archive.infolist()))
+        header = json.loads(_member(archive, HEADER))
         if header["format"] > FORMAT:
             raise CrmError(
                 f"{path} has format {header['format']}, and this crm reads up to {FORMAT}. Upgrade crm."
             )
-        members = {name: archive.read(name) for name in archive.namelist() if name != HEADER}
+        members = {name: _member(archive, name) for name in archive.namelist() if name != HEADER}
         if header["format"] < FORMAT:
             from crm.migrations.models import migrated
 
+            shapes = [
+                _array_header(io.BytesIO(own)) for name, own in members.items() if name.endswith(".npy")
+            ]
+            _check_size(
+                path.stat().st_size, sum(math.prod(shape) * kind.itemsize for shape, _, kind in shapes)
+            )
             return migrated(header, members, plugins)
         return header, {name.removesuffix(BUNDLE): bundle for name, bundle in members.items()}
+
+
+def _member(archive: zipfile.ZipFile, name: str) -> bytes:
+    """No more is unpacked than the archive says that it has."""
+    with archive.open(name) as content:
+        return content.read(archive.getinfo(name).file_size + 1)
 
 
 @contextmanager
 def damaged(path: Path) -> Iterator[None]:
     """Report whatever goes wrong in opening a model as a fault of its file at `path`."""
     try:
-        yield
+        with holding(path):
+            yield
+    except TooLarge as error:
+        raise CrmError(f"{path}: {error}") from None
     except (CrmError, MemoryError):
         raise
     except PermissionError as error:

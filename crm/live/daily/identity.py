@@ -1,6 +1,7 @@
 """What tells a table's rows apart, so that a later file can be matched with the held ones."""
 
 import hashlib
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -81,7 +82,7 @@ def text_hashes(texts: Iterable[str]) -> Hashes:
 def content_hashes(x: Floats) -> NDArray[np.uint32]:
     """32 bits for each row of `x`, in single precision, since programs differ in a number's last digit."""
     with np.errstate(over="ignore"):
-        cells = np.nan_to_num(x.astype(np.float32), nan=np.e) + np.float32(0)  # which turns -0 into 0
+        cells = np.nan_to_num(x.astype(np.float32), nan=math.e) + np.float32(0)  # which turns -0 into 0
     hashes = np.zeros(len(x), np.uint64)
     for column in cells.view(np.uint32).T:
         hashes = mixed(hashes, column)

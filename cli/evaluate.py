@@ -13,6 +13,7 @@ from .table_flags import (
     Sheet,
     TimeFormat,
     Timezone,
+    Wide,
     key_flag,
     table_keys,
 )
@@ -26,7 +27,7 @@ def evaluate(
     path: Annotated[
         Path,
         typer.Argument(
-            metavar="FILE", help="CSV, Parquet, Excel, JSON Lines or ARFF; or a folder or quoted pattern."
+            metavar="FILE", help="CSV, Parquet, Excel, JSON Lines, ARFF or TSF; a folder or quoted pattern."
         ),
     ],
     label: Annotated[str, key_flag("The column to predict.", "COLUMN")],
@@ -37,11 +38,11 @@ def evaluate(
     false_alarm_cost: Annotated[float | None, key_flag("The cost of flagging any other row.", "COST")] = None,
     id: Annotated[str | None, key_flag("The column that names a row; never a feature.", "COLUMN")] = None,
     features: Annotated[
-        list[str] | None, key_flag("The columns to use; by default all useful ones.", "A,B")
+        list[str] | None, key_flag('The columns to use, or "" for none; by default all useful ones.', "A,B")
     ] = None,
     time: Annotated[
         list[str] | None,
-        key_flag("The column of date-times, or several: Date,Time. By default file order counts.", "COLUMN"),
+        key_flag("The column of times, or several: Date,Time. By default file order counts.", "COLUMN"),
     ] = None,
     step: Annotated[
         str | None, key_flag("What is predicted at once: 10min, or a number of rows.", "SIZE")
@@ -50,9 +51,11 @@ def evaluate(
         list[str] | None, key_flag("The column or columns that say when a label was known.", "COLUMN")
     ] = None,
     delay: Annotated[
-        str | None, key_flag("Or how long after its row a label is known: 2h.", "DURATION")
+        str | None, key_flag("Or how long after its row a label is known: 2h, 3mo, or steps.", "DURATION")
     ] = None,
-    group: Annotated[str | None, key_flag("The column whose values are separate streams.", "COLUMN")] = None,
+    group: Annotated[
+        str | None, key_flag("The column or columns whose values are separate streams.", "COLUMN")
+    ] = None,
     scale: Annotated[str | None, key_flag("robust (the default), running or none.", "HOW")] = None,
     classes: Annotated[list[str] | None, key_flag("All labels that can occur.", "A,B")] = None,
     categories: Annotated[list[str] | None, key_flag("Columns to take as categories.", "A,B", FORMAT)] = None,
@@ -62,6 +65,7 @@ def evaluate(
     decimal: Decimal = None,
     time_format: TimeFormat = None,
     timezone: Timezone = None,
+    wide: Wide = None,
     header: HeaderFlag = None,
     encoding: Encoding = None,
     sheet: Sheet = None,

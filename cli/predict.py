@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .table_flags import Decimal, Encoding, HeaderFlag, Sheet, TimeFormat, Timezone, table_keys
+from .table_flags import Decimal, Encoding, HeaderFlag, Sheet, TimeFormat, Timezone, Wide, table_keys
 from .terminal import err
 
 Model = Annotated[Path, typer.Argument(help="A saved model. One that uses a plug-in runs its code.")]
@@ -27,6 +27,7 @@ def predict(
     decimal: Decimal = None,
     time_format: TimeFormat = None,
     timezone: Timezone = None,
+    wide: Wide = None,
     header: HeaderFlag = None,
     encoding: Encoding = None,
     sheet: Sheet = None,

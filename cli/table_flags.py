@@ -17,12 +17,22 @@ def key_flag(text: str, metavar: str, panel: str = "The table") -> Any:
 FORMAT = "Where the file is ambiguous"
 Decimal = Annotated[str | None, key_flag("The decimal mark: . or ,", "MARK", FORMAT)]
 TimeFormat = Annotated[
-    str | None, key_flag("day-first, month-first, a strptime pattern, s, ms or excel.", "FORMAT", FORMAT)
+    str | None,
+    key_flag("day-first, month-first, a strptime pattern, steps, s, ms or excel.", "FORMAT", FORMAT),
 ]
 Encoding = Annotated[str | None, key_flag("The text's encoding, if it is not UTF-8.", "NAME", FORMAT)]
 Sheet = Annotated[str | None, key_flag("The sheet of a workbook.", "NAME", FORMAT)]
 Timezone = Annotated[
     str | None, key_flag("Where times without a zone are local: Europe/Berlin.", "ZONE", FORMAT)
+]
+Wide = Annotated[
+    bool | None,
+    typer.Option(
+        "--wide/--no-wide",
+        help="Whether the times are column names. --label then names the values.",
+        rich_help_panel=FORMAT,
+        show_default=False,
+    ),
 ]
 HeaderFlag = Annotated[
     bool | None,

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from .predict import Label, Model, Scores
-from .table_flags import Decimal, Encoding, HeaderFlag, Sheet, TimeFormat, Timezone, table_keys
+from .table_flags import Decimal, Encoding, HeaderFlag, Sheet, TimeFormat, Timezone, Wide, table_keys
 from .terminal import err
 
 SUMMARY = "New rows: {new_rows:,}. Labels learned: {learned:,}. Still open: {open:,}. Expired: {expired:,}."
@@ -27,6 +27,7 @@ def update(
     decimal: Decimal = None,
     time_format: TimeFormat = None,
     timezone: Timezone = None,
+    wide: Wide = None,
     header: HeaderFlag = None,
     encoding: Encoding = None,
     sheet: Sheet = None,

@@ -145,7 +145,7 @@ class Comparison:
         checker = Checker(Document(""))
         if (own := checker.options(TableKeys, {"scale": "robust", **keys}, ("data",))) is None:
             raise checker.failure()
-        self.keys, title = own, stem_of(self.path) if self.path else "table"
+        title = stem_of(self.path) if self.path else "table"
         methods, chosen = ladder_methods(own.target, method)
         document = {
             "name": where["name"] or re.sub(r"[^\w\-. ]", "_", title).strip(". ")[:60] or "table",
@@ -155,7 +155,8 @@ class Comparison:
         config = check_config(Document("", document), Path())
         self.table: Table = read_table(self.path or data, own)
         source = cast(TableSource, config.data)
-        if own.group and not own.classes:  # a group may yet meet another group's class
+        self.keys = own.model_copy(update=self.table.implied)
+        if self.keys.group and not own.classes:  # a group may yet meet another group's class
             source = source.model_copy(update={"classes": self.table.classes})
         self.config: Config = replace(config, data=source)
         self.method = config.methods[chosen]

@@ -1,6 +1,6 @@
 """The source `table`."""
 
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -9,15 +9,18 @@ from pydantic import Field
 from crm.datasets.source import Dataset, StreamSource
 from crm.engine.targets import Numbers, Target
 from crm.features.columns import named
+from crm.io.limits import holding
 from crm.tables.keys import TableKeys
 
 if TYPE_CHECKING:
+    from crm.streams.groups import Groups
+    from crm.streams.stream import Stream
     from crm.tables.table import Table
 
 
 class _File(StreamSource):
     path: Path = Field(
-        description="A file (CSV, Parquet, Excel, JSON Lines or ARFF), or a folder or pattern of files."
+        description="A file (CSV, Parquet, Excel, JSON Lines, ARFF or TSF), or a folder or pattern of files."
     )
 
 
@@ -41,8 +44,13 @@ class TableSource(TableKeys, _File):
         from crm.tables.streams import stream_of
 
         details = {
-            "keys": self.model_dump(mode="json", exclude_defaults=True),
+            "keys": self.model_copy(update=table.implied).model_dump(mode="json", exclude_defaults=True),
             "columns": named(table.kinds, "number") + named(table.kinds, "category"),  # those of `Stream.x`
         }
-        load = cache(partial(stream_of, table, self))
+
+        @cache
+        def load() -> "Stream | Groups":
+            with holding(description):
+                return stream_of(table, self)
+
         return Dataset(description, {table.name: load}, table.notes, details)

@@ -81,7 +81,9 @@ class Excerpt(BaseModel):
             times = member.starts[parts_of(member.edges)]
         return Excerpt(
             stream=member.name,
-            times=None if times is None else times[last].astype("M8[s]").astype(np.int64).tolist(),
+            times=None
+            if times is None or member.whole_numbers
+            else times[last].astype("M8[s]").astype(np.int64).tolist(),
             truth=rounded(member.y[last]),
             forecast=rounded(predictions[rows]),
             low=rounded(answers[rows, LOW]),

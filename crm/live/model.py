@@ -22,7 +22,7 @@ from crm.live.state import ModelState
 from crm.live.storage import locked
 from crm.live.tickets import expired_tickets
 from crm.streams.stream import Scale
-from crm.tables.python_rows import RowReader, group_names, is_list, seconds_of
+from crm.tables.python_rows import RowReader, group_names, is_list
 
 PATIENCE = 200_000
 
@@ -133,8 +133,8 @@ class OnlineModel:
 
         Args:
             rows: A data frame, a 2-D array or a list of dicts, or one row as a dict or a 1-D array.
-            time: When the rows are: a date-time or its ISO text, or a list with one per row. `auto` and
-                `seasonal` take the calendar from it.
+            time: When the rows are: a date-time, its text or a whole number that counts steps, or a list
+                with one per row. `auto` and `seasonal` take the calendar from it.
             group: The rows' group, or a list with one per row. `auto` learns from all groups together, and
                 other methods keep a model for each.
 
@@ -146,7 +146,9 @@ class OnlineModel:
         if state.mid_step:
             state.check_whole()
         reader, raw = state.reader.read(rows, time is not None or not classes)
-        times = np.nan if time is None else seconds_of(time, len(raw))
+        reader, times = (
+            (reader, np.nan) if time is None else reader.read_times(time, len(raw), not state.count)
+        )
         names = state.default_group() if group is None else group_names(group, len(raw))
         state.reader = reader
         ticket, predictions, answers = state.step(raw, times, names)

@@ -15,6 +15,8 @@ from crm.experiment.summary import as_text
 
 Cells = dict[str, NDArray[Any]]
 
+TINY = 1e-9  # below this, pandas and spreadsheets lose digits to the leading zeros
+
 
 def prediction_columns(
     lines: Ints,
@@ -52,13 +54,26 @@ def as_frame(columns: Cells, data: Any) -> pd.DataFrame:
 
 
 def as_csv(columns: Mapping[str, NDArray[Any]]) -> str:
-    """The `columns` with nine digits, and with no text that a spreadsheet would run as a formula."""
+    """The `columns` with all their digits, and with no text that a spreadsheet would run as a formula."""
     lines = zip(*map(_written, columns.values()), strict=True)
     csv.writer(text := io.StringIO(), lineterminator="\n").writerows([list(columns), *lines])
     return text.getvalue()
 
 
+def _in_full(value: float) -> str:
+    """The shortest text that is read back as `value`. Only one that is next to 0 has an exponent.
+
+    >>> [_in_full(value) for value in (1000000230.25, 2e16, 3.0, 2.5e-5, 1e-30)]
+    ['1000000230.25', '20000000000000000', '3', '0.000025', '1e-30']
+    """
+    text = repr(value).removesuffix(".0")
+    return np.format_float_positional(value, trim="-") if "e" in text and abs(value) >= TINY else text
+
+
 def _written(values: NDArray[Any]) -> list[Any]:
     if values.dtype.kind == "f":
-        return [f"{value:.9g}" for value in values.tolist()]
+        return [_in_full(value) for value in values.tolist()]
+    if values.dtype.kind == "M":
+        whole = next((unit for unit in ("D", "s") if (values == values.astype(f"M8[{unit}]")).all()), "us")
+        return [str(time).replace("T", " ") for time in values.astype(f"M8[{whole}]")]
     return [as_text(value) if isinstance(value, str) else value for value in values.tolist()]

@@ -1,10 +1,12 @@
 """From a model's state to its file and back. `docs/models.md` describes the format."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from crm.engine.state import Arrays
+from crm.features.columns import named
 from crm.live.checkpoints import Checkpoint
 from crm.live.daily.memory import TableMemory
 from crm.live.recipe import Recipe
@@ -12,6 +14,8 @@ from crm.live.relearning import relearn
 from crm.live.rows import Rows
 from crm.live.state import ModelState
 from crm.live.storage import damaged, packed, read_model, unpacked, write_model
+from crm.tables.axis import TimeAxis
+from crm.tables.cells.alike import habit_of
 from crm.tables.cells.sheet import ReadOptions
 from crm.tables.python_rows import RowReader
 from crm.tables.table import read_options
@@ -50,8 +54,10 @@ def load_state(path: Path, plugins: bool = True) -> ModelState:
     header, bundles = read_model(path, plugins)
     with damaged(path):
         arrays = unpacked(bundles["rows"]) if isinstance(bundles["rows"], bytes) else bundles["rows"]
-        table = header["table"] and TableMemory.restored(header["table"], _within("table", arrays))
-        reader = RowReader(**header["features"], options=read_options(table.keys) if table else ReadOptions())
+        features = header["features"] | {"habits": _habits(header)}
+        axis = TimeAxis.of(features["habits"])
+        table = header["table"] and TableMemory.restored(header["table"], _within("table", arrays), axis)
+        reader = RowReader(**features, options=read_options(table.keys) if table else ReadOptions())
         state = ModelState(Recipe.restored(header["model"], arrays, plugins), reader)
         state.table, state.group = table, header["group"]
         for name in COUNTS:
@@ -66,6 +72,17 @@ def load_state(path: Path, plugins: bool = True) -> ModelState:
         else:
             relearn(state, latest, header["groups"])
     return state
+
+
+def _habits(header: dict[str, Any]) -> dict[str, Any]:
+    """An earlier release recorded fewer. Its times were dates in UTC, and its categories were as written."""
+    unrecorded: dict[str, Any] = {}
+    if header["counts"]["count"]:
+        unrecorded |= {habit_of(name): None for name in named(header["features"]["kinds"] or {}, "category")}
+    if header["table"] and "time" in header["table"]["keys"]:
+        unrecorded |= {"time": "dates", "zone": None, "spacing": None}
+    habits: dict[str, Any] = header["features"]["habits"]
+    return habits | {name: value for name, value in unrecorded.items() if name not in habits}
 
 
 def _under(folder: str, arrays: Arrays) -> Arrays:

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from crm.core.arrays import Floats
-from crm.core.durations import duration, rows_or_duration
+from crm.core.durations import duration, rows_or_fixed_duration
 from crm.engine.blocks import Block
 from crm.engine.kernels import part
 from crm.engine.lookup import Lookup, key_of
@@ -28,14 +28,14 @@ class Seasonal(Baseline):
     name = "seasonal"
     targets = (Numbers,)
 
-    period: Annotated[int | str, BeforeValidator(rows_or_duration)] | None = Field(
+    period: Annotated[int | str, BeforeValidator(rows_or_fixed_duration)] | None = Field(
         default=None, description="A duration or a number of steps. By default a day, a week or a year."
     )
 
     def state(self, target: Target, expert: int) -> Any:
         steps, seconds = 0, 0.0
         if isinstance(self.period, str):
-            seconds = float(duration(self.period) / np.timedelta64(1, "s"))
+            seconds = float(duration(self.period).length / np.timedelta64(1, "s"))
         elif self.period:
             steps = self.period
         latest = MeanLabel(np.zeros(2), expert, latest_only=True)

@@ -105,7 +105,7 @@ def _table(header: dict[str, Any]) -> dict[str, Any]:
         ends = [int(np.datetime64(end, "us").astype(np.int64)) for end in table["ends"].values()]
         progress = {"naming": "order", "heard": max(ends, default=0)}
         if ends and "known_at" not in table["keys"]:
-            delay = duration(table["keys"].get("delay", "0s"))
+            delay = duration(table["keys"].get("delay", "0s")).length
             progress["forgotten"] = max(ends) - int(delay.astype(np.int64))
     receipts = header.get("journal", {}).get("receipts", [])
     return {"keys": table["keys"], "path": table.get("path"), "progress": progress, "receipts": receipts}

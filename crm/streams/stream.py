@@ -54,6 +54,7 @@ class Stream:
     groups: Ints | None = None  # of each row, numbered in the order in which they appear
     group_names: Sequence[str] = ()
     earliest: Ints | None = None  # the first step that may see each row's label; by default the next
+    whole_numbers: bool = False  # whether its times only count steps, and must not be shown as dates
 
     @property
     def steps(self) -> int:

@@ -19,10 +19,12 @@ def evaluate_command(path: str, keys: dict[str, Any]) -> str:
         if (
             isinstance(value, list)
             and len(value) > 1
-            and key not in ("time", "known_at")
+            and key not in ("time", "known_at", "group")
             and "," not in "".join(map(str, value))
         ):
             value = ",".join(map(str, value))
+        if value == []:
+            value = ""
         if isinstance(value, float):
             value = f"{value:.15g}"
         for item in map(str, value if isinstance(value, list | tuple) else [value]):

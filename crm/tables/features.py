@@ -13,6 +13,7 @@ from crm.engine.blocks import OWN_SLOTS, SHARED_SLOTS
 from crm.errors import CrmError
 from crm.features.columns import ColumnKind, category
 from crm.io.messages import counted, listing
+from crm.tables.cells import alike
 from crm.tables.cells.numbers import NumberReader
 from crm.tables.cells.sheet import Column
 from crm.tables.cells.spelling import DATE
@@ -23,6 +24,7 @@ ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|index|idx)|row\W?_?(names?|id|numb
 TIME_NAME = re.compile(r"(?i)(.*[\W_])?(date|time|datetime|timestamp|epoch|ts)([\W_](start|end|utc|ms))?")
 CLOCK = re.compile(r"(?i)\d\d?:\d\d(:[\d.]+)?( ?[ap]m)?")
 FEW = 20  # rows, which may count up or all differ by chance
+NO_FEATURES = 'To predict from earlier labels alone, set `features` to "".'
 TIMES = "date-times with no role"
 
 
@@ -42,6 +44,8 @@ def read_features(
     listed = keys.features if kinds is None else list(kinds)
     for name in [name for name in sheet.columns if name not in roles] if listed is None else listed:
         column = sheet[name]
+        if column.name in categories | {*sheet.categories}:
+            sheet.habits[alike.habit_of(name)] = None
         kind = kinds[name] if kinds else "category" if column.name in categories else None
         if kind is None and not listed and (reason := _reason_from_type(column)):
             found.left_out[name] = reason
@@ -49,7 +53,7 @@ def read_features(
         if column.name in sheet.categories:
             kind = kind or (None if _is_binary(column) else "category")
         values: NDArray[Any]
-        values, non_numbers = (np.empty(0), []) if kind == "category" else numbers.read(column)
+        values, non_numbers = (np.empty(0), []) if kind == "category" else numbers.read(column, kind is None)
         if kind == "category" or (
             kind is None and non_numbers and not _mostly_numbers(column, values, non_numbers)
         ):
@@ -60,10 +64,12 @@ def read_features(
         if values.dtype != object:
             remedy = "list the column in `categories`" if kinds is None else "leave the cell blank"
             numbers.check(column, np.asarray(values, float), non_numbers, remedy)
+        if values.dtype == object:
+            values = _in_one_spelling(column, name, values)
         found.kinds[name], found.values[name] = "category" if values.dtype == object else "number", values
-    if not found.kinds and kinds is None and keys.target == "class":  # a series can be forecast from its past
+    if not found.kinds and listed is None and keys.target == "class":  # numbers are forecast from their past
         reasons = "".join(f" {name!r}: {reason}." for name, reason in found.left_out.items())
-        raise CrmError(f"{sheet.name} has no column left to be a feature.{reasons}")
+        raise CrmError(f"{sheet.name} has no column left to be a feature.{reasons} {NO_FEATURES}")
     return found._replace(notes=_notes(found, numbers))
 
 
@@ -85,15 +91,29 @@ def _categories(column: Column, missing: Collection[str]) -> NDArray[np.object_]
     return np.array([category_of(text, missing) for text in texts], object)[codes]
 
 
+def _in_one_spelling(column: Column, name: str, values: NDArray[Any]) -> NDArray[np.object_]:
+    """The `values` of the feature `name`, each as the model knows it, or else as the column mostly has it."""
+    sheet, codes = column.sheet, column.distinct[0]
+    texts = values[np.unique(codes, return_index=True)[1]].tolist()
+    if (known := sheet.habits.get(alike.habit_of(name), {})) is not None:
+        spellings = alike.with_spellings(known, texts, np.bincount(codes))
+        sheet.habits[alike.habit_of(name)] = alike.remembered(spellings)
+        written, texts = texts, [spellings.get(alike.word_of(text), text) for text in texts]
+        sheet.notes += alike.note_of_changes(name, zip(written, texts, strict=True), "categories")
+        sheet.notes += alike.warn_of_alike(filter(None, texts), f"values of {name!r}")
+    return np.array(texts, object)[codes]
+
+
 def category_of(text: str, missing: Collection[str]) -> str | None:
     """The value in a cell of a column of categories, or None if it is one of the `missing` markers."""
     return None if text.lower() in missing else category(text)
 
 
 def _reason_from_type(column: Column) -> str | None:
-    if pa.types.is_nested(column.cells.type) or column.cells.type in (pa.binary(), pa.large_binary()):
+    if pa.types.is_nested(column.cells.type) or "binary" in str(column.cells.type):
         return "neither numbers nor text"
-    return TIMES if pa.types.is_temporal(column.cells.type) else None
+    is_time = pa.types.is_temporal(column.cells.type) and not pa.types.is_duration(column.cells.type)
+    return TIMES if is_time else None
 
 
 def _reason_from_values(column: Column, values: NDArray[Any]) -> str | None:
@@ -106,6 +126,8 @@ def _reason_from_values(column: Column, values: NDArray[Any]) -> str | None:
         sample = present[:100]
         if 2 * sum(len(t) < 50 and bool(DATE.search(t) or CLOCK.fullmatch(t)) for t in sample) > len(sample):
             return TIMES
+    elif pa.types.is_duration(column.cells.type):
+        return None
     elif TIME_NAME.fullmatch(column.name) and present.min() > 1e7:
         return TIMES
     if UNNAMED.fullmatch(column.name) and column.sheet.options.header is not False:

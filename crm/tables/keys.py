@@ -11,10 +11,16 @@ from crm.core.options import ListOf, Options, SomeOf, as_list, one_of
 from crm.streams.labels import spelled
 from crm.streams.stream import Label
 
+TRUE = ("true", "yes", "on", "y", "t", "1")  # as pydantic reads a boolean
+
 
 def _delay(value: Any) -> str:
     duration(str(value))
     return str(value)
+
+
+def _none_if_blank(value: Any) -> Any:
+    return [] if value == "" else value
 
 
 def _encoding(name: str) -> str:
@@ -26,9 +32,15 @@ def _encoding(name: str) -> str:
 
 
 def _time_format(text: str) -> str:
-    names = ("day-first", "month-first", "s", "ms", "us", "ns", "excel")
+    names = ("day-first", "month-first", "steps", "iso-weeks", "sunday-weeks", "s", "ms", "us", "ns", "excel")
     codes = re.findall("%(.?)", text)
-    pattern = codes and len(set(codes)) == len(codes) and set(codes) <= set("aAbBdfHIjmMpSyYzZ")
+    pattern = codes and len(set(codes)) == len(codes) and set(codes) <= set("aAbBdfHIjmMpSyYzZGVuUWw")
+    if pattern and set(codes) & set("GVUW"):  # a year and a week, with any day as `strptime` takes it
+        week = "".join(sorted(set(codes) & set("GYVUW")))
+        has_day = bool(set(codes) & set("aAuw"))
+        pattern = (
+            week in ("GV", "UY", "WY") if has_day else len(codes) == 2 and week in ("GV", "VY", "UY", "WY")
+        )
     if text not in names and not pattern:
         raise ValueError(f"expected a pattern such as '%d/%m/%Y %H:%M', or one of {', '.join(names)}")
     return text
@@ -79,12 +91,12 @@ class TableKeys(Options):
         default=None, gt=0, le=1e15, description="The cost of flagging any other row."
     )
     id: str | None = Field(default=None, description="The column that names a row. It is never a feature.")
-    features: SomeOf[str] | None = Field(
-        default=None, description="The columns to use; by default all useful ones."
+    features: Annotated[ListOf[str], BeforeValidator(_none_if_blank)] | None = Field(
+        default=None, description="The columns to use, or `[]` for none; by default all useful ones."
     )
     time: Columns | None = Field(
         default=None,
-        description="The column of date-times, or columns that make one; by default, file order counts.",
+        description="The column of times or whole numbers, or columns that make one; by default, file order.",
     )
     step: Annotated[int | str, BeforeValidator(rows_or_duration)] | None = Field(
         default=None, description="What is predicted at once: a duration such as 10min, or a number of rows."
@@ -92,10 +104,16 @@ class TableKeys(Options):
     known_at: Columns | None = Field(
         default=None, description="The column or columns that say when each label became known."
     )
-    delay: Annotated[str, BeforeValidator(_delay)] | None = Field(
-        default=None, description="How long after its row's time a label is known, such as 2h."
+    delay: Annotated[str, BeforeValidator(_delay, json_schema_input_type=int | str)] | None = Field(
+        default=None, description="How long after its row a label is known: 2h, 3mo, or a number of steps."
     )
-    group: str | None = Field(default=None, description="The column whose values are separate streams.")
+    group: Columns | None = Field(
+        default=None, description="The column or columns whose values are separate streams."
+    )
+    wide: bool = Field(
+        default=False,
+        description="Whether the times are column names. `label` then names the values.",
+    )
     scale: Annotated[Literal["running", "robust", "none"], one_of("scale", ("running", "robust", "none"))] = (
         Field(
             default="running",
@@ -103,7 +121,7 @@ class TableKeys(Options):
         )
     )
     categories: ListOf[str] = Field(
-        default=[], description="Columns that are categories, whatever they look like."
+        default=[], description="Columns that are categories exactly as written, whatever they look like."
     )
     missing: ListOf[str] = Field(
         default=[], description="More markers that stand for no value, such as -999."
@@ -113,7 +131,8 @@ class TableKeys(Options):
     )
     time_format: Annotated[str, AfterValidator(_time_format)] | None = Field(
         default=None,
-        description="day-first, month-first, a strptime pattern, or s, ms, us, ns or excel for numbers.",
+        description="day-first, month-first, a strptime pattern, iso-weeks or sunday-weeks; "
+        "for numbers steps, s, ms, us, ns or excel.",
     )
     timezone: Annotated[str, AfterValidator(_timezone)] | None = Field(
         default=None, description="Where times without a zone are local, such as Europe/Berlin."
@@ -140,12 +159,21 @@ class TableKeys(Options):
             return [spelled(label) if isinstance(label, bool) else label for label in given]
         return spelled(given) if isinstance(given, bool) else given
 
+    @model_validator(mode="before")
+    @classmethod
+    def _wide_tables_have_times(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("time") is None:
+            return given | {"time": "time"} if str(given.get("wide")).lower() in TRUE else given
+        return given
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.known_at is not None and self.delay is not None:
             raise ValueError("give `known_at` or `delay`, not both")
         if self.time is None and (self.knows_delays or isinstance(self.step, str)):
             raise ValueError("`known_at`, `delay` and a `step` that is a duration need `time`")
+        if self.wide and (self.id or self.known_at or isinstance(self.time, list) or self.header is False):
+            raise ValueError("a table that is `wide` has a header and one `time`, and no `id` or `known_at`")
         for role in ("label", "known_at"):
             if {*as_list(getattr(self, role))} & {*(self.features or ())} - {*as_list(self.time)}:
                 raise ValueError(f"`features` lists the `{role}` column, which is not known in time")

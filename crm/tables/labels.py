@@ -1,6 +1,5 @@
 """The label column."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -12,8 +11,9 @@ from crm.errors import CrmError, suggest
 from crm.io.messages import listing
 from crm.streams.labels import classes_of, typed
 from crm.streams.stream import UNLABELLED, Label
+from crm.tables.cells import alike
 from crm.tables.cells.numbers import BOOLEANS, NumberReader, parse_number
-from crm.tables.cells.sheet import Column, fold
+from crm.tables.cells.sheet import Column
 from crm.tables.keys import TableKeys
 
 
@@ -37,6 +37,9 @@ def find_positive(keys: TableKeys, classes: Sequence[Label]) -> Label | None:
     classes = typed([*classes, *(keys.classes or ())])
     positive, *spelled = typed([keys.positive, *classes])
     if positive not in spelled:
+        words = {alike.word_of(str(label)): label for label in spelled if alike.word_of(str(label))}
+        positive = words.get(alike.word_of(str(positive)), positive)
+    if positive not in spelled:
         advice = suggest(str(keys.positive), dict.fromkeys(map(str, classes)))
         raise CrmError(f"`positive` is {str(keys.positive)!r}, which is no class of {keys.label!r}. {advice}")
     return classes[spelled.index(positive)]
@@ -48,9 +51,13 @@ def _numbers(column: Column, numbers: NumberReader) -> Labels:
     given, unit = y[~np.isnan(y)], numbers.unit_of(column)
     if not len(given):
         return Labels(y, None, [])
-    span = f"from {given.min():g} to {given.max():g}" + (f" {unit}" if unit else "")
-    note = f"Label {column.name!r}: numbers {span}, with a mean of {given.mean():g}."
+    span = f"from {_shown(given.min())} to {_shown(given.max())}" + (f" {unit}" if unit else "")
+    note = f"Label {column.name!r}: numbers {span}, with a mean of {_shown(given.mean())}."
     return Labels(y, None, [note, *_blanks(len(y) - len(given))])
+
+
+def _shown(number: float) -> str:
+    return f"{number:,.0f}" if 1e5 <= abs(number) < 1e18 else f"{number:g}"
 
 
 def _blanks(count: int) -> list[str]:
@@ -58,7 +65,7 @@ def _blanks(count: int) -> list[str]:
 
 
 def _classes(column: Column, keys: TableKeys) -> Labels:
-    codes, texts = column.distinct
+    codes, texts = column.distinct[0], _in_one_spelling(column, keys)
     blank = {"", *map(str.lower, keys.missing)}
     markers = {*column.sheet.markers} - {str(label).lower() for label in keys.classes or ()}
     codes_for_missing = {parse_number(text, ".") for text in keys.missing} - {None}
@@ -85,6 +92,22 @@ def _classes(column: Column, keys: TableKeys) -> Labels:
     return Labels(y, classes, _notes(column.name, y, classes, markers))
 
 
+def _in_one_spelling(column: Column, keys: TableKeys) -> list[str]:
+    """The column's distinct texts, each as `classes` has it, or else as the column mostly does."""
+    codes, texts = column.distinct
+    if column.name in column.sheet.categories or len(texts) > 10 * keys.max_classes:
+        return texts
+    listed = [str(label) for label in keys.classes or ()]
+    known = alike.with_spellings({}, listed, np.ones(len(listed), np.int64))
+    words = [None if text in listed or text.lower() in column.sheet.missing else text for text in texts]
+    spellings = alike.with_spellings(known, words, np.bincount(codes))
+    found = [spellings.get(alike.word_of(word), text) for word, text in zip(words, texts, strict=True)]
+    changes = [pair for pair in zip(texts, found, strict=True) if typed(pair[:1]) != typed(pair[1:])]
+    for note in alike.note_of_changes(column.name, changes, "classes"):
+        column.sheet.note(note)
+    return found
+
+
 def _notes(name: str, y: Ints, classes: list[Label], markers: set[str]) -> list[str]:
     if not classes:
         return []
@@ -92,15 +115,8 @@ def _notes(name: str, y: Ints, classes: list[Label], markers: set[str]) -> list[
     shares = [f"{label!r} ({count:,})" for label, count in zip(classes, counts, strict=True)]
     notes = [f"Label {name!r}, with its rows: {listing(shares, 12)}."]
     notes += _blanks(len(y) - counts.sum())
-    spellings = Counter(map(_loosely, classes))
     if doubtful := [repr(label) for label in classes if str(label).lower() in markers]:
         notes.append(
             f"Warning: {listing(doubtful)} counts as a class. If it is no label, list it in `missing`."
         )
-    if alike := [repr(label) for label in classes if spellings[_loosely(label)] > 1]:
-        notes.append(f"Warning: {listing(alike)} look alike, and count as different classes.")
-    return notes
-
-
-def _loosely(label: Label) -> str:
-    return fold(str(label)).rstrip(".")
+    return notes + alike.warn_of_alike([label for label in classes if isinstance(label, str)], "classes")

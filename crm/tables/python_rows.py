@@ -3,11 +3,12 @@
 import math
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from functools import lru_cache
-from numbers import Number
+from numbers import Integral, Number
 from typing import Any
 
 import numpy as np
@@ -19,10 +20,16 @@ from crm.core.arrays import Floats
 from crm.errors import CrmError, suggest
 from crm.features.columns import LARGEST, ColumnKind, as_matrix, code_of, named
 from crm.streams.stream import seconds
+from crm.tables.axis import TimeAxis
+from crm.tables.cells import alike
 from crm.tables.cells.numbers import NumberReader, missing_numbers, parse_number
 from crm.tables.cells.sheet import MISSING, ReadOptions, Sheet, fold, missing_markers, plain, text_of
+from crm.tables.cells.steps import FIRST_STEP
+from crm.tables.cells.time_parts import read_times
+from crm.tables.cells.zones import place_in
 from crm.tables.features import category_of
 
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")  # which is taken whatever the `time_format` of the model's table
 LEADING_ZERO = re.compile(r"\s*[+-]?0\d")
 
 
@@ -43,21 +50,6 @@ def is_list(value: Any) -> bool:
     return (
         isinstance(value, Iterable) and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) > 0
     )
-
-
-def seconds_of(times: Any, rows: int) -> Any:
-    """The `times` of so many `rows`, one or one each, in seconds since 1970. No zone counts as UTC."""
-    if type(times) is datetime:
-        return (times if times.tzinfo else times.replace(tzinfo=UTC)).timestamp()
-    listed = _per_row("time", times, rows)
-    if any(isinstance(one, Number) and not is_blank(one) for one in listed):
-        raise CrmError("`time` must be a date-time, and a number could be one in any unit.")
-    try:
-        return seconds(pd.to_datetime(listed, utc=True, format="ISO8601").tz_localize(None).to_numpy())
-    except (ValueError, TypeError):
-        raise CrmError(
-            f"`time` must be date-times or text such as '2024-03-01 14:30', and is {listed[0]!r}."
-        ) from None
 
 
 def group_names(groups: Any, rows: int) -> str | list[str]:
@@ -93,13 +85,15 @@ class RowReader:
     kinds: dict[str, ColumnKind] | None = None
     left_out: list[str] | None = None
     options: ReadOptions = field(default_factory=ReadOptions)
-    habits: dict[str, str] = field(default_factory=dict)
+    habits: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         kinds = self.kinds or {}
         self._numbers, self._categories = named(kinds, "number"), named(kinds, "category")
         self._met = None if self.left_out is None else {*kinds, *self.left_out}
-        self._markers = missing_markers(self.options)
+        self._markers, self._axis = missing_markers(self.options), TimeAxis.of(self.habits)
+        self._zone = self.options.timezone or self._axis.zone
+        self._spellings = {name: self.habits.get(alike.habit_of(name), {}) for name in self._categories}
         self._quick = bool(kinds) and not missing_numbers(self.options)
 
     @staticmethod
@@ -123,7 +117,7 @@ class RowReader:
                 values = [rows[name] for name in self._numbers]
                 if math.hypot(*values) <= LARGEST:
                     if self._categories:
-                        values += [_code(rows[name], self._markers) for name in self._categories]
+                        values += [self._code(name, rows[name]) for name in self._categories]
                     return self, [values]
             except (KeyError, TypeError, ValueError, OverflowError):
                 pass  # the long way takes blanks and text, or says what is wrong
@@ -139,6 +133,31 @@ class RowReader:
             return self, x
         return replace(self, names=list(kinds), kinds=kinds, left_out=left_out, habits=habits), x
 
+    def read_times(self, times: Any, rows: int, first: bool) -> tuple["RowReader", Any]:
+        """The reader as the `times` of so many `rows` leave it, and those in seconds since 1970.
+
+        There is one time for all, or one each. The `first` that a model gets show whether they count steps.
+        """
+        if type(times) is datetime and not self._axis.whole_numbers and (times.tzinfo or not self._zone):
+            return self, (times if times.tzinfo else times.replace(tzinfo=UTC)).timestamp()
+        listed, reader = _per_row("time", times, rows), self
+        numbers = [one for one in listed if isinstance(one, Number) and not is_blank(one)]
+        if numbers and first and all(isinstance(one, Integral) and one < FIRST_STEP for one in numbers):
+            reader = replace(self, habits=self.habits | {"time": "steps"})
+        if numbers and "time" not in reader.habits:
+            raise CrmError(
+                "`time` must be a date-time, and a number could be one in any unit. Whole numbers count "
+                f"steps only if the model's first is below {FIRST_STEP:,}."
+            )
+        texts = pa.array([None if is_blank(one) else text_of(one) for one in listed], pa.string())
+        in_iso = all(ISO_DATE.match(text) for text in texts.drop_null().to_pylist())
+        options = replace(self.options, time_format=None) if in_iso else self.options
+        sheet = Sheet("the step", ["time"], [texts], lambda row: f"row {row + 1}", options)
+        sheet.habits = dict(reader.habits)
+        written = read_times([sheet["time"]])
+        reader = reader if sheet.habits == reader.habits else replace(reader, habits=sheet.habits)
+        return reader, seconds(place_in(self._zone, *written).first if self._zone else written.times)
+
     def number(self, label: Any) -> float:
         """A `label` that is a finite number, or text that spells one."""
         try:
@@ -149,6 +168,13 @@ class RowReader:
         except CrmError:
             pass
         raise CrmError(f"The label {label!r} is not a finite number.")
+
+    def _code(self, name: str, text: str) -> float:
+        """Of a value of the category `name`. A word that is still to be remembered raises `KeyError`."""
+        value, spellings = _category(text, self._markers), self._spellings[name]
+        if spellings is None or not (word := alike.word_of(value)):
+            return code_of(value)
+        return code_of(spellings[word] if len(spellings) < alike.REMEMBERED else spellings.get(word, value))
 
     def _left_out_after(self, others: list[str]) -> list[str] | None:
         if self.kinds is None:
@@ -163,16 +189,16 @@ class RowReader:
         return [*(self.left_out or ()), *new]
 
     def _typed(
-        self, columns: Mapping[str, Any], kinds: Mapping[str, ColumnKind], habits: dict[str, str]
+        self, columns: Mapping[str, Any], kinds: Mapping[str, ColumnKind], habits: dict[str, Any]
     ) -> dict[str, NDArray[Any]]:
         if absent := [name for name in kinds if name not in columns]:
             raise CrmError(f"The rows have no column {absent[0]!r}. {suggest(absent[0], columns)}")
         numbers = self._read_numbers({name: columns[name] for name in named(kinds, "number")}, habits)
         return numbers | {
-            name: _categories(name, columns[name], self._markers) for name in named(kinds, "category")
+            name: _categories(name, columns[name], self._markers, habits) for name in named(kinds, "category")
         }
 
-    def _read_numbers(self, columns: Mapping[str, Any], habits: dict[str, str]) -> dict[str, NDArray[Any]]:
+    def _read_numbers(self, columns: Mapping[str, Any], habits: dict[str, Any]) -> dict[str, NDArray[Any]]:
         """Values that are numbers already are taken as they are. Only the text among them is read."""
         found = {name: _floats(name, values) for name, values in columns.items()}
         texts = {name: values for name, values in columns.items() if _has_text(values)}
@@ -194,8 +220,8 @@ class RowReader:
 
 
 @lru_cache(maxsize=4096, typed=True)
-def _code(text: str, markers: frozenset[str]) -> float:
-    return code_of(category_of(plain(str.strip(text)), markers))
+def _category(text: str, markers: frozenset[str]) -> str | None:
+    return category_of(plain(str.strip(text)), markers)
 
 
 def columns_of(rows: Any, names: Sequence[str] | None) -> dict[str, Any]:
@@ -241,7 +267,9 @@ def kinds_of(columns: Mapping[str, Any], names: Sequence[str] | None = None) -> 
         if not names and any(map(is_time, given)):
             continue
         values = [value for value in given if not _is_marker(value)] or given
-        numeric = all(isinstance(value, Number | np.bool_) or _is_numeral(value) for value in values)
+        numeric = all(
+            isinstance(value, Number | np.bool_ | timedelta) or _is_numeral(value) for value in values
+        )
         kinds[name] = "number" if numeric else "category"
     return kinds
 
@@ -280,18 +308,31 @@ def _floats(name: str, values: Any) -> Floats:
     if _is_numeric_array(values):
         return np.asarray(values, float)
     try:
-        return np.array([np.nan if isinstance(v, str) or is_blank(v) else float(v) for v in values])
+        return np.array([np.nan if isinstance(v, str) or is_blank(v) else _float(v) for v in values])
     except (TypeError, ValueError, OverflowError) as error:
         raise CrmError(
             f"The feature {name!r} is a number: {error}. If it is not, say so in `features`."
         ) from None
 
 
-def _categories(name: str, values: Any, markers: frozenset[str]) -> NDArray[Any]:
+def _float(value: Any) -> float:
+    """A duration counts in seconds."""
+    return (
+        pd.Timedelta(value).total_seconds() if isinstance(value, timedelta | np.timedelta64) else float(value)
+    )
+
+
+def _categories(name: str, values: Any, markers: frozenset[str], habits: dict[str, Any]) -> NDArray[Any]:
     if any(isinstance(value, list | tuple | set | Mapping | np.ndarray) for value in values):
         raise CrmError(
             f"The feature {name!r} has several values in one row. "
             "Give several rows as a list of dicts, or of lists of one length."
         )
     texts = ("" if is_blank(value) else plain(text_of(value).strip()) for value in values)
-    return np.array([category_of(text, markers) for text in texts], object)
+    found = [category_of(text, markers) for text in texts]
+    if (known := habits.get(alike.habit_of(name), {})) is None:
+        return np.array(found, object)
+    counts = Counter(found)
+    spellings = alike.with_spellings(known, list(counts), np.array(list(counts.values())))
+    habits[alike.habit_of(name)] = known if len(known) >= alike.REMEMBERED else alike.remembered(spellings)
+    return np.array([spellings.get(alike.word_of(text), text) for text in found], object)

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crm.core.arrays import Ints, Times, edges_of, parts_of
-from crm.core.durations import duration
 from crm.features.columns import named
 from crm.streams.groups import Groups
 from crm.streams.labels import with_classes, with_own_classes
 from crm.streams.stream import Stream, steps_by_time
+from crm.tables.axis import TimeAxis
 from crm.tables.keys import TableKeys
 from crm.tables.table import Table
 
@@ -24,17 +24,18 @@ class Steps(NamedTuple):
     earliest: Ints | None  # the first step that may see each row's label, unless that is always the next
 
 
-def cut_into_steps(times: Times | None, groups: Ints, keys: TableKeys) -> Steps:
+def cut_into_steps(times: Times | None, groups: Ints, keys: TableKeys, axis: TimeAxis) -> Steps:
     """For rows in time order, with these `times` and `groups`."""
     if isinstance(keys.step, int) and keys.step > 1 and keys.group is not None:
         order, edges, earliest = _interleaved(groups, keys.step)
         return Steps(order, edges, None if times is None else times[order[edges[:-1]]], earliest)
-    return Steps(np.arange(len(groups)), *_steps(len(groups), times, keys.step), None)
+    return Steps(np.arange(len(groups)), *_steps(len(groups), times, keys.step, axis), None)
 
 
 def stream_of(table: Table, keys: TableKeys) -> Stream | Groups:
     """The table's stream, or with `group` the stream of each group and of all together."""
-    steps = cut_into_steps(table.times, table.groups, keys)
+    keys, axis = keys.model_copy(update=table.implied), table.axis
+    steps = cut_into_steps(table.times, table.groups, keys, axis)
     table = table.take(steps.order)
     whole = Stream(
         name=table.name,
@@ -49,16 +50,17 @@ def stream_of(table: Table, keys: TableKeys) -> Stream | Groups:
         loss=keys.loss,
         times=None if keys.step is None else table.times,
         earliest=steps.earliest,
+        whole_numbers=axis.whole_numbers,
     )
     whole = with_classes(whole, keys.classes)
     if keys.group is None:
         return whole
     codes, firsts, groups = np.unique(table.groups, return_index=True, return_inverse=True)
     names = [table.group_names[code] for code in codes[firsts.argsort()]]
-    return _split(replace(whole, groups=firsts.argsort().argsort()[groups], group_names=names), keys)
+    return _split(replace(whole, groups=firsts.argsort().argsort()[groups], group_names=names), keys, axis)
 
 
-def _split(whole: Stream, keys: TableKeys) -> Groups:
+def _split(whole: Stream, keys: TableKeys, axis: TimeAxis) -> Groups:
     """A group that has no label is no stream of its own."""
     assert whole.groups is not None
     times = whole.times
@@ -67,7 +69,7 @@ def _split(whole: Stream, keys: TableKeys) -> Groups:
     parts = np.split(np.argsort(whole.groups, kind="stable"), edges_of(np.bincount(whole.groups))[1:-1])
     members, their_rows = [], []
     for name, rows in sorted(zip(whole.group_names, parts, strict=True), key=lambda pair: pair[0]):
-        edges, starts = _steps(len(rows), None if times is None else times[rows], keys.step)
+        edges, starts = _steps(len(rows), None if times is None else times[rows], keys.step, axis)
         arrays = {key: getattr(whole, key) for key in ("x", "y", "known_at", "times")}
         own: dict[str, Any] = {key: None if array is None else array[rows] for key, array in arrays.items()}
         member = replace(
@@ -79,9 +81,11 @@ def _split(whole: Stream, keys: TableKeys) -> Groups:
     return Groups(whole, members, their_rows)
 
 
-def _steps(rows: int, times: Times | None, step: int | str | None) -> tuple[Ints, Times | None]:
+def _steps(
+    rows: int, times: Times | None, step: int | str | None, axis: TimeAxis
+) -> tuple[Ints, Times | None]:
     if times is not None and not isinstance(step, int):
-        return steps_by_time(times, None if step is None else duration(step))
+        return steps_by_time(times if step is None else axis.slot_starts(times, step))
     edges = np.append(np.arange(0, rows, min(rows, int(step or 1))), rows)
     return edges, None if times is None else times[edges[:-1]]
 

@@ -1,7 +1,7 @@
 """From a file or a data frame to typed rows in time order."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -15,17 +15,25 @@ from crm.core.options import as_list
 from crm.engine.blocks import SLOTS
 from crm.errors import CrmError
 from crm.features.columns import ColumnKind, as_matrix, category
+from crm.io.limits import holding
 from crm.io.messages import listing
 from crm.streams.labels import classes_of
 from crm.streams.stream import Label, has_label
-from crm.tables import notes, timeline
+from crm.tables import notes, time_notes
+from crm.tables.axis import TimeAxis
+from crm.tables.cells.alike import warn_of_alike
 from crm.tables.cells.numbers import NumberReader
-from crm.tables.cells.sheet import Column, ReadOptions, Sheet
+from crm.tables.cells.sheet import Column, ReadOptions, Sheet, names_in
 from crm.tables.features import TIMES, read_features
 from crm.tables.formats.files import read_sheet, stem_of
-from crm.tables.formats.frames import read_frame
+from crm.tables.formats.frames import FRAME, read_frame
+from crm.tables.formats.wide import lengthened
 from crm.tables.keys import TableKeys
 from crm.tables.labels import find_positive, read_labels
+from crm.tables.series import as_flag, combined, series_columns
+from crm.tables.timeline import read_timeline
+
+LONG_GROUP = 3  # labelled rows, on average
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,9 +51,15 @@ class Table:
     group_names: list[str]  # without `group`, the table's name alone
     ids: NDArray[np.object_] | None  # as text
     positions: Ints  # among the file's data rows, from 0
+    origins: Ints | None  # where one row of the file makes many, as in a wide one, the position of that
     backwards: bool  # whether the file has its newest row first
-    habits: dict[str, str]  # how it spells numbers, units and times
+    habits: dict[str, Any]  # how it spells numbers, units, times and categories
     notes: list[str]
+    implied: dict[str, Any] = field(default_factory=dict)  # keys that were not given, and follow from it
+
+    @property
+    def axis(self) -> TimeAxis:
+        return TimeAxis.of(self.habits)
 
     @cached_property
     def x(self) -> Floats:
@@ -54,7 +68,7 @@ class Table:
 
     def take(self, rows: Ints) -> "Table":
         """Some of the rows, with the same classes and groups."""
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        values = {own.name: getattr(self, own.name) for own in fields(self)}
         arrays: dict[str, Any] = {
             name: value[rows] for name, value in values.items() if isinstance(value, np.ndarray)
         }
@@ -77,35 +91,79 @@ def read_table(data: Any, keys: TableKeys, name: str | None = None) -> Table:
     """A table to train on, from a path or a data frame. Its `name` is by default its file's."""
     if name is None:
         name = stem_of(Path(data)) if is_path(data) else "table"
-    return table_of(open_sheet(data, keys), keys, name)
+    with holding(data if is_path(data) else FRAME):
+        return first_table(open_sheet(data, keys), keys, name)
 
 
 def is_path(data: Any) -> bool:
     return isinstance(data, str | PathLike)
 
 
-def open_sheet(data: Any, keys: TableKeys) -> Sheet:
-    """The cells of a path or a data frame. A file's header is the line with the names that `keys` give."""
-    if not is_path(data):
-        return read_frame(data, read_options(keys))
-    times = [*as_list(keys.time), *as_list(keys.known_at)]
-    wanted = [keys.label, *times, *(part for name in times for part in name.split(","))]
-    wanted += [*as_list(keys.features), *as_list(keys.group), *as_list(keys.id)]
-    return read_sheet(Path(data), wanted, read_options(keys))
+def open_sheet(data: Any, keys: TableKeys, habits: Mapping[str, Any] = {}, later: bool = False) -> Sheet:
+    """The cells of a path or a data frame, with a row for each observation.
+
+    A file's header is the line with the names that `keys` give. A `later` file follows a model's first, whose
+    `habits` settle what is in doubt.
+    """
+    if is_path(data):
+        several = [*as_list(keys.time), *as_list(keys.known_at), *as_list(keys.group)]
+        wanted = [keys.label, *several, *(part for name in several for part in name.split(","))]
+        sheet = read_sheet(
+            Path(data), [*wanted, *as_list(keys.features), *as_list(keys.id)], read_options(keys)
+        )
+    else:
+        sheet = read_frame(data, read_options(keys))
+    sheet.habits.update(habits)
+    return lengthened(sheet, keys, later) if keys.wide else sheet
+
+
+def first_table(
+    sheet: Sheet, keys: TableKeys, name: str, kinds: Mapping[str, ColumnKind] | None = None
+) -> Table:
+    """A table to train on. Where the `keys` leave it open, it says itself which series it holds."""
+    implied = {key: value for key, value in sheet.implied.items() if getattr(keys, key) is None}
+    keys = keys.model_copy(update=implied)
+    group, series = names_in(sheet, keys.group), _series(sheet, keys)
+    listed = {column.name for column in map(sheet.find, keys.features or kinds or ()) if column}
+    if series and not group and listed.isdisjoint(series):
+        implied["group"], group = series if series[1:] else series[0], series
+    elif series:
+        sheet.note(
+            f"Warning: {listing([*map(repr, series)])} tells apart several series, whose pasts are mixed. "
+            f"To keep them apart, set `group` ({as_flag([*group, *series])})."
+        )
+    if "group" in implied:
+        sheet.note(f"Each {listing([*map(repr, group)])} is a series of its own, as with {as_flag(group)}.")
+    table = table_of(sheet, keys.model_copy(update=implied), name, kinds, series=series)
+    return replace(table, implied=implied)
+
+
+def _series(sheet: Sheet, keys: TableKeys) -> list[str]:
+    """The columns that tell apart series which `group` does not."""
+    if keys.time is None:
+        return []
+    known = columns_named(sheet, [*names_in(sheet, keys.time), *names_in(sheet, keys.group)])
+    roles = {*known, *map(sheet.find, [keys.label, *names_in(sheet, keys.known_at), *as_list(keys.id)])}
+    others = [column for column in sheet.columns.values() if column not in roles]
+    return [column.name for column in series_columns(known, others)] if others else []
 
 
 def table_of(
-    sheet: Sheet, keys: TableKeys, name: str, kinds: Mapping[str, ColumnKind] | None = None
+    sheet: Sheet,
+    keys: TableKeys,
+    name: str,
+    kinds: Mapping[str, ColumnKind] | None = None,
+    series: Collection[str] = (),
 ) -> Table:
     """The rows of a sheet, with notes on how they were read.
 
     For a model that is trained already, `kinds` gives exactly the features to read, and the columns of
-    `label`, `known_at` and `id` may be absent.
+    `label`, `known_at` and `id` may be absent. Columns that name a `series` are not suspected of a leak.
     """
     training = kinds is None
-    time = columns_named(sheet, time_names(sheet, keys.time))
-    group = columns_named(sheet, keys.group)
-    known = columns_named(sheet, time_names(sheet, keys.known_at), required=training)
+    time = columns_named(sheet, names_in(sheet, keys.time))
+    group = columns_named(sheet, names_in(sheet, keys.group))
+    known = columns_named(sheet, names_in(sheet, keys.known_at), required=training)
     label = columns_named(sheet, keys.label, required=training)
     ids = columns_named(sheet, keys.id, required=training)
     for feature in keys.features or ():
@@ -119,15 +177,15 @@ def table_of(
     y, classes, label_notes = read_labels(label[0] if label else None, numbers, keys)
     if training and not has_label(y).any():
         raise CrmError(f"{sheet.name}: the label {keys.label!r} is blank in every row.")
-    groups, group_names = _groups(group[0]) if group else (np.zeros(sheet.rows, np.int64), [name])
-    when = timeline.read_timeline(sheet, keys, time, known, groups)
+    groups, group_names = _groups(group) if group else (np.zeros(sheet.rows, np.int64), [name])
+    when = read_timeline(sheet, keys, time, known, groups)
     features = read_features(numbers, keys, roles, kinds)
     _check_width(sheet, keys, features.kinds)
 
     said = [*sheet.notes, *features.notes, *label_notes, *when.notes]
     said += notes.warn_of_markers(features.values | ({keys.label: y} if classes is None else {}))
     if not time and (dates := [one for one, reason in features.left_out.items() if reason == TIMES]):
-        said += timeline.warn_of_backward_dates(sheet[dates[0]], groups)
+        said += time_notes.warn_of_backward_dates(sheet[dates[0]], groups)
     table = Table(
         name=name,
         kinds=features.kinds,
@@ -140,17 +198,18 @@ def table_of(
         group_names=group_names,
         ids=read_ids(ids[0]) if ids else None,
         positions=np.arange(sheet.rows),
+        origins=sheet.origins,
         backwards=when.backwards,
         habits=sheet.habits,
         notes=said,
     )
     if training:
         find_positive(keys, classes or ())  # which refuses one that is no class
-        if when.times is not None:
+        if when.times is not None and not when.axis.whole_numbers:
             others = [one for one in sheet.columns if one not in roles]
-            said += timeline.warn_of_coarse_time(sheet, time, when.times, groups, others)
-        said += timeline.warn_if_never_due(when, has_label(y), groups, keys.step)
-        said += _warnings_for_training(table, when.order)
+            said += time_notes.warn_of_coarse_time(sheet, time, when.times, groups, others)
+        said += time_notes.warn_if_never_due(when, has_label(y), groups, keys.step)
+        said += _warnings_for_training(table, when.order, series)
     return table.take(when.order)
 
 
@@ -167,13 +226,6 @@ def columns_named(sheet: Sheet, key: str | list[str] | None, required: bool = Tr
     return [sheet[name] for name in names]
 
 
-def time_names(sheet: Sheet, key: str | list[str] | None) -> list[str]:
-    """`Date,Time` is two columns, unless one has that name."""
-    if isinstance(key, str) and not sheet.find(key):
-        return [name.strip() for name in key.split(",")]
-    return as_list(key)
-
-
 def read_ids(column: Column) -> NDArray[np.object_]:
     """The ids in `column`, as text."""
     codes, texts = column.distinct
@@ -182,11 +234,16 @@ def read_ids(column: Column) -> NDArray[np.object_]:
     return np.array([category(text) for text in texts], object)[codes]
 
 
-def _groups(column: Column) -> tuple[Ints, list[str]]:
-    codes, names = column.distinct
-    blank = np.array([not name for name in names])
-    column.refuse(blank[codes], "is blank. Give the row a group, or remove it")
-    return codes, names
+def _groups(columns: Sequence[Column]) -> tuple[Ints, list[str]]:
+    """With several columns, a group's name lists its values in them."""
+    codes = combined(columns)
+    firsts = np.unique(codes, return_index=True)[1]
+    parts = [[column.distinct[1][code] for code in column.distinct[0][firsts]] for column in columns]
+    names: dict[str, int] = {}
+    merged = [names.setdefault(", ".join(filter(None, own)), len(names)) for own in zip(*parts, strict=True)]
+    codes = np.array(merged, np.int64)[codes]
+    columns[0].refuse(codes == names.get("", -1), "is blank. Give the row a group, or remove it")
+    return codes, list(names)
 
 
 def _check_width(sheet: Sheet, keys: TableKeys, kinds: Mapping[str, ColumnKind]) -> None:
@@ -198,15 +255,30 @@ def _check_width(sheet: Sheet, keys: TableKeys, kinds: Mapping[str, ColumnKind])
         )
 
 
-def _warnings_for_training(table: Table, order: Ints) -> list[str]:
+def _describes_groups(values: NDArray[Any], groups: Ints, labelled: NDArray[np.bool_]) -> bool:
+    """Whether a column has one value in each group, as a shop's size has, though the groups are long."""
+    if not groups.any() or labelled.sum() < LONG_GROUP * (groups.max() + 1):
+        return False
+    own = np.empty(groups.max() + 1, values.dtype)
+    own[groups] = values
+    return bool(((own[groups] == values) | (values != values)).all())
+
+
+def _warnings_for_training(table: Table, order: Ints, series: Collection[str]) -> list[str]:
     """For a table that is still in the file's order. `order` is that of time."""
-    said, names, labelled = [], table.group_names, has_label(table.y)
+    names, labelled = table.group_names, has_label(table.y)
+    said = warn_of_alike(names, "groups")
+    suspects = {
+        name: values
+        for name, values in table.columns.items()
+        if name not in series and not _describes_groups(values, table.groups, labelled)
+    }
     counts = np.bincount(table.groups[labelled], minlength=len(names))
     if unlabelled := [repr(names[n]) for n in np.flatnonzero(counts == 0)]:
         said.append(f"Left out the groups that have no labels: {listing(unlabelled)}.")
     if table.classes is None:
-        return said + notes.warn_of_leaks_into_numbers(table.columns, table.y)
-    said += notes.warn_of_leaks(table.columns, table.y)
+        return said + notes.warn_of_leaks_into_numbers(suspects, table.y)
+    said += notes.warn_of_leaks(suspects, table.y)
     said += notes.warn_of_labels(table.y[order], table.classes, int(np.count_nonzero(counts)))
     if np.count_nonzero(counts) > 1:
         pairs = np.unique(table.groups[labelled] * len(table.classes) + table.y[labelled])

@@ -1,26 +1,25 @@
-"""When each row happened and its label became known, the order that follows, and what to say of it."""
+"""When each row happened and its label became known, and the order that follows."""
 
 import re
-import shlex
-from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from crm.core.arrays import Ints, Times
-from crm.core.durations import SECONDS, duration
+from crm.core.durations import STEP, Duration, duration
 from crm.errors import CrmError
 from crm.io.messages import counted
-from crm.tables.cells.sheet import Column, Sheet, fold
-from crm.tables.cells.time_parts import PART_NAMES, read_times
-from crm.tables.cells.times import ParsedTimes
+from crm.tables.axis import TimeAxis
+from crm.tables.cells.sheet import Column, Sheet
+from crm.tables.cells.time_parts import read_known_at, read_times
+from crm.tables.cells.times import ParsedTimes, settle_kind_of_time
 from crm.tables.cells.zones import Mask, on_nights_of_change, place_in, second_pass
 from crm.tables.keys import TableKeys
 
 SET_TIMEZONE = "Set `timezone` (--timezone) to where they are local, such as Europe/Berlin or UTC"
-PERIOD = re.compile(r".*(period|interval|slot|halfhour)(id|no|number)?")  # as `fold` spells them
-CLOCK = re.compile(r"(?i)\d\d?(:\d\d(:\d\d[.,\d]*)?|\.\d\d\.\d\d)( ?[ap]m)?( ?- ?[\d:]+)?")
+FAR_BELOW = 20  # times shorter than the rows' spacing, 12m may as well mean months
+BEHIND = 1 / 3  # of the rows, which is more than those that come late
+REPEATING = 0.6  # different times for each row, at or below which repeats are no accident
 
 
 class Timeline(NamedTuple):
@@ -28,6 +27,7 @@ class Timeline(NamedTuple):
 
     times: Times | None
     known_at: Times | None
+    axis: TimeAxis
     order: Ints  # the rows from the earliest to the latest
     backwards: bool  # whether the newest row comes first
     notes: list[str]
@@ -39,39 +39,112 @@ def read_timeline(
     """The rows' times from the columns `time` and their labels' from `known`. Either may be empty."""
     order = np.arange(sheet.rows)
     if not time:
-        rows = counted(int(keys.step or 1), "row")
-        return Timeline(
-            None, None, order, False, [f"No `time`: the file's order counts, with {rows} per step."]
-        )
-    written = read_times(time, known[:1])
+        note = f"No `time`: the file's order counts, with {counted(int(keys.step or 1), 'row')} per step."
+        return Timeline(None, None, TimeAxis(), order, False, [note])
+    is_first = "spacing" not in sheet.habits
+    settle_kind_of_time(time)
+    sheet.habits.setdefault("zone", keys.timezone or _own_zone(time[0]))
+    axis, written = TimeAxis.of(sheet.habits), read_times(time, known[:1])
     for column in time[:-1]:
         column.refuse(np.isnat(written.times) & ~column.filled, "is no time. Give the row one, or remove it")
     time[-1].refuse(np.isnat(written.times), "is no time. Give the row one, or remove it")
     notes = []
-    backwards = _newest_first(written.times, groups)
+    backwards = newest_first(written.times, groups)
     if backwards:
         order = order[::-1]
         notes.append("The newest row comes first, so the file was read from the bottom up.")
     by_group = order[np.argsort(groups[order], kind="stable")]
-    if keys.timezone:
-        times = _placed(keys.timezone, written, by_group, groups, notes)
+    times, zone = written.times, keys.timezone or axis.zone
+    if axis.whole_numbers:
+        _check_steps(time[0], keys, times, groups, by_group, is_first)
+    elif zone:
+        times = _placed(zone, written, by_group, groups, notes)
     else:
-        times = written.times
         notes += _doubts_about_zones(time[0], written, by_group, groups)
+    order = order[np.argsort(times[order], kind="stable")]
+    rows = order[np.argsort(groups[order], kind="stable")]
+    gap, _ = axis.usual_gap(times[rows], groups[rows])
+    if is_first:
+        axis = _with_spacing(sheet, keys, times[rows], groups[rows], gap)
     known_at = None if keys.known_at is None else np.full_like(times, "NaT")
     if keys.delay is not None:
-        known_at = times + duration(keys.delay)
+        known_at = _resolved(axis, "delay", keys.delay).after(times, axis.zone)
     elif known:
-        known_at = _known_at(known, time[0], ParsedTimes(times, written.zoned), keys.timezone)
-    order = order[np.argsort(times[order], kind="stable")]
-    sorted_by_group = order[np.argsort(groups[order], kind="stable")]
-    zone = " UTC" if keys.timezone or written.zoned.any() else ""
-    moved = counted(int((by_group != sorted_by_group).sum()), "row")
-    summary = _summary(times[sorted_by_group], groups[sorted_by_group], keys.step, zone)
-    return Timeline(times, known_at, order, backwards, [f"{summary} Sorting by time moved {moved}.", *notes])
+        known_at = _known_at(known, time[0], ParsedTimes(times, written.zoned), zone)
+    span = _span(times, axis, in_utc=bool(zone) or bool(written.zoned.any()))
+    summary = (
+        f"Time: {span}{_usually(gap)}. {_steps(times[rows], groups[rows], keys.step, axis)} "
+        f"Sorting by time moved {counted(int((by_group != rows).sum()), 'row')}."
+    )
+    return Timeline(times, known_at, axis, order, backwards, [summary, *notes])
 
 
-def _newest_first(times: Times, groups: Ints) -> bool:
+def _own_zone(column: Column) -> str | None:
+    """That of a column of timestamps. UTC is how programs store an instant, and says nothing of the place."""
+    zone: str | None = getattr(column.cells.type, "tz", None)
+    return None if zone in ("UTC", "Etc/UTC", "+00:00") else zone
+
+
+def _check_steps(
+    column: Column, keys: TableKeys, times: Times, groups: Ints, by_group: Ints, is_first: bool
+) -> None:
+    """Refuse whole numbers that start over, as the hours of a day do: sorting would shuffle the rows."""
+    if keys.timezone:
+        raise CrmError(f"{column.name!r} holds whole numbers, which count steps. Leave `timezone` out.")
+    if not is_first or keys.time_format:
+        return
+    steps = times.view(np.int64) // STEP
+    places = (groups * (np.ptp(steps) + 1) + steps)[by_group]  # which rise, if each group's steps do
+    behind = places < np.maximum.accumulate(places)
+    if behind.mean() > BEHIND and len(np.unique(places)) <= REPEATING * len(places):
+        column.refuse(
+            np.isin(np.arange(len(times)), by_group[behind]),
+            "goes back, and many of these numbers repeat. If they are part of a time, list all its parts in "
+            "`time`, as in year,month. If each series counts its own, set `group`. If they are steps in no "
+            "order, set `time_format` to steps",
+        )
+
+
+def _with_spacing(
+    sheet: Sheet, keys: TableKeys, times: Times, groups: Ints, gap: Duration | None
+) -> TimeAxis:
+    """Settle how long a step is, and check the durations among the `keys` against the times.
+
+    The rows are sorted by group and time, and `gap` is the usual one between them.
+    """
+    axis = TimeAxis.of(sheet.habits)
+    for key in ("step", "delay"):
+        if isinstance(written := getattr(keys, key), str) and gap and not axis.whole_numbers:
+            _refuse_minutes_for_months(key, written, gap)
+    if isinstance(keys.step, str):
+        spacing: Duration | None = _resolved(axis, "step", keys.step)
+    else:
+        spacing, even = axis.usual_gap(step_starts(times, groups, keys.step, axis)[0], groups)
+        spacing = spacing if even else None
+    sheet.habits["spacing"] = spacing and str(spacing)
+    axis = TimeAxis.of(sheet.habits)
+    if keys.delay is not None and (delay := _resolved(axis, "delay", keys.delay)) != duration(keys.delay):
+        sheet.note(f"A step is {spacing}, so the `delay` of {keys.delay} is {delay}.")
+    return axis
+
+
+def _resolved(axis: TimeAxis, key: str, written: str) -> Duration:
+    try:
+        return axis.resolved(written)
+    except ValueError as error:
+        raise CrmError(f"`{key}` is {error}.") from None
+
+
+def _refuse_minutes_for_months(key: str, written: str, gap: Duration) -> None:
+    found = re.fullmatch(r"([\d.]+) ?m", written.strip())
+    if found and np.timedelta64(0) < FAR_BELOW * duration(written).length <= gap.length:
+        raise CrmError(
+            f"`{key}` is {written}, and the rows are usually {gap} apart. Write {found[1]}mo for months, or "
+            f"{found[1]}min for minutes."
+        )
+
+
+def newest_first(times: Times, groups: Ints) -> bool:
     """Whether time goes back in over nine of ten of its changes from a row to its group's next."""
     order = np.argsort(groups, kind="stable")
     changes = np.diff(times[order])[np.diff(groups[order]) == 0]
@@ -111,13 +184,9 @@ def _doubts_about_zones(column: Column, written: ParsedTimes, by_group: Ints, gr
     return [f"{note} {SET_TIMEZONE}." for note in notes]
 
 
-def _known_at(columns: list[Column], time: Column, rows: ParsedTimes, timezone: str | None) -> Times:
-    known_at, zoned = read_times(columns, [time])
-    if timezone:
-        known_at = place_in(
-            timezone, known_at, zoned
-        ).second  # of two readings, the later reveals nothing early
-    elif zoned.any() != rows.zoned.any():
+def _known_at(columns: list[Column], time: Column, rows: ParsedTimes, zone: str | None) -> Times:
+    known_at, zoned = read_known_at(columns, [time], zone)
+    if not zone and zoned.any() != rows.zoned.any():
         has, other_has = ("a", "none") if zoned.any() else ("no", "one")
         columns[0].refuse(
             ~np.isnat(known_at) & (zoned == zoned.any()),
@@ -132,103 +201,38 @@ def _known_at(columns: list[Column], time: Column, rows: ParsedTimes, timezone: 
     return known_at
 
 
-def _step_starts(times: Times, groups: Ints, step: int | str | None) -> tuple[Times, Mask]:
+def step_starts(times: Times, groups: Ints, step: int | str | None, axis: TimeAxis) -> tuple[Times, Mask]:
     """For rows sorted by group and time: when each one's step starts, and which are the first of a step."""
     rows, new_group = np.arange(len(times)), np.append(True, np.diff(groups) != 0)
     if isinstance(step, int):
         position = (rows - np.maximum.accumulate(np.where(new_group, rows, 0))) % min(step, len(rows))
         return times[rows - position], position == 0
-    starts = times if step is None else times - (times - np.datetime64(0, "D")) % duration(step)
+    starts = times if step is None else axis.slot_starts(times, step)
     return starts, new_group | np.append(True, starts[1:] != starts[:-1])
 
 
-def _summary(times: Times, groups: Ints, step: int | str | None, zone: str) -> str:
-    gaps = np.diff(times).astype(np.int64)[np.diff(groups) == 0]
-    gap = f", usually {_span(_median(gaps[gaps > 0]))} apart" if gaps.any() else ""
-    sizes = np.diff(np.flatnonzero(np.append(_step_starts(times, groups, step)[1], True)))
-    size = counted(_median(sizes), "row")
-    size = size if sizes.min() == sizes.max() else f"usually {size}, and at most {sizes.max():,}"
-    steps = counted(len(sizes), "step")
-    return f"Time: {_shown(times.min())} to {_shown(times.max())}{zone}{gap}. {steps} of {size}."
+def _span(times: Times, axis: TimeAxis, in_utc: bool) -> str:
+    first, last = axis.as_written(np.array([times.min(), times.max()]))
+    if axis.whole_numbers:
+        return f"whole numbers from {first} to {last}"
+    span = f"{_shown(first)} to {_shown(last)}"
+    if axis.zone:
+        return f"{span} in {axis.zone}"
+    return f"{span} UTC" if in_utc else span
 
 
-def _median(values: Ints) -> int:
-    return int(np.sort(values)[(len(values) - 1) // 2])
+def _usually(gap: Duration | None) -> str:
+    if gap is None:
+        return ""
+    return f", usually {gap.count if gap.unit == 'steps' else gap} apart"
 
 
-def _span(micros: int) -> str:
-    units = [unit for unit, seconds in SECONDS.items() if micros % (seconds * 10**6) == 0]
-    return f"{micros // (SECONDS[units[-1]] * 10**6)}{units[-1]}" if units else f"{micros / 1e6:g}s"
+def _steps(times: Times, groups: Ints, step: int | str | None, axis: TimeAxis) -> str:
+    sizes = np.sort(np.diff(np.flatnonzero(np.append(step_starts(times, groups, step, axis)[1], True))))
+    size = counted(int(sizes[(len(sizes) - 1) // 2]), "row")
+    size = size if sizes[0] == sizes[-1] else f"usually {size}, and at most {sizes[-1]:,}"
+    return f"{counted(len(sizes), 'step')} of {size}."
 
 
 def _shown(time: np.datetime64) -> str:
     return str(time.astype("M8[s]")).replace("T", " ").removesuffix(":00")
-
-
-def warn_of_coarse_time(
-    sheet: Sheet, time: list[Column], times: Times, groups: Ints, others: Sequence[str]
-) -> list[str]:
-    """Rows share a time, such as a date, and some of the `others` among the columns would tell them apart."""
-    finer = []
-    for part, unit in (("month", "Y"), ("day", "M"), ("hour", "D"), ("minute", "h")):
-        if all((some == some.astype(f"M8[{unit}]")).all() for some in (times[:100], times)):
-            named = [name for name in others if name not in finer and PART_NAMES[part].fullmatch(fold(name))]
-            clocks = [name for name in others if part == "hour" and _holds_clocks(sheet[name])]
-            finer += (clocks or [name for name in named if _holds_counts(sheet[name])])[:1]
-    periods = [name for name in others if PERIOD.fullmatch(fold(name)) and _holds_counts(sheet[name])]
-    if not finer and not (periods and (times == times.astype("M8[D]")).all()):
-        return []
-    hours = times.astype("M8[h]").view(np.int64)
-    if len(np.unique(hours * (groups.max() + 1) + groups)) == len(times):
-        return []
-    if not finer:
-        return [
-            f"Warning: the rows of a day are one step, and {periods[0]!r} looks like a part of the day. "
-            "Make a column of date-times, or set `step` to 1 (--step 1) to take the rows one by one."
-        ]
-    names = [*(column.name for column in time), *finer]
-    return [
-        f"Warning: rows share one time, so they are one step, and {finer[0]!r} looks like the rest of their "
-        f"time. Set `time` to [{', '.join(names)}] (--time {shlex.quote(','.join(names))})."
-    ]
-
-
-def _holds_clocks(column: Column) -> bool:
-    if not column.is_text and "time" not in str(column.cells.type):
-        return False
-    texts = [text for text in column.text[:100].to_pylist() if text]
-    return 2 * sum(bool(CLOCK.fullmatch(text)) for text in texts) > len(texts)
-
-
-def _holds_counts(column: Column) -> bool:
-    return all(
-        re.fullmatch(r"\d{1,6}(\.[0-5]\d?|h)?|\d\d? ?[AaPp][Mm]|[A-Za-z]{3,9}|", t)
-        for t in column.distinct[1]
-    )
-
-
-def warn_of_backward_dates(column: Column, groups: Ints) -> list[str]:
-    """For a column of times in a table that has no `time`."""
-    with suppress(CrmError):
-        if _newest_first(read_times([column]).times, groups):
-            return [f"Warning: {column.name!r} runs backwards, but file order is used. Set `time` to it."]
-    return []
-
-
-def warn_if_never_due(timeline: Timeline, labelled: Mask, groups: Ints, step: int | str | None) -> list[str]:
-    """A label falls due at the first later step that starts once it is known."""
-    rows = timeline.order[np.argsort(groups[timeline.order], kind="stable")]
-    groups = groups[rows]
-    if timeline.times is None:
-        starts, firsts = _step_starts(np.zeros(len(rows), "M8[us]"), groups, int(step or 1))
-    else:
-        starts, firsts = _step_starts(timeline.times[rows], groups, step)
-    last, steps = (np.cumsum(np.bincount(groups)) - 1)[groups], np.cumsum(firsts)
-    due = labelled[rows] & (steps < steps[last])
-    if not due.any():
-        cause = "no step follows a labelled row. Check `time` and `step`"
-    elif timeline.known_at is not None and not (due & (timeline.known_at[rows] <= starts[last])).any():
-        cause = "none is known before the last step. Check `known_at` or `delay`"
-    else:
-        return []
-    return [f"Warning: no label ever falls due, so nothing is learned: {cause}."]

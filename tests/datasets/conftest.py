@@ -17,8 +17,10 @@ def table(tmp_path):
         source = TableSource(**{"path": tmp_path / name, "label": "y"} | keys)
         if like is None:
             return read_table(source.path, source)
-        sheet = open_sheet(source.path, source.model_copy(update={"features": list(like.kinds)}))
-        sheet.habits.update(like.habits)
+        source = source.model_copy(update=like.implied)
+        sheet = open_sheet(
+            source.path, source.model_copy(update={"features": list(like.kinds)}), like.habits, True
+        )
         return table_of(sheet, source, like.name, like.kinds)
 
     return read

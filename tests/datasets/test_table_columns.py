@@ -80,7 +80,7 @@ def test_other_columns_settle_the_decimal_mark(read):
         ("01/02/2024 10:00", "month-first", "2024-01-02T10:00"),
         ("24/02/01", "%y/%m/%d", "2024-02-01"),
         ("45323.25", "excel", "2024-02-01T06:00"),
-        ("90", "s", "1970-01-01T00:01:30"),
+        ("90000", "s", "1970-01-02T01:00"),
     ],
 )
 def test_doubtful_times_need_a_format(read, written, time_format, expected):
@@ -104,8 +104,8 @@ def test_labels(read, written, expected):
 
 
 def test_doubtful_labels_get_a_warning(read):
-    notes = " ".join(read({"a": 0.5, "y": ["ok", "OK", "NA"]}).notes)
-    assert "'NA' counts as a class" in notes and "'OK', 'ok' look alike" in notes
+    notes = " ".join(read({"a": 0.5, "y": ["a", "A", "NA"]}).notes)
+    assert "'NA' counts as a class" in notes and "'A', 'a' look alike" in notes
 
 
 def test_a_group_without_labels_is_left_out_and_blanks_survive_listed_classes(read, tmp_path):

@@ -17,15 +17,18 @@ def test_flags_reach_the_config_the_saved_model_and_the_command_that_repeats_the
     Path("days/1.csv").write_text(ROWS)
     flags = ("--timezone", "Asia/Tokyo", "--id", "column 3", "--positive", "a", "--jobs", 1)
     result = crm("evaluate", "days", *NO_HEADER, *flags, "--save", "m.crm")
-    assert "Time: 2024-05-12 15:00 to 2024-05-14 14:00 UTC, usually 1h apart. 48 steps" in result.output
+    assert (
+        "Time: 2024-05-13 00:00 to 2024-05-14 23:00 in Asia/Tokyo, usually 1h apart. 48 steps"
+        in result.output
+    )
     data = yaml.safe_load(Path("results/days/resolved-config.yaml").read_text())["data"]
     assert (data["header"], data["id"], data["positive"]) == (False, "column 3", "a")
     command = json.loads(Path("results/days/manifest.json").read_text())["command"]
     assert {"--no-header", "--time", "column 1,column 2"} <= set(shlex.split(command))
 
     Path("new.csv").write_text("01/06/2024,9.00,r99,1.5,\n")
-    assert "Time: 2024-06-01 00:00 to" in crm("predict", "m.crm", "new.csv").stderr
-    assert "Time: 2024-06-01 09:00 to" in crm("predict", "m.crm", "new.csv", "--timezone", "UTC").stderr
+    assert "Time: 2024-06-01 09:00 to" in crm("predict", "m.crm", "new.csv").stderr
+    assert "Time: 2024-06-01 18:00 to" in crm("predict", "m.crm", "new.csv", "--timezone", "UTC").stderr
     assert "would overwrite an input" in crm("predict", "m.crm", "days", "--out", "days/1.csv").stderr
 
 

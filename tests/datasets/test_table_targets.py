@@ -81,9 +81,10 @@ def test_positive_is_spelled_as_its_class(table, labels, keys, expected):
 
 def test_positive_must_be_a_class_of_the_training_file_only(table):
     with pytest.raises(
-        CrmError, match=r"`positive` is 'Fault', which is no class of 'y'. Did you mean 'fault'"
+        CrmError, match=r"`positive` is 'Falt', which is no class of 'y'. Did you mean 'fault'"
     ):
-        table({"a": 0.5, "y": ["ok", "fault"]}, positive="Fault")
+        table({"a": 0.5, "y": ["ok", "fault"]}, positive="Falt")
+    assert find_positive(TableKeys(label="y", positive="Fault"), ["fault", "ok"]) == "fault"
     read = table(positive="fault")
     assert table({"a": 0.5, "y": ["ok"]}, like=read, positive="fault").classes == ["ok"]
 

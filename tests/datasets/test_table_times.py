@@ -183,7 +183,7 @@ def test_a_later_file_keeps_the_date_order_and_the_digits_of_its_times(table):
         ({"d": ["2024-01-02"], "t": ["10:30"], "m": [5]}, "'10:30' is not a whole hour"),
         ({"year": [2023], "month": [2], "day": [29]}, "'day', line 2: '29' is not a day of that month"),
         ({"year": [2023], "b": [25], "c": [12]}, "'b', line 2: '25' is no month"),
-        ({"year": [2023], "week": [7]}, "'week' is none"),
+        ({"year": [2023], "week": [7], "day": [3]}, "leave out 'day'"),
     ],
 )
 def test_parts_that_make_no_time(table, parts, message):

@@ -111,7 +111,7 @@ def test_the_resolved_config_is_the_same_config(load):
         ("[sgd]", "[{vw: {rate: 1}}]", "It takes no options"),
         ("[sgd]", "[]", "list at least one of sgd"),
         (", delay: 1h}", "}\nfeedback: delayed", "exp.yaml:2:1: feedback: delayed feedback needs `known_at`"),
-        ("1h", "60", "'60' is not a duration"),
+        ("1h", "6.5", "'6.5' is not a duration"),
         ("1h", "1h, known_at: k", "not both"),
         ("time: t, ", "", "need `time`"),
         ("1h", "1h, step: 0", "above 0"),

@@ -5,7 +5,7 @@ import os
 import numpy as np
 import pandas as pd
 import pytest
-from days import FEATURES, KEYS, bookings, said, started
+from days import FEATURES, KEYS, START, bookings, said, started
 
 import crm as package
 from crm import OnlineModel
@@ -25,7 +25,20 @@ TABLES = {
     "immediate": KEYS,
     "no id": {key: value for key, value in KEYS.items() if key != "id"} | {"delay": "3h", "group": "site"},
     "no time": {key: value for key, value in KEYS.items() if key != "time"},
+    "whole numbers, delay": KEYS | {"delay": 270, "group": "site"},
+    "whole numbers, known-at": KEYS | {"known_at": "known"},
+    "days, delay in months": KEYS | {"delay": "1mo", "step": "2d", "timezone": "Europe/Berlin"},
+    "months, delay in steps": KEYS | {"delay": 3, "step": "1mo"},
 }
+
+
+def on_its_clock(rows, name):
+    """The feed's times are half an hour apart. Some tables have them as whole numbers, days or months."""
+    since = {column: rows[column] - START for column in ("at", "known")}
+    if name.startswith("whole numbers"):
+        return rows.assign(**{column: own / pd.Timedelta("1min") for column, own in since.items()})
+    factor = {"days": 48, "months": 30 * 48}.get(name.partition(",")[0], 1)
+    return rows.assign(**{column: START + own * factor for column, own in since.items()})
 
 
 class Feed:
@@ -97,7 +110,7 @@ def one_run(table, keys, method, classes):
     method, learner = check_method(method, "sgd", groups.whole.shape.target)
     streams = zip(groups.members, groups.rows, strict=True)
     found = np.full(len(table), np.nan)
-    lines = read.positions[cut_into_steps(read.times, read.groups, keys).order]
+    lines = read.positions[cut_into_steps(read.times, read.groups, keys, read.axis).order]
     for stream, rows in [(groups.whole, slice(None))] if method.shares_groups else streams:
         setting = Setting(stream.shape, [learner], seed_of(0, ""), "running")
         feedback = "delayed" if keys.knows_delays else "immediate"
@@ -105,11 +118,12 @@ def one_run(table, keys, method, classes):
     return found
 
 
-def live_through(feed, method, path, monkeypatch, days=25):
+def live_through(feed, name, method, path, monkeypatch, days=25):
     """Some updates are killed before they save, and some files come twice."""
-    started(feed.table, method, feed.numbers, **{"id": None, "time": None} | feed.keys).save(path)
+    first = on_its_clock(feed.table, name)
+    started(first, method, feed.numbers, **{"id": None, "time": None} | feed.keys).save(path)
     for _ in range(days):
-        file = feed.file()
+        file = on_its_clock(feed.file(), name)
         if feed.random.random() < 0.15:
             with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
                 patch.setattr(os, "fsync", lambda _: (_ for _ in ()).throw(KeyboardInterrupt))
@@ -130,20 +144,27 @@ def live_through(feed, method, path, monkeypatch, days=25):
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 1))))
 def test_any_history_ends_as_one_run_of_the_final_table(name, method, numbers, seed, tmp_path, monkeypatch):
     feed = Feed(seed, TABLES[name], numbers)
-    model = live_through(feed, method, tmp_path / "model", monkeypatch)
-    final, probe = pd.concat([feed.table, feed.probe()]), feed.probe()
+    model = live_through(feed, name, method, tmp_path / "model", monkeypatch)
+    probe = on_its_clock(feed.probe(), name)
+    final = pd.concat([on_its_clock(feed.table, name), probe])
     assert model.classes == ([] if numbers else sorted({"gone", "kept", *feed.table.y.dropna()}))
     expected = one_run(final, feed.keys, method, model.classes)[-len(probe) :]
     assert len(set(expected)) > 20
     np.testing.assert_array_equal(model.update(probe).predictions.iloc[:, -1], expected)
 
 
-@pytest.mark.parametrize(("name", "target"), [("known-at, groups", "class"), ("no id", "number")])
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [("known-at, groups", "class"), ("no id", "number"), ("whole numbers, delay", "number")],
+)
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 1))))
 def test_auto_ends_as_one_evaluate_of_the_final_table(name, target, seed, tmp_path, monkeypatch):
     feed = Feed(seed, TABLES[name], target == "number")
-    model, probe = live_through(feed, "auto", tmp_path / "model", monkeypatch, days=14), feed.probe()
-    expected = package.evaluate(pd.concat([feed.table, probe]), **feed.keys, target=target).predictions
+    model = live_through(feed, name, "auto", tmp_path / "model", monkeypatch, days=14)
+    probe = on_its_clock(feed.probe(), name)
+    expected = package.evaluate(
+        pd.concat([on_its_clock(feed.table, name), probe]), **feed.keys, target=target
+    ).predictions
     found = model.update(probe).predictions
     pd.testing.assert_frame_equal(found.drop(columns="row"), expected[-len(probe) :].drop(columns="row"))
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from crm.core.arrays import Ints, edges_of
+from crm.core.durations import STEP
 from crm.core.plugins import code_digest
 from crm.datasets import SOURCES
 from crm.experiment.decision import Decision, decision_of
@@ -170,6 +171,8 @@ class Streams(ExperimentKind):
         ]
         edges = edges_of(np.concatenate([np.diff(member.edges) for member in members]))
         starts = [member.starts.astype("M8[us]") for member in members if member.starts is not None]
+        if whole.whole_numbers:
+            starts = [own.view("int64") // STEP for own in starts]
         return records, {
             "time": np.concatenate(starts) if starts else None,
             "labels": ragged(edges, whole.y[np.concatenate(groups.rows)]),

@@ -10,8 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from crm.core.arrays import Floats, Times
-from crm.core.options import as_list
+from crm.core.arrays import Floats, Ints, Times
 from crm.errors import CrmError
 from crm.experiment.checking import Checker
 from crm.experiment.document import Document
@@ -25,16 +24,18 @@ from crm.live.rows import TABLE, Mask, Rows
 from crm.live.state import ModelState
 from crm.streams.labels import position_among, spelled
 from crm.streams.stream import UNLABELLED, Label
+from crm.tables.axis import TimeAxis
+from crm.tables.cells.alike import habit_of, warn_of_alike
 from crm.tables.cells.numbers import NumberReader
-from crm.tables.cells.sheet import Sheet
-from crm.tables.cells.time_parts import read_times
-from crm.tables.cells.zones import place_in
+from crm.tables.cells.sheet import Sheet, names_in
+from crm.tables.cells.time_parts import read_known_at
 from crm.tables.keys import TableKeys
 from crm.tables.labels import read_labels
-from crm.tables.table import Table, columns_named, open_sheet, read_ids, table_of, time_names
+from crm.tables.table import Table, columns_named, open_sheet, read_ids, table_of
 
 NO_COLUMN = "(no label)"  # for a model that was never told where a table has its labels
 NO_GROUP = -1  # of a line that gives none
+LASTING = ("time", "zone", "spacing", "weeks", "century from")
 FEW_VALUES = 24  # of a category, among which a new one is a surprise
 
 
@@ -52,7 +53,8 @@ class File:
     absent: list[str]  # the features that the file has no column for
     has_labels: bool  # whether it has that column ...
     has_known_at: bool  # ... and that
-    habits: dict[str, str]
+    habits: dict[str, Any]
+    origins: Ints | None  # where one row of the file makes many lines, the position of that
     reading: list[str]  # all that the reader said of it
     notes: list[str]  # what an update is to say of it
     place: Callable[[int], str]  # of a line, as the user finds it
@@ -85,7 +87,14 @@ class File:
         """The columns of predictions for some of its `lines`."""
         ids = None if self.ids is None else self.ids[lines]
         groups = np.array(self.groups, object)[self.lines.group[lines]] if self.keys.group else None
-        return prediction_columns(lines, ids, groups, self.recipe.classes, predictions, answers)
+        columns = prediction_columns(lines, ids, groups, self.recipe.classes, predictions, answers)
+        if self.origins is not None:
+            own = columns["row"] - 1
+            columns["row"], columns["time"] = (
+                self.origins[own] + 1,
+                TimeAxis.of(self.habits).as_written(self.lines.time[own]),
+            )
+        return columns
 
 
 def keys_for(state: ModelState, given: Mapping[str, Any]) -> TableKeys:
@@ -106,9 +115,12 @@ def sheet_for(state: ModelState, data: Any, keys: TableKeys) -> tuple[Sheet, Tab
     """The cells of `data`, and the keys to read them by. The model settles what is in doubt."""
     classes = state.recipe.classes and [spelled(label) for label in state.recipe.classes]
     keys = keys.model_copy(update={"features": state.reader.names or keys.features, "classes": classes})
-    sheet = open_sheet(data, keys)
-    sheet.habits.update(state.reader.habits)
-    return sheet, keys
+    return open_sheet(data, keys, state.reader.habits, later=bool(state.count)), keys
+
+
+def lasting(habits: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a later file's `habits` that hold from then on, since the model's rows depend on them."""
+    return {name: value for name, value in habits.items() if name in LASTING or name.startswith(habit_of(""))}
 
 
 def first_file(state: ModelState, table: Table, keys: TableKeys, naming: Naming) -> File:
@@ -134,6 +146,7 @@ def first_file(state: ModelState, table: Table, keys: TableKeys, naming: Naming)
         has_labels=True,
         has_known_at=keys.known_at is not None,
         habits=table.habits,
+        origins=None if table.origins is None else table.origins[order],
         reading=table.notes,
         notes=[],
         place=str,
@@ -154,7 +167,7 @@ def later_file(state: ModelState, sheet: Sheet, keys: TableKeys, naming: Naming)
         bare &= ~np.array(column.present_text.is_valid())
     placed = np.ones(sheet.rows, bool)
     if naming == "id":  # the id is enough for a label
-        for role in map(sheet.find, [*time_names(sheet, keys.time), *as_list(keys.group)]):
+        for role in map(sheet.find, [*names_in(sheet, keys.time), *names_in(sheet, keys.group)]):
             placed &= role.filled if role else False
         placed |= ~bare & bool(kinds)
     table = _read_some(sheet, np.flatnonzero(placed), absent, keys, state) if placed.any() else None
@@ -181,6 +194,7 @@ def later_file(state: ModelState, sheet: Sheet, keys: TableKeys, naming: Naming)
         has_labels=label is not None,
         has_known_at=known_at is not None,
         habits=sheet.habits,
+        origins=sheet.origins,
         reading=reading,
         notes=list(dict.fromkeys([*warnings, *sheet.notes])),
         place=sheet.place,
@@ -192,6 +206,7 @@ def novelties(state: ModelState, file: File) -> list[str]:
     notes, rows = [], state.rows
     if file.keys.group and (new := [repr(name) for name in file.groups[len(state.groups) :]]):
         notes.append(f"Groups that are new to the model: {listing(new, 5)}.")
+        notes += warn_of_alike(file.groups, "groups", file.groups[len(state.groups) :])
     categories = named(state.reader.kinds or {}, "category")
     for at, name in enumerate(categories, -len(categories)):
         met, codes = np.unique(rows.x[:, at]), file.lines.x[file.placed, at]
@@ -251,19 +266,24 @@ def _read_some(
         *[pa.nulls(len(lines), pa.string())] * len(absent),
     ]
     part = replace(
-        sheet, names=[*sheet.names, *absent], arrays=arrays, place=lambda row: sheet.place(lines[row])
+        sheet,
+        origins=None,
+        names=[*sheet.names, *absent],
+        arrays=arrays,
+        place=lambda row: sheet.place(lines[row]),
     )
     table = table_of(part, keys, state.recipe.name, state.reader.kinds or {})
     return replace(table, positions=lines[table.positions])
 
 
 def _known_at(sheet: Sheet, keys: TableKeys) -> Times | None:
-    if not (columns := columns_named(sheet, time_names(sheet, keys.known_at), required=False)):
+    if not (columns := columns_named(sheet, names_in(sheet, keys.known_at), required=False)):
         return None
-    times, zoned = read_times(columns, columns_named(sheet, time_names(sheet, keys.time), required=False))
-    if keys.timezone:
-        return place_in(keys.timezone, times, zoned).second  # the later reading reveals nothing early
-    if style := sheet.habits.get("zones"):
+    zone = keys.timezone or TimeAxis.of(sheet.habits).zone
+    times, zoned = read_known_at(
+        columns, columns_named(sheet, names_in(sheet, keys.time), required=False), zone
+    )
+    if not zone and (style := sheet.habits.get("zones")):
         columns[0].refuse(
             ~np.isnat(times) & (zoned != (style == "stated")),
             f"has {'no' if style == 'stated' else 'a'} time zone, unlike the model's times. Set `timezone` "

@@ -7,12 +7,12 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from crm.core.arrays import Floats, Ints, Times
-from crm.core.durations import duration
 from crm.engine.state import Arrays
 from crm.engine.targets import Target
 from crm.live.daily.record import Record
 from crm.live.daily.watch import Watch
 from crm.live.rows import NOT_DUE, TABLE, Mask, Rows
+from crm.tables.axis import TimeAxis
 from crm.tables.keys import TableKeys
 
 # What tells rows apart: an id, time and group, those and the features, or the place in the table.
@@ -57,6 +57,7 @@ class TableMemory:
     keys: TableKeys
     path: str | None  # of the file that the model was trained on
     progress: Progress
+    axis: TimeAxis = field(default_factory=TimeAxis)  # it is saved among the reader's habits
     record: Record = field(default_factory=Record.empty)  # of the rows that are held no longer
     watch: Watch = field(default_factory=Watch.empty)
     receipts: dict[str, Receipt] = field(default_factory=dict)  # by each file's digest, the latest last
@@ -66,7 +67,7 @@ class TableMemory:
     def step_starts(self, times: Times) -> Times:
         """For rows with these times. A step of so many rows starts at its first, which this cannot know."""
         if isinstance(self.keys.step, str):
-            return times - (times - np.datetime64(0, "D")) % duration(self.keys.step)
+            return self.axis.slot_starts(times, self.keys.step)
         return times
 
     def label_times(self, rows: Rows) -> Times:
@@ -75,7 +76,7 @@ class TableMemory:
         if not isinstance(self.keys.step, int):  # the rest of the row's own step may come in a later file
             times = times + TICK
         if self.keys.delay is not None:
-            return np.maximum(times, rows.time + duration(self.keys.delay))
+            return np.maximum(times, self.axis.after(rows.time, self.keys.delay))
         return times if self.keys.known_at is None else np.maximum(times, rows.known_at)
 
     def is_open(self, rows: Rows) -> Mask:
@@ -86,7 +87,7 @@ class TableMemory:
     def usual_wait(self, rows: Rows) -> np.timedelta64:
         """From a row to its label, by the table's delay or by the labels that have fallen due."""
         if self.keys.delay is not None:
-            return duration(self.keys.delay)
+            return self.axis.resolved(self.keys.delay).length
         waits = (rows.known_at - rows.time)[rows.due != NOT_DUE]
         waits = np.sort(waits[~np.isnat(waits)])
         return waits[int(USUAL_SHARE * len(waits))] if len(waits) else NO_WAIT
@@ -157,8 +158,8 @@ class TableMemory:
         }
 
     @staticmethod
-    def restored(header: Mapping[str, Any], arrays: Arrays) -> "TableMemory":
-        """From the `header` and `arrays` that `saved` gave."""
+    def restored(header: Mapping[str, Any], arrays: Arrays, axis: TimeAxis) -> "TableMemory":
+        """From the `header` and `arrays` that `saved` gave, for a table with this `axis`."""
 
         def part(kind: Any, name: str) -> Any:
             return kind._make(arrays[f"{name}/{own}"] for own in kind._fields)
@@ -167,6 +168,7 @@ class TableMemory:
             keys=TableKeys.model_validate(header["keys"]),
             path=header["path"],
             progress=Progress(**header["progress"]),
+            axis=axis,
             record=part(Record, "record"),
             watch=part(Watch, "watch"),
             receipts={digest: part(Receipt, digest) for digest in header["receipts"]},

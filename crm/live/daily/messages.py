@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crm.io.messages import counted, listing, shown_time
+from crm.io.messages import counted, listing
 from crm.live.daily.changes import Changes
 from crm.live.daily.identity import ABSENT, occurrences
 from crm.live.daily.memory import TableMemory
@@ -72,7 +72,7 @@ def _reach(changes: Changes) -> str:
     if not len(within):
         return "the model cannot go back before its last row"
     if changes.table.keys.time:
-        return f"the model can go back only to {shown_time(within.time.min())}"
+        return f"the model can go back only to {changes.table.axis.shown(within.time.min())}"
     return f"the model can go back only {counted(len(within), 'row')}"
 
 
@@ -87,7 +87,7 @@ def report_replay(changes: Changes, rows: Rows, start: int, steps: int) -> None:
     sentences = [f"Changed: {listing(said)}."] if said else []
     if start < steps:
         again = rows[rows.position_of(start) :]
-        since = f", from {shown_time(again.time[0])} on" if keys.time else ""
+        since = f", from {changes.table.axis.shown(again.time[0])} on" if keys.time else ""
         sentences.append(f"Replayed {counted(len(again), 'row')}{since}.")
     if sentences:
         notes.append(" ".join(sentences))

@@ -82,7 +82,9 @@ class Replay:
             return rows
         own, earlier = np.arange(movable, len(rows)), state.rows
         own = own[np.lexsort((rows.arrival[own], rows.time[own]))]
-        self._steps = cut_into_steps(rows.time[own] if keys.time else None, rows.group[own], keys)
+        self._steps = cut_into_steps(
+            rows.time[own] if keys.time else None, rows.group[own], keys, self.table.axis
+        )
         rows = rows[np.append(np.arange(movable), own[self._steps.order])]
         first_step, first_number = state.steps, state.count
         if movable < len(earlier):

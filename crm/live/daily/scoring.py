@@ -9,7 +9,6 @@ import numpy as np
 
 from crm.errors import CrmError
 from crm.io.files import write_text
-from crm.io.messages import shown_time
 from crm.live.daily.classes import by_classes_of
 from crm.live.daily.files import File, keys_for, later_file, novelties, sheet_for
 from crm.live.daily.memory import Progress, TableMemory
@@ -19,6 +18,7 @@ from crm.live.predictions import as_csv
 from crm.live.rows import NOT_DUE, TABLE, Rows
 from crm.live.saving import load_state
 from crm.live.state import ModelState
+from crm.tables.axis import TimeAxis
 
 
 class Scored(NamedTuple):
@@ -51,10 +51,12 @@ def score_file(model: Path, path: Path, given: Mapping[str, Any], learn: bool, o
     else:
         lines.y = state.blank_rows(len(lines)).y
     notes = [note for note in file.reading if "blank label" not in note] + novelties(state, file)
-    table = state.table = state.table or TableMemory(keys, None, Progress("order"))
+    table = state.table = state.table or TableMemory(keys, None, Progress("order"), TimeAxis.of(file.habits))
     held = _before(state, table, lines)
     if keys.time and len(held) and lines.time.min() < (reached := np.datetime64(table.now(held), "us")):
-        notes.append(f"Warning: the file starts before {shown_time(reached)}, which the model has reached.")
+        notes.append(
+            f"Warning: the file starts before {table.axis.shown(reached)}, which the model has reached."
+        )
     for _ in Replay(state, held + lines, file.groups, len(held)).run():
         pass
 

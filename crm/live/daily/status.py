@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from crm.features.columns import named
-from crm.io.messages import shown_time
 from crm.live.daily.memory import TableMemory
 from crm.live.daily.record import figures
 from crm.live.daily.replay import oldest_step
@@ -35,7 +34,7 @@ def status_of(state: ModelState) -> dict[str, Any]:
         return found
 
     def when(moment: int) -> str | None:
-        return shown_time(np.datetime64(moment, "us")) if table.keys.time else None
+        return table.axis.shown(moment) if table.keys.time else None
 
     rows, progress = _table_rows(state), table.progress
     record = table.record.added(rows, recipe.target)
@@ -106,7 +105,7 @@ def _silence(table: TableMemory, rows: Rows) -> str | None:
         return None
     since = "in the last updates"
     if table.keys.time:
-        since = f"since {shown_time(np.datetime64(progress.heard, 'us'))}"
+        since = f"since {table.axis.shown(progress.heard)}"
     return f"Labels have stopped coming: none {since}, where about {missed:,.0f} would be usual."
 
 

@@ -15,6 +15,7 @@ from crm.live.rows import TRAINING
 from crm.live.state import ModelState
 from crm.methods.base import Assembly
 from crm.methods.engine import Outcome
+from crm.tables.axis import TimeAxis
 from crm.tables.keys import TableKeys
 from crm.tables.python_rows import RowReader
 from crm.tables.table import Table, read_options
@@ -39,6 +40,7 @@ class Training:
     """
 
     def __init__(self, state: ModelState, table: Table, keys: TableKeys, path: str | None) -> None:
+        keys = keys.model_copy(update=table.implied)
         self.state, self.keys, self.path = state, keys.model_copy(update={"sheet": None}), path
         self.reader = RowReader([*table.kinds], table.kinds, None, read_options(self.keys), table.habits)
         repeats = table.ids is not None and len(set(table.ids)) < len(table.ids)
@@ -57,7 +59,10 @@ class Training:
         state, file, size = self.state, self.file, len(self.file.lines)
         state.start_again(self.reader)
         state.table = table = TableMemory(
-            self.keys, self.path, Progress(self.naming, size, rows=size, arrivals=size)
+            self.keys,
+            self.path,
+            Progress(self.naming, size, rows=size, arrivals=size),
+            TimeAxis.of(file.habits),
         )
         file.lines.period[:] = TRAINING
         replay = Replay(state, file.lines, file.groups, movable=0)

@@ -13,7 +13,7 @@ from crm.io.messages import listing, quiet
 from crm.live.daily import classes, messages
 from crm.live.daily.baseline import baseline_predictions
 from crm.live.daily.changes import Changes
-from crm.live.daily.files import NO_COLUMN, File, keys_for, later_file, novelties, sheet_for
+from crm.live.daily.files import NO_COLUMN, File, keys_for, lasting, later_file, novelties, sheet_for
 from crm.live.daily.memory import Progress, Receipt, TableMemory
 from crm.live.daily.replay import Replay
 from crm.live.daily.status import warnings_of
@@ -25,8 +25,9 @@ from crm.live.rows import TABLE, Rows
 from crm.live.saving import load_state, save_state
 from crm.live.state import ModelState
 from crm.live.storage import locked
+from crm.tables.axis import TimeAxis
 from crm.tables.keys import TableKeys
-from crm.tables.table import is_path, read_options, table_of
+from crm.tables.table import first_table, is_path, read_options
 
 ROLES = ("id", "time", "step", "known_at", "delay", "group")  # the keys that the held rows depend on
 
@@ -73,7 +74,7 @@ def update(state: ModelState, data: Any, given: Mapping[str, Any]) -> Updated:
     if not state.count:
         if keys.id:
             sheet[keys.id]  # which says so if the column is absent
-        table = table_of(sheet, reading, state.recipe.name, state.reader.kinds)
+        table = first_table(sheet, reading, state.recipe.name, state.reader.kinds)
         training = Training(
             state, table, keys, str(Path(data).resolve()) if is_path(data) else None
         ).finished()
@@ -82,7 +83,10 @@ def update(state: ModelState, data: Any, given: Mapping[str, Any]) -> Updated:
     memory = state.table or TableMemory(keys, None, Progress(naming_for(keys)))
     if not memory.progress.rows:  # with no rows to find again, it may still be told its roles
         memory = replace(memory, keys=keys, progress=replace(memory.progress, naming=naming_for(keys)))
-    return _take(state, memory, later_file(state, sheet, reading, memory.progress.naming))
+    file = later_file(state, sheet, reading, memory.progress.naming)
+    if not memory.progress.rows:
+        memory.axis = TimeAxis.of(file.habits)
+    return _take(state, memory, file)
 
 
 def _checked_keys(state: ModelState, given: Mapping[str, Any]) -> TableKeys:
@@ -117,6 +121,7 @@ def _take(state: ModelState, table: TableMemory, file: File) -> Updated:
     if changes.any:  # from here on, nothing is refused
         if state.table is None:
             state.reader = replace(state.reader, options=read_options(table.keys), habits=file.habits)
+        state.reader = replace(state.reader, habits=state.reader.habits | lasting(file.habits))
         state.table = table
         if receipt := _replay(state, table, file, changes):
             columns, predicted = file.output(*receipt), len(receipt.lines)
@@ -195,4 +200,7 @@ def _counts(state: ModelState, new_rows: int, learned: int, expired: int) -> dic
 def _no_predictions(state: ModelState, keys: TableKeys) -> Cells:
     none, rows = np.zeros(0, object), state.blank_rows(0)
     ids, groups = none if keys.id else None, none if keys.group else None
-    return prediction_columns(rows.number, ids, groups, state.recipe.classes, rows.prediction, rows.answers)
+    columns = prediction_columns(
+        rows.number, ids, groups, state.recipe.classes, rows.prediction, rows.answers
+    )
+    return columns | ({"time": none} if keys.wide else {})

@@ -66,7 +66,7 @@ def _drawing(name: str, comparison: Comparison, stream: str, grid: Grid, leader:
     _active(active, x, steps, models[best], part)
     active.set_title(f"The active model at threshold {best.setting}, the best in hindsight", loc="left", y=1)
     labels.set_xlim(active.get_xlim())
-    if steps.times is None:
+    if x.dtype.kind != "M":
         active.set_xlabel("step")
     else:
         for axes in figure.axes:

@@ -9,10 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from crm.core.arrays import Floats
+from crm.io.messages import listing
 from crm.tables.cells.sheet import Column, ReadOptions, Sheet, fold
 
 BOOLEANS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 PLAIN = str.maketrans("\u2212\u00a0\u202f\u2009\u2019", "-   '", "$€£¥")
+PLAIN |= {wide: wide - 0xFEE0 for wide in range(0xFF05, 0xFF1A)}  # full-width digits and signs
 SPELLINGS = {
     mark: re.compile(
         rf"[+-]?(([1-9]\d{{0,2}}([{other} ']\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+| ?%)?"
@@ -23,6 +25,12 @@ SPELLINGS = {
 WITH_UNIT = re.compile(
     r"([-+−]?[\d.,' ]{0,30}\d)( ?)((?!.*\d\d|[eE][-+]?\d$)(?:[^\W\d_]|[°‰℃℉])\S{0,11}(?: [CFK])?)"
 )
+# Statistical offices mark a value as provisional, estimated and so on, and have their own signs for none.
+_FLAG = r" (?=\w)b?c?d?e?f?n?p?r?s?u?z?(?<=\w)| ?\([A-Za-z]\)| ?\[[a-z]{1,2}\]| ?[*†]{1,3}"
+FLAGGED = re.compile(rf"(?P<number>[-+−]?[\d.,' ]*\d)(?P<flag>{_FLAG})")
+NOT_AVAILABLE = re.compile(r": ?[a-z@|C]{0,5}|\.{2,3}|…|\*{3,}|\[[cuwxz]\]")
+UNITS_TOO = {"s", "d", "ns", "ps"}  # flags that may be seconds or days instead
+SPAN = re.compile(r"(-?\d+) days?,? \+?(\d\d?):(\d\d):(\d\d(?:\.\d+)?)")  # as pandas writes a duration
 LARGEST = 1e100  # squares of anything larger could overflow
 MANY = 20  # different values, which no short list of codes has
 
@@ -40,6 +48,22 @@ def parse_number(text: str, mark: str) -> float | None:
         return None
     text = text.replace("," if mark == "." else ".", "").replace(" ", "").replace("'", "")
     return float(text.replace(",", ".").replace("%", "e-2"))
+
+
+def without_flag(text: str) -> str:
+    """A value of a statistical office without its flag, and blank where it is not available.
+
+    >>> [without_flag(text) for text in ("493 p", "4.5 bep", "12(P)", ": c", "..", "5 kg")]
+    ['493', '4.5', '12', '', '', '5 kg']
+    """
+    if NOT_AVAILABLE.fullmatch(text):
+        return ""
+    return found["number"] if (found := FLAGGED.fullmatch(text)) else text
+
+
+def _seconds(text: str) -> float:
+    found = SPAN.fullmatch(text)
+    return float(np.dot([*map(float, found.groups())], [86400, 3600, 60, 1])) if found else np.nan
 
 
 def missing_numbers(options: ReadOptions) -> list[float]:
@@ -76,13 +100,21 @@ class NumberReader:
             self.sheet.habits["decimal"] = min(marks)
         return marks or set(self.sheet.habits.get("decimal", ""))
 
-    def read(self, column: Column) -> tuple[Floats, list[bool]]:
-        """The values, with NaN for the missing, and whether each distinct text is no number (if any is)."""
+    def read(self, column: Column, may_be_codes: bool = False) -> tuple[Floats, list[bool]]:
+        """The values, with NaN for the missing, and whether each distinct text is no number (if any is).
+
+        A column that `may_be_codes`, such as `5 b` and `5 c`, needs more evidence of flags.
+        """
         if (values := self._cast(column)) is None:
             codes, texts = column.distinct
             present = [text for text in texts if text.lower() not in self.missing]
             if all(text.lower() in BOOLEANS for text in present):
                 return np.array([BOOLEANS.get(text.lower(), np.nan) for text in texts])[codes], []
+            if all(map(SPAN.fullmatch, present)):
+                return np.array([_seconds(text) for text in texts])[codes], []
+            if self._has_flags(column, present, may_be_codes):
+                texts = [without_flag(text) for text in texts]
+                present = [text for text in texts if text.lower() not in self.missing]
             if unit := self._find_unit(column, present):
                 texts, present = (
                     [t.removesuffix(unit).rstrip() or t for t in some] for some in (texts, present)
@@ -110,6 +142,27 @@ class NumberReader:
         """The unit in the column's cells, once it has been read."""
         return self.sheet.habits.get(f"unit of {fold(column.name)}")
 
+    def _has_flags(self, column: Column, present: list[str], may_be_codes: bool) -> bool:
+        """Whether some of the distinct texts have flags or stand for no value. If so, a note says which."""
+        marked = [text for text in present if without_flag(text) != text]
+        if not marked:
+            return False
+        flags = {found["flag"].strip() for text in marked if (found := FLAGGED.fullmatch(text))}
+        others = [text for text in present if without_flag(text) == text]
+        plain = sum(any(parse_number(text, mark) is not None for mark in ".,") for text in others)
+        mostly_plain, all_numbers = 2 * plain > len(present), plain == len(others)
+        if may_be_codes and not (mostly_plain or (all_numbers and len(present) >= MANY)):
+            return False
+        if flags & UNITS_TOO and (self.unit_of(column) or not all_numbers):
+            return False
+        if flags and flags <= UNITS_TOO and self.new_units and not mostly_plain:
+            return False
+        if flags:
+            self.sheet.note(
+                f"In {column.name!r}, left out the flags after numbers: {listing(sorted(flags), 8)}."
+            )
+        return True
+
     def _find_unit(self, column: Column, present: list[str]) -> str | None:
         if self.new_units and any(map(WITH_UNIT.fullmatch, present[:MANY])):
             found = [match for text in present if (match := WITH_UNIT.fullmatch(text))]
@@ -123,7 +176,9 @@ class NumberReader:
 
     def _cast(self, column: Column) -> Floats | None:
         """The quick way, for typed columns and for text with decimal points."""
-        with suppress(pa.ArrowException):
+        if pa.types.is_duration(column.cells.type):
+            return np.asarray(np.array(column.cells) / np.timedelta64(1, "s"))
+        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
             if not column.is_text:
                 return None if pa.types.is_temporal(column.cells.type) else _floats(column.cells)
             usual = "," not in self.evident_marks and (self.evident_marks or self.sheet.delimiter != ";")
@@ -135,8 +190,8 @@ class NumberReader:
 
     def _mark(self, column: Column, texts: list[str], present: list[str]) -> str:
         if own := _marks(present):
-            self.sheet.habits["decimal"] = max(".,", key=own.count)
-            return self.sheet.habits["decimal"]
+            commonest = self.sheet.habits["decimal"] = max(".,", key=own.count)
+            return commonest
         if len(self.evident_marks) == 1:
             return min(self.evident_marks)
         suspect = "," if self.sheet.delimiter != ";" else ".,"

@@ -16,7 +16,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from crm.core.arrays import Ints
+from crm.core.options import as_list
 from crm.errors import CrmError, Damaged, suggest
+from crm.tables.cells.time_names import WIDE_ADVICE, looks_wide
 
 MISSING = {"", "?", ".", "-", "--", "–"}  # and in any letter case:
 MISSING |= {"na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n"}
@@ -33,6 +35,7 @@ class ReadOptions:
     time_format: str | None = None
     timezone: str | None = None
     header: bool | None = None
+    wide: bool = False
 
 
 def fold(name: str) -> str:
@@ -72,11 +75,11 @@ class Column:
     @cached_property
     def text(self) -> pa.Array:
         if pa.types.is_floating(self.cells.type):
-            with suppress(pa.ArrowException):  # whole numbers get all their digits, and no exponent
+            with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):  # whole numbers keep their digits
                 return self.cells.cast(pa.int64()).cast(pa.string())
         try:
             return pc.utf8_trim_whitespace(self.cells.cast(pa.string()))
-        except pa.ArrowException:
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             raise CrmError(
                 f"{self.sheet.name}: the column {self.name!r} holds {self.cells.type}, which is neither "
                 "numbers nor text. Leave it out of `features`."
@@ -119,7 +122,9 @@ class Sheet:
     delimiter: str | None = None
     categories: Collection[str] = ()  # the columns that the format declares to be such
     markers: Collection[str] = frozenset(MISSING)  # for no value, in this format
-    habits: dict[str, str] = field(default_factory=dict)  # what is settled, such as the decimal mark
+    habits: dict[str, Any] = field(default_factory=dict)  # what is settled, such as the decimal mark
+    implied: dict[str, Any] = field(default_factory=dict)  # keys that the file's own shape gives
+    origins: Ints | None = None  # where one row of the file makes many, the position of each one's
 
     def __post_init__(self) -> None:
         names = [name.strip() or f"column {n}" for n, name in enumerate(self.names, 1)]
@@ -130,6 +135,11 @@ class Sheet:
         owner = weakref.proxy(self)  # a reference cycle would keep each block of a long file in memory
         self.columns = {n: Column(n, cells, owner) for n, cells in zip(names, self.arrays, strict=True)}
         self.missing = missing_markers(self.options, self.markers)
+
+    def note(self, text: str) -> None:
+        """Add to its notes, unless they say so already."""
+        if text not in self.notes:
+            self.notes.append(text)
 
     def find(self, name: str) -> Column | None:
         """The column of that name, or else the only one that differs just in case, spaces or underscores."""
@@ -143,12 +153,21 @@ class Sheet:
             advice = suggest(name, self.columns)
             if re.fullmatch(r"column\d+", fold(name)) and self.options.header is None:
                 advice += " If the file has no header, set `header: false`."
+            if not self.options.wide and looks_wide(list(self.columns)):
+                advice = WIDE_ADVICE
             raise CrmError(f"{self.name} has no column {name!r}. {advice}")
         return column
 
     @cached_property
     def _folded(self) -> dict[str, str]:
         return {name: fold(name) for name in self.columns}
+
+
+def names_in(sheet: Sheet, key: str | list[str] | None) -> list[str]:
+    """The columns of a key that may have several. `Date,Time` is two, unless one has that name."""
+    if isinstance(key, str) and not sheet.find(key):
+        return [name.strip() for name in key.split(",")]
+    return as_list(key)
 
 
 def array_of(cells: Sequence[Any]) -> pa.Array:

@@ -4,8 +4,19 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from crm.core.durations import DAY, HOUR, SECOND
+
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 MONTH = f"({'|'.join(MONTHS)})[a-z]*"
+MONTH_NAME = (  # and no other word that starts like one
+    "(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?"
+    "|nov(ember)?|dec(ember)?)"
+)
+SHORT_MONTH = re.compile(rf"(?i){MONTH_NAME}\.?[-/ ']{{0,2}}\d\d|\d\d?[-/ ]{MONTH_NAME}")  # Jan-15
+WEEK = (
+    re.compile(r"(?i)(?P<year>\d{4})[-/_ ]?(?:w|wk|week|kw) ?(?P<week>\d\d?)(?:-?(?P<day>[1-7]))?"),
+    re.compile(r"(?i)(?:w|wk|week|kw) ?(?P<week>\d\d?)[-/_, ]+(?P<year>\d{4})"),
+)
 DATE = re.compile(
     rf"(?i)\d{{4}}[./-]\d\d?[./-]\d|^\d{{4}}-\d\d$|^\d{{8}}[T ]\d\d|^\d\d?[./-]\d\d?[./-]\d{{4}}\b"
     rf"|^\d\d?[./-]\d\d[./-]\d\d\b|^\d\d?/\d\d?/\d\d\b|\b{MONTH}\W+(\d\d?\w*\W.*)?\d{{4}}|\d\W?{MONTH}\W?\d\d"
@@ -14,8 +25,6 @@ DATE = re.compile(
 NUMERIC_DATE = re.compile(
     r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)"
 )  # the year comes last
-SECOND = 10**6  # times are counted in microseconds
-HOUR, DAY = 3600 * SECOND, 86400 * SECOND
 
 _HALF = r"(?: ?(?P<half>[AaPp])\.?[Mm]\b\.?)?"
 _OFFSET = r"(?:UTC|GMT)? ?(?P<offset>[+-]\d\d?(?::?\d\d)?)(?![\d./-])(?: ?\(.*\)| ?\[.*\]| [A-Z]{2,5}\b)?"
@@ -26,7 +35,10 @@ _CLOCK = (
     rf"{_HALF}{_ZONE}"
 )
 _ONLY_CLOCK, _LAST_CLOCK = re.compile(_CLOCK), re.compile(rf"(?<=[T _-]){_CLOCK}$")
-_PERIOD = re.compile(rf"(?i)(?P<year>\d{{4}})\W?((?P<name>{MONTH})|M(?P<number>\d\d?)|Q(?P<quarter>[1-4]))")
+_PERIOD = re.compile(
+    rf"(?i)(?P<year>\d{{4}})\W?((?P<name>{MONTH})|M(?P<number>\d\d?)(D(?P<day>\d\d))?"
+    r"|Q(?P<quarter>[1-4])|[SH](?P<half>[12]))"
+)
 _RANGE = re.compile(r"(.+)(?: - | to |–|(?<=[\dZ])/(?=\d{4}-))(.+)")
 _TIGHT_RANGE = re.compile(r"((?:.*[T ])?(\d\d?):(\d\d)(?::\d\d)?)-(\d\d?):(\d\d)(?::\d\d)?")
 
@@ -51,6 +63,12 @@ def split_time(text: str) -> tuple[str, str]:
     return f"{before} {text[clock.end() :].strip(' ,-')}".strip(), clock[0]
 
 
+def is_date(text: str) -> bool:
+    """Whether `text` names a day or a longer period, other than by a bare number."""
+    spelled = SHORT_MONTH.fullmatch(text) or any(week.fullmatch(text) for week in WEEK)
+    return bool(spelled or DATE.search(first_day(text)))
+
+
 def _is_whole_date(text: str) -> bool:
     return bool(
         NUMERIC_DATE.search(text) or (DATE.search(text) and len(re.findall(r"\d+|[^\W\d]+", text)) > 2)
@@ -58,7 +76,7 @@ def _is_whole_date(text: str) -> bool:
 
 
 def first_day(text: str) -> str:
-    """A month or a quarter as its first day. Any other text stays as it is.
+    """A month, a quarter or half a year as its first day. Any other text stays as it is.
 
     >>> [first_day(text) for text in ("2024 Mar", "2024M03", "2024-Q2", "Q2 2024", "25 Oct 24")]
     ['2024-03-01', '2024-03-01', '2024-04-01', '2024-04-01', '25 Oct 24']
@@ -67,9 +85,11 @@ def first_day(text: str) -> str:
         return text
     if found["name"]:
         month = MONTHS.index(found["name"][:3].lower()) + 1
+    elif found["half"]:
+        month = 6 * int(found["half"]) - 5
     else:
         month = int(found["number"] or 3 * int(found["quarter"]) - 2)
-    return f"{found['year']}-{month:02}-01"
+    return f"{found['year']}-{month:02}-{found['day'] or '01'}"
 
 
 def parse_clock(text: str) -> TimeOfDay | None:

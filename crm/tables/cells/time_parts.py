@@ -8,13 +8,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crm.core.arrays import Floats, Times
+from crm.core.durations import DAY, HOUR, SECOND
 from crm.errors import CrmError
 from crm.tables.cells.sheet import Column, fold
-from crm.tables.cells.spelling import DAY, HOUR, MONTHS, SECOND, parse_clock
+from crm.tables.cells.spelling import MONTHS, parse_clock
+from crm.tables.cells.steps import YEAR_NAME
 from crm.tables.cells.times import ParsedTimes, add_clocks, read_time_column, written_times
+from crm.tables.cells.weeks import WEEK_NAME, mondays
+from crm.tables.cells.zones import place_in
 
 PART_NAMES = {  # as `fold` spells them
-    "year": re.compile(r".*year|yr|yy|yyyy"),
+    "year": YEAR_NAME,
     "month": re.compile(r".*month(?<!ofmonth)|mo|mon|mnth|mm"),
     "day": re.compile(r"(?!week|work|holi).*day|dayofmonth|dd|dy"),
     "hour": re.compile(
@@ -23,6 +27,11 @@ PART_NAMES = {  # as `fold` spells them
     "minute": re.compile(r".*minute|min|mn"),
 }
 DAY_OF_YEAR = re.compile(r"doy|yday|jday|julian.*|dayofyear|day")
+QUARTER_NAME = re.compile(r".*(quarter|qtr|quartal).*|q")
+
+# Databases put the last date that they can hold where none is known yet. The earliest of those is pandas'.
+NOT_YET = np.datetime64("2262-04-11", "us")
+NOT_YET_TEXT = r"(?i)^(9999(\D|1231|$)|\w{1,9}[-/. ]+\w{1,9}[-/., ]+9999\b|25340\d{7}|\+?infinity$)"
 
 
 def read_times(columns: Sequence[Column], beside: Sequence[Column] = ()) -> ParsedTimes:
@@ -31,6 +40,8 @@ def read_times(columns: Sequence[Column], beside: Sequence[Column] = ()) -> Pars
     The dates `beside` them may show whether the day or the month comes first.
     """
     first, *rest = columns
+    if rest and first.sheet.habits.get("time") == "steps":
+        raise CrmError(f"Times that count steps are one column, so leave out {rest[0].name!r}.")
     if rest and re.search("%[HI]| ", first.sheet.options.time_format or ""):  # the pattern covers them all
         joined = pc.binary_join_element_wise(*(column.present_text for column in columns), pa.scalar(" "))
         return read_time_column(Column(" ".join(column.name for column in columns), joined, first.sheet))
@@ -51,6 +62,22 @@ def read_times(columns: Sequence[Column], beside: Sequence[Column] = ()) -> Pars
     return ParsedTimes(times, zoned & ~np.isnat(times))
 
 
+def read_known_at(columns: Sequence[Column], beside: Sequence[Column], zone: str | None) -> ParsedTimes:
+    """As `read_times`, with NaT for a date such as 9999-12-31. With a `zone`, all times are in UTC."""
+    first, *rest = columns
+    if first.sheet.habits.get("time") == "steps":
+        return read_times(columns)
+    if not pa.types.is_temporal(first.cells.type):  # such a date is often spelled unlike the others
+        not_yet = pc.match_substring_regex(first.text, NOT_YET_TEXT)
+        first = Column(first.name, pc.if_else(not_yet, "", first.text), first.sheet)
+    times, zoned = read_times([first, *rest], beside)
+    known = times < NOT_YET
+    times, zoned = np.where(known, times, np.datetime64("NaT", "us")), zoned & known
+    if zone:
+        times = place_in(zone, times, zoned).second  # of two readings, the later reveals nothing early
+    return ParsedTimes(times, zoned)
+
+
 def dates_of(year: Floats, month: Floats, day: Floats) -> Times:
     """NaT where a part is NaN, or the calendar has no such day."""
     months = np.nan_to_num((year - 1970) * 12 + month - 1).astype(np.int64).astype("M8[M]")
@@ -67,6 +94,8 @@ def _calendar(columns: Sequence[Column], beside: Sequence[Column]) -> tuple[Time
     ]
     by_name = [column for column in trio[:3] if column]
     first, second, *rest = [*by_name, *columns[3:]] if len(by_name) == 3 else columns
+    if second is trio[0] and not rest:
+        first, second = second, first
     if first is not trio[0] and not re.fullmatch(r"\d{4}(\.0)?", next(filter(None, first.distinct[1]), "")):
         dates = read_time_column(first, beside).times
         first.refuse(
@@ -77,8 +106,13 @@ def _calendar(columns: Sequence[Column], beside: Sequence[Column]) -> tuple[Time
     year = _part(first, "year", 0, 9999)
     year = year + np.select([year < 69, year < 100], [2000, 1900])
     one = np.ones(len(year))
-    if re.search("week|quarter|qtr", fold(second.name)):
-        raise CrmError(f"After the year comes a month, and {second.name!r} is none. Make a column of dates.")
+    is_week, is_quarter = (name.fullmatch(fold(second.name)) for name in (WEEK_NAME, QUARTER_NAME))
+    if rest and (is_week or is_quarter):
+        raise CrmError(f"A week or a quarter has no further part, so leave out {rest[0].name!r}.")
+    if is_week:
+        return mondays(second, year, _part(second, "week", 1, 53)), []
+    if is_quarter:
+        return dates_of(year, 3 * _part(second, "quarter", 1, 4) - 2, one).astype("M8[us]"), []
     if DAY_OF_YEAR.fullmatch(fold(second.name)):
         days = (_part(second, "day of the year", 1, 366) - 1) * DAY
         return dates_of(year, one, one) + days.astype("m8[us]"), rest
@@ -93,6 +127,8 @@ def _part(column: Column, unit: str, lowest: int, highest: int) -> Floats:
     def number(text: str) -> float:
         if unit == "month" and text[:3].lower() in MONTHS:
             return MONTHS.index(text[:3].lower()) + 1
+        if unit in ("month", "week", "quarter"):  # as in M03, W13 and Q1
+            text = re.sub(rf"(?i)^({unit} ?|{unit[0]})(?=\d)", "", text)
         if re.fullmatch(r"[0-9]+([.,][0-9]+)?" if unit == "second" else r"[0-9]+([.,]0+)?", text):
             return float(text.replace(",", "."))
         return np.nan if text.lower() in column.sheet.missing else np.inf
@@ -108,6 +144,8 @@ def _part(column: Column, unit: str, lowest: int, highest: int) -> Floats:
 
 def _at_time_of_day(dates: Times, column: Column) -> ParsedTimes:
     """Plain numbers are hours, unless some have three digits or more: then 5 is 00:05."""
+    if pa.types.is_duration(column.cells.type):  # since midnight, as drivers of databases hand it over
+        return ParsedTimes(dates + np.array(column.cells).astype("m8[us]"), np.zeros(len(dates), bool))
     codes, written = written_times(column)
     texts, habits = (
         [text.removesuffix(".0") if ":" not in text else text for text in written],

@@ -9,10 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from crm.core.arrays import Ints, Times
+from crm.core.durations import DAY, SECOND
 from crm.tables.cells.sheet import Column
+from crm.tables.cells.short_years import with_centuries
 from crm.tables.cells.spelling import (
     DATE,
     NUMERIC_DATE,
@@ -23,12 +26,16 @@ from crm.tables.cells.spelling import (
     range_start,
     split_time,
 )
+from crm.tables.cells.steps import are_steps, are_years, read_steps, whole_numbers
+from crm.tables.cells.weeks import CALENDARS, YEAR_AND_NUMBER, are_weeks, read_weeks, week_spelling
 from crm.tables.cells.zones import Mask, offsets_of
 
 ORDERS = ("day-first", "month-first")
 UNITS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}  # in a second
 TEN_DIGITS = ("%y%m%d%H%M", "%d%m%y%H%M", "%m%d%y%H%M", "%d%m%Y%H")  # which pass for seconds since 1970
+COMPACT = re.compile(r"(19|20)\d\d(\d\d){1,5}|1[5-8]\d\d(\d\d){1,2}")  # 202403 to 20240313143000
 NAT = np.datetime64("NaT", "us")
+FIRST_DAY, LAST_DAY = np.datetime64("0001-01-01", "us"), np.datetime64("9999-12-31", "us")
 
 
 class ParsedTimes(NamedTuple):
@@ -36,9 +43,38 @@ class ParsedTimes(NamedTuple):
     zoned: Mask  # where a time is in UTC, because the file gave its zone. The others are as written
 
 
+def settle_kind_of_time(columns: Sequence[Column]) -> None:
+    """Note in the habits whether these columns of `time` count steps, number weeks, or give dates.
+
+    A later file cannot tell: its 1950 may be a step or a year, and its 201807 a week or a month.
+    """
+    column, sheet = columns[0], columns[0].sheet
+    if "time" in sheet.habits:
+        return
+    spelling, first = sheet.options.time_format, next(filter(None, column.text[:100].to_pylist()), "")
+    is_number = re.fullmatch(r"-?[\d.]+", first) or YEAR_AND_NUMBER.fullmatch(first)
+    open_question = (
+        spelling is None and len(columns) == 1 and is_number and not pa.types.is_temporal(column.cells.type)
+    )
+    if spelling == "steps" or (open_question and are_steps(column)):
+        sheet.habits["time"] = "steps"
+    elif spelling in CALENDARS or (open_question and YEAR_AND_NUMBER.fullmatch(first) and are_weeks(column)):
+        sheet.habits["time"] = "weeks"
+    else:
+        sheet.habits["time"] = "dates"
+
+
 def read_time_column(column: Column, beside: Sequence[Column] = ()) -> ParsedTimes:
     """The times in a column. The dates `beside` it may show whether the day or the month comes first."""
-    spelling = None if pa.types.is_temporal(column.cells.type) else column.sheet.options.time_format
+    kind, spelling = column.cells.type, column.sheet.options.time_format
+    if pa.types.is_duration(kind):
+        column.refuse(column.filled, "is a duration, and no time. Add it to the time that it counts from")
+    if column.sheet.habits.get("time") == "steps":
+        return ParsedTimes(read_steps(column), np.zeros(len(column.cells), bool))
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        return _typed(column.cells)
+    if pa.types.is_temporal(kind) or spelling in CALENDARS:
+        spelling = None
     if spelling in (None, *ORDERS) and not _has_tight_ranges(column):
         for with_gaps, iso in product((False, True), (pa.timestamp("us"), pa.timestamp("us", "UTC"))):
             cells = column.present_text if with_gaps else column.text
@@ -48,9 +84,13 @@ def read_time_column(column: Column, beside: Sequence[Column] = ()) -> ParsedTim
                 return ParsedTimes(times, ~np.isnat(times) & (iso.tz is not None))
     codes, texts = written_times(column)
     first = next(filter(None, texts), "")
+    if weeks := week_spelling(column, first):
+        return ParsedTimes(read_weeks(column, codes, texts, weeks), np.zeros(len(codes), bool))
     if spelling and "%" in spelling:
         times, zoned = _by_pattern(texts, spelling), np.full(len(texts), "%z" in spelling.lower())
-    elif spelling in (None, *ORDERS) and re.fullmatch(r"(19|20)\d\d(\d\d){0,5}", first):
+    elif spelling in (None, *ORDERS) and _is_year(column, first):
+        times, zoned = _years(column, codes, len(texts)), np.zeros(len(texts), bool)
+    elif spelling in (None, *ORDERS) and _is_compact(first, texts):
         times, zoned = _compact(
             column, [text if len(text) == len(first) else "" for text in texts], len(first)
         )
@@ -58,18 +98,33 @@ def read_time_column(column: Column, beside: Sequence[Column] = ()) -> ParsedTim
         unit = None if spelling in ORDERS else spelling
         times, zoned = _counts(column, texts, unit), np.full(len(texts), unit != "excel")
     else:
-        times, zoned = _by_spelling(column, texts, beside)
+        times, zoned = _by_spelling(column, with_centuries(column, codes, texts), beside)
     if spelling is None and ":" in first and parse_clock(first):
         reason = f"is a time of day with no date. Name the date's column before it, as in Date,{column.name}"
+    elif spelling == "steps":
+        reason = "cannot be a step, since the model's times are dates. Leave `time_format` out"
     elif spelling is None:
         reason = (
             "is not a time such as 2024-03-01 14:30. Mend it, or set `time_format` to a pattern such as "
-            "'%d/%m/%Y %H:%M', or for numbers to s, ms, us, ns or excel"
+            "'%d/%m/%Y %H:%M', or for numbers to steps, s, ms, us, ns or excel"
         )
     else:
         reason = f"is not a time in the `time_format` {spelling!r}. Mend the one or the other"
     column.refuse((np.isnat(times) & np.array(texts, object).astype(bool))[codes], reason)
     return ParsedTimes(times[codes], (zoned & ~np.isnat(times))[codes])
+
+
+def _typed(cells: pa.Array) -> ParsedTimes:
+    """Arrow's dates and timestamps. DuckDB writes infinity as the largest number that the type holds."""
+    unit = "D" if pa.types.is_date32(cells.type) else getattr(cells.type, "unit", "ms")
+    counts = np.array(pc.fill_null(cells.view(pa.int32() if unit == "D" else pa.int64()), 0), np.int64)
+    if unit == "ns":
+        unit, counts = "us", counts // 1000
+    micros = {"D": DAY, "s": SECOND, "ms": 1000, "us": 1}[unit]
+    lowest, highest = (int(day.astype(np.int64)) // micros for day in (FIRST_DAY, LAST_DAY))
+    given = np.array(cells.is_valid())
+    times = np.where(given, (np.clip(counts, lowest, highest) * micros).astype("M8[us]"), NAT)
+    return ParsedTimes(times, given & (getattr(cells.type, "tz", None) is not None))
 
 
 def written_times(column: Column) -> tuple[Ints, list[str]]:
@@ -78,7 +133,7 @@ def written_times(column: Column) -> tuple[Ints, list[str]]:
     tight, sheet = _has_tight_ranges(column), column.sheet
     starts = [range_start(text.replace("\u202f", " "), tight) for text in texts]
     if any(len(start) < len(text) for start, text in zip(starts, texts, strict=True)):
-        sheet.notes.append(f"{column.name!r} holds ranges of time. Each counts by its start.")
+        sheet.note(f"{column.name!r} holds ranges of time. Each counts by its start.")
     return codes, ["" if start.lower() in sheet.missing else start for start in starts]
 
 
@@ -145,7 +200,7 @@ def _day_comes_first(column: Column, dates: list[str], codes: Ints, beside: Sequ
             "could be day-first or month-first. Set `time_format` to day-first or month-first, or to a "
             "pattern such as '%y/%m/%d'",
         )
-    day_first = habits["dates"] == "day-first"
+    day_first: bool = habits["dates"] == "day-first"
     odd = own[:, 1] & ~own[:, 0] if day_first else own[:, 0] & ~own[:, 1]
     column.refuse(odd[rows], "has day and month the other way round than others. Mend it")
     return day_first
@@ -199,10 +254,29 @@ def _by_pattern(texts: list[str], pattern: str) -> Times:
     return times
 
 
+def _is_year(column: Column, text: str) -> bool:
+    return bool(re.fullmatch(r"\d{3,4}(\.0+)?", text)) and are_years(column.name, np.array([float(text)]))
+
+
+def _years(column: Column, codes: Ints, size: int) -> Times:
+    """For each of the column's distinct texts, of which there are `size`."""
+    years = np.full(size, np.nan)
+    years[codes] = whole_numbers(column)
+    years[(years < 100) | (years > 9999)] = np.nan
+    return np.asarray((years - 1970).astype("M8[Y]"), "M8[us]")
+
+
+def _is_compact(first: str, texts: list[str]) -> bool:
+    """170101, 170201, 170301 are months of 2017 sooner than the Januaries of 1701 to 1703."""
+    januaries = (
+        len(first) == 6 and first < "19" and len(texts) > 1 and all(t[4:] in ("01", "") for t in texts)
+    )
+    return bool(COMPACT.fullmatch(first)) and not januaries
+
+
 def _compact(column: Column, texts: list[str], digits: int) -> ParsedTimes:
-    """From 2024 to 20240313143000."""
     if digits < 8:
-        return ParsedTimes(parse_by("%Y" if digits == 4 else "%Y%m", texts), np.zeros(len(texts), bool))
+        return ParsedTimes(parse_by("%Y%m", texts), np.zeros(len(texts), bool))
     return _by_spelling(column, [f"{text[:8]} {text[8:]}".strip() for text in texts])
 
 
@@ -217,8 +291,8 @@ def _counts(column: Column, texts: list[str], unit: str | None) -> Times:
         first = next(iter(counts[~np.isnan(counts)]), 0)
         if not unit and (unit := next((u for u, size in UNITS.items() if 3e8 < first / size < 5e9), None)):
             _refuse_packed_dates(column, texts)
-        micros = np.round(counts * (1e6 / UNITS[unit] if unit else np.nan))
-    return np.where(abs(micros) < 2e17, micros, np.nan).astype("M8[us]")
+        micros = np.round(counts * (1e6 / UNITS[unit] if unit in UNITS else np.nan))
+    return np.where(abs(micros) < 2.54e17, micros, np.nan).astype("M8[us]")
 
 
 def _refuse_packed_dates(column: Column, texts: list[str]) -> None:

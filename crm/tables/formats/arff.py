@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from crm.errors import Damaged
+from crm.io.limits import CELL, check_size
 from crm.tables.cells.sheet import Column, ReadOptions, Sheet
 from crm.tables.cells.times import parse_by
 
@@ -32,6 +33,7 @@ def read_arff(name: str, text: str, options: ReadOptions) -> Sheet:
                 if words[-3::2] == ["{", "}"] and len(words) > 3:
                     words, weighted = words[:-3], True
                 rows[line] = _instance(words, attributes)
+                check_size(name, len(text), CELL * len(rows) * len(attributes))
             elif words[0].lower() == "@attribute":
                 attributes.append(_attribute(words))
             elif not words[0].startswith("@"):

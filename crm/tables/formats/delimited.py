@@ -158,6 +158,8 @@ def _dialect(sample: str, wanted: Collection[str]) -> Dialect:
     lines = [line for line in sample[:SAMPLE].replace("\0", "").splitlines() if line.strip()]
     lines = lines[:-1] if len(sample) > SAMPLE and len(lines) > 1 else lines
     sample = "\n".join(lines)
+    if re.match(r"[^\t\n]+\\\w+ *\t", sample):  # Eurostat's first column has commas in it
+        return Dialect("\t")
     in_first_line = [mark for mark in DELIMITERS if mark in sample.partition("\n")[0]]
     if len(in_first_line) == 1 and not re.search(r"""[,;|\t]'|\\"|^'""", sample, re.MULTILINE):
         widths = {len(row) for row in csv.reader(lines, delimiter=in_first_line[0])}

@@ -16,9 +16,10 @@ from crm.tables.cells.sheet import ReadOptions, Sheet
 from crm.tables.formats.arff import read_arff
 from crm.tables.formats.delimited import CsvReader
 from crm.tables.formats.json_lines import read_json
+from crm.tables.formats.tsf import read_tsf, without_comments
 
 PARQUET, JSON = (".parquet", ".pq"), (".jsonl", ".ndjson", ".json")
-TABLES = (".csv", ".tsv", ".txt", ".dat", ".data", ".arff", *PARQUET, *JSON, *WORKBOOKS)
+TABLES = (".csv", ".tsv", ".txt", ".dat", ".data", ".arff", ".tsf", *PARQUET, *JSON, *WORKBOOKS)
 NO_TABLE = re.compile(r"(?i)(^|/)(readme|licen[cs]e|manifest|_|~\$)[^/]*$")  # such as _SUCCESS or ~$book.xlsx
 PARTITION = re.compile(r"([^/=]+)=([^/]*)(?=/)")
 
@@ -31,6 +32,8 @@ def read_sheet(path: Path, wanted: Collection[str], options: ReadOptions) -> She
     if len(names) > 1:
         names = [name for name in names if not NO_TABLE.search(name)]
         names = [name for name in names if format_of(name) in TABLES] or names
+        if options.wide:  # the World Bank's zips have such files beside the table
+            names = [name for name in names if "metadata" not in Path(name).name.lower()] or names
     if not names:
         raise CrmError(f"{path} holds no table.")
     if len(formats := sorted({*map(format_of, names)})) > 1:
@@ -80,12 +83,15 @@ def _in_counting_order(name: str) -> list[str]:
 
 def _read(name: str, data: bytes, wanted: Collection[str], options: ReadOptions) -> Sheet:
     suffix = format_of(name)
-    if suffix in PARQUET:
-        return _parquet(name, data, options)
+    if suffix in PARQUET or data[:4] == data[-4:] == b"PAR1":
+        from crm.tables.formats.parquet import read_parquet
+
+        return read_parquet(name, data, options)
     if suffix in WORKBOOKS:
         from crm.tables.formats.workbook import read_workbook
 
         return read_workbook(name, data, wanted, options)
+    data = without_comments(data) if suffix == ".tsf" else data
     remedy = "Save it as UTF-8, or set `encoding` to what it is, such as cp1252 or utf-16."
     try:
         text = data.decode(options.encoding).removeprefix("\ufeff")
@@ -95,20 +101,11 @@ def _read(name: str, data: bytes, wanted: Collection[str], options: ReadOptions)
         raise CrmError(f"{name} is not {options.encoding} text: it holds zero bytes. {remedy}")
     if suffix == ".arff":
         return read_arff(name, text, options)
+    if suffix == ".tsf":
+        return read_tsf(name, text, options)
     if suffix in JSON:
         return read_json(name, text, options)
     return next(CsvReader(name, text.encode(), wanted, options).sheets())
-
-
-def _parquet(name: str, data: bytes, options: ReadOptions) -> Sheet:
-    import pyarrow.parquet
-
-    try:
-        table = pyarrow.parquet.ParquetFile(pa.BufferReader(data)).read()
-    except (pa.ArrowException, OSError) as error:
-        raise CrmError(f"{name} is not a Parquet file: {error}") from None
-    arrays = [column.combine_chunks() for column in table.columns]
-    return Sheet(name, table.column_names, arrays, lambda row: f"row {row + 1}", options)
 
 
 def _stacked(path: Path, sheets: list[Sheet]) -> Sheet:
@@ -134,7 +131,12 @@ def _stacked(path: Path, sheets: list[Sheet]) -> Sheet:
 
     notes = list(dict.fromkeys(note for part in parts.values() for note in part.notes))[:10]
     notes.insert(0, f"Files read: {listing(titles, 5)}.")
-    return replace(first, name=str(path), names=list(first.columns), arrays=arrays, place=place, notes=notes)
+    stacked = replace(
+        first, name=str(path), names=list(first.columns), arrays=arrays, place=place, notes=notes
+    )
+    if rises := [np.diff(part.origins, prepend=-1) for part in parts.values() if part.origins is not None]:
+        stacked.origins = np.concatenate(rises).cumsum() - 1
+    return stacked
 
 
 def _check_together(parts: list[Sheet]) -> None:

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from crm.errors import CrmError, NoRows
 from crm.tables.cells.sheet import ReadOptions, Sheet, array_of
+from crm.tables.formats.typed import typed_sheet
 
 FRAME = "the data frame"  # its name in messages
 
@@ -17,15 +18,14 @@ def read_frame(frame: Any, options: ReadOptions) -> Sheet:
         levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
         frame = frame.reset_index(levels) if levels else frame
         names = [str(name) for name in frame.columns]
-        arrays = [_from_pandas(column) for _, column in frame.items()]
+        table = pa.Table.from_arrays([_from_pandas(column) for _, column in frame.items()], names)
     elif hasattr(frame, "__arrow_c_stream__") and hasattr(frame, "schema"):
         table = pa.table(frame)
-        names, arrays = table.column_names, table.columns
     else:
         raise CrmError(
             f"Expected a file's path, or a pandas, Polars or Arrow table, and got {type(frame).__name__}."
         )
-    sheet = Sheet(FRAME, names, [_plain(cells) for cells in arrays], lambda row: f"row {row + 1}", options)
+    sheet = typed_sheet(FRAME, table, options)
     if not sheet.rows:
         raise NoRows("The data frame has no rows.")
     return sheet
@@ -34,16 +34,9 @@ def read_frame(frame: Any, options: ReadOptions) -> Sheet:
 def _from_pandas(column: "pd.Series[Any]") -> Any:
     try:
         return pa.array(column, from_pandas=True)
+    except MemoryError:
+        raise
     except (pa.ArrowException, OverflowError):  # values of several types
         return array_of(
             [None if blank else value for value, blank in zip(column, column.isna(), strict=True)]
         )
-
-
-def _plain(cells: Any) -> pa.Array:
-    """In one piece, and without Arrow's other layouts for the same values."""
-    if isinstance(cells, pa.ChunkedArray):
-        cells = cells.combine_chunks()
-    if pa.types.is_dictionary(cells.type):
-        return _plain(cells.dictionary).take(cells.indices)
-    return cells.cast(pa.large_string()) if pa.types.is_string_view(cells.type) else cells

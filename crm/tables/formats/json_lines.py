@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from crm.errors import Damaged
+from crm.io.limits import CELL, check_size
 from crm.tables.cells.sheet import ReadOptions, Sheet, array_of
 
 
@@ -20,6 +21,7 @@ def read_json(name: str, text: str, options: ReadOptions) -> Sheet:
             raise Damaged(f"{name}, {place}: a row must be an object of names and values.")
     rows, places = [dict(_flat(item)) for item in objects.values()], list(objects)
     names = list(dict.fromkeys(key for row in rows for key in row))
+    check_size(name, len(text), CELL * len(rows) * len(names))
     return Sheet(
         name, names, [array_of([row.get(key) for row in rows]) for key in names], places.__getitem__, options
     )

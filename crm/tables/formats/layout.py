@@ -13,9 +13,10 @@ import pyarrow.compute as pc
 
 from crm.errors import CrmError, Damaged
 from crm.io.messages import counted, listing
-from crm.tables.cells.numbers import WITH_UNIT, parse_number
+from crm.tables.cells.numbers import WITH_UNIT, parse_number, without_flag
 from crm.tables.cells.sheet import MISSING, ReadOptions, Sheet, fold
-from crm.tables.cells.spelling import DATE
+from crm.tables.cells.spelling import is_date
+from crm.tables.cells.time_names import WIDE_ADVICE, is_series_of_times, looks_wide, months_among, times_among
 
 HEAD = 200  # the header lies among this many rows
 MORE_HEADER_ROWS = 4  # that may follow the names
@@ -65,6 +66,9 @@ def find_header(name: str, head: Sequence[Row], wanted: Collection[str], options
         notes = [f"Left out {counted(top, 'row')} above the data."] if top else []
         return Header([f"column {n + 1}" for n in range(width)], top, notes)
 
+    if options.wide and (header := _wide_header(rows, wide, wanted)):
+        return header
+
     def fitness(n: int) -> tuple[int, bool, bool]:
         found = count_names(rows[n], wanted)
         return found, not found and n in wide, not found and abs(len(rows[n]) - width) <= 1
@@ -90,6 +94,30 @@ def find_header(name: str, head: Sequence[Row], wanted: Collection[str], options
         )
         notes.append(f"The header has {len(more) + 1} rows. Not taken as data: {cells}.")
     return Header(_joined(names, more, wanted), top + 1, notes)
+
+
+def _wide_header(rows: dict[int, list[str]], full: Collection[int], wanted: Collection[str]) -> Header | None:
+    """The first of the `rows` with many times in it, unless the table is long. Titles are not `full`."""
+    times = {
+        n: {*times_among(row), *months_among(row)}
+        if count_names(row, wanted) or is_series_of_times(row)
+        else set()
+        for n, row in rows.items()
+    }
+    most = max(map(len, times.values()))
+
+    def fitness(n: int) -> tuple[int, bool, bool]:
+        found = count_names(rows[n], wanted)
+        return found if times[n] or found > 1 else 0, 2 * len(times[n]) > most, n in full
+
+    top = max(rows, key=fitness)
+    if not times[top]:
+        return None
+    below = [row for n, row in rows.items() if n > top]
+    names = _names(rows[top], below)
+    if below and names[0] == "TIME" and not filled(below[0][min(times[top]) :]):  # as in Eurostat's workbooks
+        return Header([*below[0][: min(times[top])], *names[min(times[top]) :]], top + 2, [])
+    return Header(names, top + 1, [])
 
 
 def _has_unnamed_index(row: Row, below: Row) -> bool:
@@ -148,6 +176,8 @@ def _check_for_data(
     recurring = {cell for row in below for cell, title in zip(row, names, strict=False) if cell == title}
     meant = [cell for cell in given if count_names([cell], wanted) and cell not in recurring]
     if wanted and (fits["time"] or not meant):
+        if looks_wide(given):
+            raise CrmError(f"{name}: {WIDE_ADVICE} To read it as it stands, set `header: true`.")
         raise CrmError(
             f"{name}: {problem} If there is no header, set `header: false`, which calls the columns "
             "'column 1' and so on. If these are the names, set `header: true`."
@@ -166,8 +196,8 @@ def _compare(row: Row, below: list[Row], missing: set[str]) -> Counter[str]:
     """
     fits = Counter[str]()
     for n, cell in enumerate(row):
-        column = [other[n] for other in below if n < len(other) and other[n].lower() not in missing]
-        if cell.lower() in missing or not column:
+        column = [other[n] for other in below if n < len(other) and not _is_missing(other[n], missing)]
+        if _is_missing(cell, missing) or not column:
             continue
         shape = mode(map(_shape, reversed(column[:SHAPE_SAMPLE])))
         if shape == "word":
@@ -177,12 +207,16 @@ def _compare(row: Row, below: list[Row], missing: set[str]) -> Counter[str]:
     return fits
 
 
+def _is_missing(cell: str, missing: set[str]) -> bool:
+    return cell.lower() in missing or (len(cell) < 9 and not without_flag(cell))
+
+
 def _shape(cell: str) -> str:
     if len(cell) > 80:
         return "word"
-    if any(parse_number(cell, mark) is not None for mark in ".,"):
+    if any(parse_number(without_flag(cell), mark) is not None for mark in ".,"):
         return "number"
-    if DATE.search(cell) or re.match(r"\d\d?:\d\d", cell):
+    if is_date(cell) or re.match(r"\d\d?:\d\d", cell):
         return "time"
     return "unit" if WITH_UNIT.fullmatch(cell) else "word"
 

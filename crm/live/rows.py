@@ -35,6 +35,7 @@ class Rows:
     y: NDArray[Any]  # its label, as a `Stream` has it
     known_at: Times  # as its table gave it
     withdrawn: Mask  # whether a label that it had was taken back
+    unknown_class: Mask  # whether its label is of a class that the model could not take on
     origin: NDArray[np.int8]
 
     # Its place in the stream
@@ -65,6 +66,7 @@ class Rows:
             y=np.full(size, np.nan if classes is None else UNLABELLED),
             known_at=np.full(size, "NaT", "M8[us]"),
             withdrawn=np.zeros(size, bool),
+            unknown_class=np.zeros(size, bool),
             origin=np.full(size, TICKET, np.int8),
             number=np.zeros(size, np.int64),
             step=np.zeros(size, np.int64),

@@ -1,4 +1,4 @@
-"""The cells of the rows that `auto` held in format 2, which it kept only as the inputs of its experts."""
+"""The cells of the rows that an engine held in format 2, which it kept only as its stages' inputs."""
 
 import numpy as np
 
@@ -12,8 +12,8 @@ FARTHEST = 30  # units, at which the gap between a number and that level was cut
 YEAR, YEARS_BACK = 365.2425 * 86400, 60  # in seconds
 
 
-class AutoCells:
-    """Its trees have the cells in single precision. Without trees, its neighbours have them encoded.
+class Cells:
+    """`auto`'s trees have the cells in single precision. Its neighbours and all open rows have them encoded.
 
     Args:
         engine: The arrays of one lane.

@@ -7,13 +7,13 @@ import numpy as np
 
 from crm.engine.state import Arrays
 from crm.live.rows import EXAMPLE, NOT_DUE, SINCE, TABLE, TICKET, Rows
-from crm.migrations.format2_cells import AutoCells
+from crm.migrations.format2_cells import Cells
 
 NO_STEP = -NOT_DUE
 
 
 def held_rows(header: Mapping[str, Any], arrays: Arrays, engines: Sequence[Arrays], blank: Rows) -> Rows:
-    """With the cells of `auto`'s open rows, and before them its latest labelled rows as examples.
+    """With the cells of the open ones, and before them `auto`'s latest labelled rows as examples.
 
     Args:
         header: The file's.
@@ -52,9 +52,7 @@ def held_rows(header: Mapping[str, Any], arrays: Arrays, engines: Sequence[Array
     _fill_in_steps(rows, steps)
     noted = np.concatenate([numbers[:0], *(engine["inputs/open/entries"][:, 0] for engine in engines)])
     rows.noted[:] = np.isin(numbers, noted) & (rows.due >= steps)
-    if [*header["model"]["method"]] == ["auto"]:
-        return _with_cells(rows, header, engines, shared, blank)
-    return rows
+    return _with_cells(rows, header, engines, shared, blank)
 
 
 def _from_journal(rows: Rows, header: Mapping[str, Any], arrays: Arrays) -> None:
@@ -92,18 +90,18 @@ def _with_cells(
     rows: Rows, header: Mapping[str, Any], engines: Sequence[Arrays], shared: bool, blank: Rows
 ) -> Rows:
     model = header["model"]
-    scaled = model["scale"] != "none" or not model["from_format_1"]
+    scaled = model["scale"] != "none" or ([*model["method"]] == ["auto"] and not model["from_format_1"])
     lanes = np.zeros_like(rows.group) if shared or len(engines) == 1 else rows.group.copy()
     found = rows
     for lane, engine in enumerate(engines):
-        cells, own = AutoCells(engine, scaled), np.flatnonzero(rows.noted & (lanes == lane))
+        cells, own = Cells(engine, scaled), np.flatnonzero(rows.noted & (lanes == lane))
         rows.x[own], groups, times = cells.of_open_rows(rows.number[own])
         rows.has_cells[own] = True
         if len(engines) == 1:
             rows.group[own] = np.where(rows.origin[own] == TABLE, rows.group[own], groups)
         rows.time[own] = np.where(rows.origin[own] == TABLE, rows.time[own], times)
     for lane, engine in enumerate(engines):
-        x, groups, times, y = AutoCells(engine, scaled).of_labelled_rows()
+        x, groups, times, y = Cells(engine, scaled).of_labelled_rows()
         examples = blank[np.zeros(len(y), np.int64)]
         examples.x[:], examples.time[:], examples.y[:] = x, times, y
         examples.group[:] = groups if len(engines) == 1 else lane

@@ -42,7 +42,7 @@ def migrated(
     bundle |= {name: array for name, array in arrays.items() if name == "options/pickle"}
     bundle["checkpoint 0/last_steps"] = np.full(len(engines), steps - 1)
     bundle["checkpoint 0/noted"] = rows.number[rows.noted]
-    bundle |= _table_arrays(header, arrays)
+    bundle |= _table_arrays(header, arrays) | {"table/forgotten_ids": np.zeros(0, np.uint64)}
     content = {
         f"{lane}/{name}": array
         for lane, own in enumerate(engines)
@@ -100,7 +100,7 @@ def _table(header: dict[str, Any]) -> dict[str, Any]:
     table = header["table"]
     if "journal" in header:
         progress = {key: value for key, value in header["journal"].items() if key != "receipts"}
-        progress["arrivals"] = progress["rows"]
+        progress["arrivals"], progress["last_silence"] = progress["rows"], progress["last_silence"][1]
     else:
         ends = [int(np.datetime64(end, "us").astype(np.int64)) for end in table["ends"].values()]
         progress = {"naming": "order", "heard": max(ends, default=0)}

@@ -65,6 +65,14 @@ def test_every_kind_of_table_gives_one_result(tmp_path):
         assert other.predictions.values.tolist() == first.predictions.values.tolist()
 
 
+def test_periods_and_intervals_are_read_as_their_file_would_be():
+    table = readings(120).sort_index().drop(columns="site")
+    table = table.assign(at=table["at"].dt.to_period("h"), alarm=pd.cut(table.load, [-9, 0, 9]))
+    found = package.evaluate(table, label="alarm", time="at", method="no-change")
+    assert found.model.classes == ["(-9, 0]", "(0, 9]"]
+    assert found.model.status()["trained"]["first"] == "2024-03-01 00:00:00"
+
+
 def test_with_out_it_writes_the_report_and_any_method_can_be_the_model(tmp_path):
     found = package.evaluate(readings(120), **KEYS, method="no-change", out=tmp_path, name="mine")
     assert json.loads((tmp_path / "mine/verdict.json").read_text()) == found.verdict

@@ -66,7 +66,7 @@ class Feed:
 
     def late_labels(self):
         rows = self.some(self.table[self.table.y.isna()])
-        return rows.assign(y=self.truth.y, known=rows["at"] + pd.Timedelta("4h")).dropna(subset="y")
+        return rows.assign(y=self.truth.y, known=rows["at"] + pd.Timedelta("4h")).dropna(subset=["id", "y"])
 
     def other_labels(self):
         rows = self.some(self.table.dropna(subset="y"))
@@ -169,6 +169,18 @@ def test_auto_ends_as_one_evaluate_of_the_final_table(name, target, seed, tmp_pa
     pd.testing.assert_frame_equal(found.drop(columns="row"), expected[-len(probe) :].drop(columns="row"))
 
 
+@pytest.mark.parametrize("name", ["delay, slots", "no time", "rows of groups"])
+def test_the_rule_holds_while_rows_pass_out_of_reach(name):
+    feed = Feed(1, TABLES[name], numbers=True)
+    feed.some = lambda rows: rows[rows.index > feed.table.index.max() - 12].head(3).copy()
+    model = started(feed.table, "single", True, patience=40, **{"time": None} | feed.keys)
+    for _ in range(45):
+        model.update(feed.file())
+    assert model.status()["reach"]["rows"] < len(feed.table)
+    expected = one_run(pd.concat([feed.table, feed.probe()]), feed.keys, "single", None)[-30:]
+    np.testing.assert_array_equal(model.update(feed.probe()).predictions.high, expected)
+
+
 def daily(days, rows_a_day=20, share=1.0):
     """A label for that share of the rows."""
     random, size = np.random.default_rng(0), days * rows_a_day
@@ -266,13 +278,103 @@ def test_the_record_keeps_what_was_said_and_judges_it_by_the_labels_as_they_stan
     assert set(later.prediction) == {"moved"}
 
 
-def test_an_old_file_that_is_sent_again_undoes_no_correction():
+def same_model(model, table, **keys):
+    probe = daily(70)[1380:]
+    expected = started(table, **keys).update(probe).predictions
+    pd.testing.assert_frame_equal(model.update(probe).predictions, expected)
+    assert model.status()["rows"] == len(table) + len(probe)
+
+
+def test_a_file_that_comes_again_is_the_latest_word_but_withdraws_no_label():
     table = daily(30)
-    model, first = started(table[:400]), table[400:500].drop(columns="y")
+    model, first = started(table[:400]), table[400:500].assign(y=table.y[:450])
     scores = model.update(first).predictions
-    model.update(table[400:560].assign(a=1.0))
-    again = model.update(first)
-    assert again.predictions.equals(scores) and "Changed" not in said(again)
+    model.update(table[400:].assign(a=1.0, y=table.y[450:]))
+    assert model.update(first).predictions.equals(scores)
+    same_model(model, table.assign(a=table.a.mask(table.index >= 500, 1.0)))
+
+
+@pytest.mark.parametrize("wrong", [{"at": pd.Timestamp("2042-01-21")}, {"site": "nroth"}], ids=str)
+def test_a_file_that_is_mended_and_sent_again_is_taken(wrong):
+    table = daily(70).assign(site="north")
+    model, today = started(table[:400], group="site"), table[400:420].assign(y=None)
+    model.update(pd.concat([today[:1].assign(**wrong), today[1:]]))
+    assert len(model.update(today).predictions) == 20
+    expected = started(pd.concat([table[:400], today]), group="site").update(table[420:]).predictions
+    pd.testing.assert_frame_equal(model.update(table[420:]).predictions, expected)
+
+
+def test_without_times_a_forgotten_id_is_never_taken_for_a_new_row():
+    table = daily(30)
+    model = started(table[:500], time=None, patience=50)
+    update = model.update(pd.concat([table[500:], table[10:30].assign(a=0.0)]))
+    assert update.new_rows == 100 and "Rows left out" in said(update)
+    assert model.update(table[::-1]).new_rows == 0
+
+
+def test_without_ids_an_export_can_mend_rows_that_share_a_time():
+    table = daily(30)
+    model, mended = started(table[:500].drop(index=445), id=None), table.copy()
+    mended.loc[[*range(460, 480), 442], "b"] = 2.0
+    assert model.update(mended).new_rows == 101
+    same_model(model, mended, id=None)
+
+
+def test_without_ids_a_second_batch_of_one_day_is_new():
+    table = daily(30).assign(b=np.arange(600.0))
+    assert started(table[:490], id=None).update(table[490:500]).new_rows == 10
+
+
+def test_without_ids_or_times_an_export_whose_rows_have_moved_is_refused():
+    model = started(daily(30)[:500], id=None, time=None)
+    with pytest.raises(package.CrmError, match="in other places"):
+        model.update(daily(30).drop(index=5))
+
+
+def test_future_rows_do_not_delay_labels_that_come_without_their_time():
+    table = daily(60).assign(known=lambda rows: rows["at"] + pd.Timedelta("1D"))
+    ahead, plain = (started(table[:800], "no-change", known_at="known") for _ in range(2))
+    ahead.update(table[900:].drop(columns=["y", "known"]))
+    for start in range(800, 900, 20):
+        today, found = table[start : start + 20], []
+        for model in (ahead, plain):
+            found.append(model.update(today.drop(columns=["y", "known"])).predictions)
+            assert not [note for note in model.update(today[["id", "y"]]).notes if "Warning" in note]
+        pd.testing.assert_frame_equal(*found)
+
+
+def test_a_ticket_after_future_rows_does_not_shut_out_the_days_before_them():
+    table = daily(60)
+    model = started(table[:800])
+    model.update(table[1000:].drop(columns="y"))
+    model.predict(table[FEATURES][:1])
+    update = model.update(table[800:820])
+    assert (update.new_rows, update.learned) == (20, 20)
+
+
+def test_a_mistyped_class_goes_again_from_a_model_that_has_dropped_rows():
+    table = daily(40)
+    model = started(table[:700], patience=400)
+    model.update(table[700:720].assign(y=["kpet", *table.y[701:720]]))
+    assert "kpet" in model.classes and model.status()["reach"]["rows"] < 700
+    model.update(table[700:720])
+    assert model.classes == ["gone", "kept"]
+
+
+def test_a_pause_is_warned_of_once_and_a_stray_in_the_past_too():
+    table = daily(70)
+    model = started(table[:800])
+    warned = ["far from all" in said(model.update(table[at : at + 20])) for at in range(1200, 1300, 20)]
+    assert warned == [True, False, False, False, False]
+    assert "far from all" in said(model.update(table[1300:1301].assign(at=pd.Timestamp("2004-03-06"))))
+
+
+@pytest.mark.parametrize("sites", [[0.0, 1.0], [True, False]], ids=str)
+def test_a_data_frame_and_its_file_have_the_same_groups(sites, tmp_path):
+    table = daily(30).assign(site=sites * 300)
+    table.to_csv(tmp_path / "table.csv", index=False)
+    model = started(table[:500], id=None, group="site")
+    assert (model.update(tmp_path / "table.csv").new_rows, model.status()["groups"]) == (100, 2)
 
 
 def test_a_whole_export_settles_the_order_of_rows_that_share_a_time():

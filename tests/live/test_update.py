@@ -141,7 +141,7 @@ def test_labels_that_are_not_due_yet_are_held():
 def test_a_new_class_is_learned_and_goes_again_with_its_last_label():
     model = started(OLD)
     update = model.update(NEW.assign(y=["moved", *NEW.y[1:]]))
-    assert "New class: 'moved'" in said(update) and "p_moved" in update.predictions
+    assert "New: 'moved'" in said(update) and "p_moved" in update.predictions
     assert (counts(update), model.classes) == ((100, 100, 0, 0), ["gone", "kept", "moved"])
     assert "'moved'" in said(model.update(NEW[:1]))
     assert model.classes == ["gone", "kept"]
@@ -151,9 +151,13 @@ def test_a_new_class_is_learned_and_goes_again_with_its_last_label():
 def test_a_model_that_holds_too_few_rows_leaves_a_new_class_out():
     model = started(OLD, time=None, patience=20)
     update = model.update(pd.concat([OLD[-1:], NEW[:5]]).assign(y=["moved", "moved", *NEW.y[1:5]]))
-    assert "too few of its rows to learn the new class 'moved': 2" in said(update)
-    assert "crm evaluate TABLE --label y --id id --features a,b,kind --save MODEL" in said(update)
-    assert (counts(update)[:3], model.classes) == ((5, 4, 1), ["gone", "kept"])
+    assert "too few rows to start again for 'moved': 2" in said(update)
+    assert (counts(update)[:3], model.classes) == ((5, 4, 2), ["gone", "kept"])
+    status, errors = model.status(), (update.predictions.prediction != ["moved", *NEW.y[1:5]]).mean()
+    assert [warning["kind"] for warning in status["warnings"]] == ["new class"]
+    assert (status["since"]["labels"], status["since"]["error_rate"]) == (5, pytest.approx(errors))
+    model.update(NEW[5:].assign(y="moved"))
+    assert model.classes == ["gone", "kept", "moved"]
 
 
 def test_one_word_among_labels_that_are_numbers_spoils_no_other():
@@ -188,7 +192,7 @@ def test_an_absent_column_counts_as_blank_with_a_warning():
 def test_a_row_from_before_the_models_time_is_predicted_and_learned_in_its_place():
     model = started(OLD.drop(index=150), "auto")
     update = model.update(TABLE[:210])
-    assert "Changed: 1 row added before the latest. Replayed" in said(update)
+    assert "Changed: 1 row added before the latest label. Replayed" in said(update)
     assert counts(update) == (11, 11, 0, 0)
     expected = OnlineModel(["gone", "kept"]).update(TABLE[:210], **KEYS).predictions
     pd.testing.assert_frame_equal(update.predictions, expected.loc[[150, *range(200, 210)]])
@@ -258,6 +262,7 @@ def test_ids_that_repeat_in_training_give_way_to_times():
         (pd.concat([OLD[["id", "y"]], NEW.assign(a="many")]), {}, "row 201: 'many' is not a number"),
         (NEW.assign(known=NEW["at"] - pd.Timedelta("1h")), {}, "is before that row's 'at'"),
         (OLD[["id", "y"]].assign(known="2024-03-09T10:00Z"), {}, "has a time zone, unlike"),
+        (OLD[["id", "y"]].assign(known="2024-02-01"), {}, "row 1, the `known_at` is before the time"),
         (NEW, {"id": "site"}, "`id` that it was trained with"),
         (NEW, {"lable": "y"}, "Did you mean 'label'"),
         ([{"a": 1}], {}, "a pandas, Polars or Arrow table, and got list"),
@@ -308,7 +313,11 @@ def test_a_change_from_too_far_back_is_left_out_and_the_rest_of_its_file_is_take
     assert f"Rows left out, since the model can go back only to {reach}: 8, such as 'v' in row 1." in said(
         update
     )
-    assert "crm evaluate TABLE --label y --id id --features a,b,kind --time at --save MODEL" in said(update)
+    assert "train a new model on the whole table" in said(update)
+    command = (
+        "crm evaluate TABLE --label y --id id --features a,b,kind --time at --method no-change --save MODEL"
+    )
+    assert command in said(started(OLD, "no-change", patience=20).update(older))
     assert update.predictions.p_kept.tolist() == chances(plain, NEW)
 
 
@@ -326,7 +335,7 @@ def test_a_label_that_is_due_in_centuries_does_not_keep_its_row(saved):
 def test_a_mistyped_date_spoils_nothing_that_follows(wrong):
     model, plain = (started(OLD, "auto", patience=50, delay="3h") for _ in range(2))
     update = model.update(pd.concat([NEW[:1].assign(at=pd.Timestamp(wrong)), NEW[1:9]]))
-    assert "far after all others, as with a mistyped date: 1, 'b200' in row 1" in said(update)
+    assert "far from all others in time: 1, 'b200' in row 1" in said(update)
     plain.update(NEW[1:9])
     for rows in (NEW[9:], LATER):
         assert chances(model, rows) == chances(plain, rows)

@@ -11,9 +11,10 @@ from crm.live.recipe import Recipe
 from crm.live.rows import Rows
 from crm.live.state import ModelState
 from crm.streams.labels import position_among
-from crm.streams.stream import UNLABELLED
+from crm.streams.stream import UNLABELLED, Label
 
 ENOUGH = 20_000  # labelled rows, or half of all, from which a model may start again for a new class
+NO_TYPING_ERROR, COMMON = 50, 0.02  # with fewer rows, that class needs so many labels, and this share
 
 
 def by_classes_of(new: Recipe, old: Recipe, rows: Rows) -> Rows:
@@ -32,21 +33,29 @@ def by_classes_of(new: Recipe, old: Recipe, rows: Rows) -> Rows:
 
 
 def without_unused_classes(state: ModelState, recipe: Recipe, rows: Rows) -> Recipe:
-    """A later class goes again once no row has it, as after a mended typing error."""
-    forgetful = state.table is not None and state.table.progress.forgotten is not None
-    kept = [
-        label
-        for label in recipe.later_classes
-        if (rows.y == position_among(recipe.classes, label)).any()
-        or (forgetful and label in state.recipe.later_classes)
-    ]
-    return recipe.with_later_classes(kept)
+    """A later class goes again when its last label among the `rows` does, as with a mended typing error."""
+
+    def stays(label: Label) -> bool:
+        if (rows.y == position_among(recipe.classes, label)).any():
+            return True
+        before = position_among(state.recipe.classes, label)
+        return before != UNLABELLED and not (state.rows.y == before).any()  # its rows are out of reach
+
+    return recipe.with_later_classes([*filter(stays, recipe.later_classes)])
 
 
-def can_start_again(state: ModelState) -> bool:
-    """Whether the model holds enough rows that it would lose little by learning only from those."""
+def is_worth_starting_again(state: ModelState, new_labels: int) -> bool:
+    """Whether the model would lose little by learning only from the rows that it holds, or gain much.
+
+    Args:
+        state: The model's.
+        new_labels: How many a file has of classes that are new.
+    """
     rows = state.rows
-    return bool(rows.has_cells.sum() >= min(ENOUGH, state.count / 2) and rows.has_cells[rows.noted].all())
+    if rows.has_cells.sum() >= min(ENOUGH, state.count / 2):
+        return True
+    new_labels += int(rows.unknown_class.sum())
+    return bool(new_labels >= max(NO_TYPING_ERROR, COMMON * (rows.has_cells & rows.labelled).sum()))
 
 
 def start_again(state: ModelState, recipe: Recipe, rows: Rows) -> None:

@@ -14,7 +14,7 @@ from crm.core.arrays import Floats, Ints, Times
 from crm.errors import CrmError
 from crm.experiment.checking import Checker
 from crm.experiment.document import Document
-from crm.features.columns import named
+from crm.features.columns import category, named
 from crm.io.messages import listing
 from crm.live.daily.identity import content_hashes, mixed, text_hashes
 from crm.live.daily.memory import Naming
@@ -58,7 +58,12 @@ class File:
     reading: list[str]  # all that the reader said of it
     notes: list[str]  # what an update is to say of it
     place: Callable[[int], str]  # of a line, as the user finds it
-    unread: Mask | np.bool_ = np.False_  # the line has a label that the model cannot take
+    unknown_class: Mask | np.bool_ = np.False_  # the line's label is of a class that the model cannot take on
+
+    @cached_property
+    def whole(self) -> Mask:
+        """Which lines have all of a row's cells."""
+        return np.asarray(~self.bare & (not self.absent))
 
     @cached_property
     def digest(self) -> str:
@@ -242,7 +247,14 @@ def _lines_of(
     lines.key[:] = lines.arrival[:] = np.arange(size)
     if table is None:
         return lines, list(state.groups)
-    names = table.group_names if keys.group else [state.default_group()]
+    if keys.group:  # a data frame has 0 and true where its file has 0.0 and True
+        spellings = {category(name): name for name in state.groups}
+        names = [
+            name if name in state.groups else spellings.get(category(name), name)
+            for name in table.group_names
+        ]
+    else:
+        names = [state.default_group()]
     numbers = {name: at for at, name in enumerate(dict.fromkeys([*state.groups, *names]))}
     own = table.positions
     lines.x[own], lines.content[own] = table.x, content_hashes(table.x)

@@ -1,4 +1,4 @@
-"""What tells a table's rows apart, so that a later file can be matched with the held ones."""
+"""Hashes and look-ups, by which a later file is matched with the held rows."""
 
 import hashlib
 import math
@@ -9,38 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crm.core.arrays import Floats, Ints
-from crm.live.daily.memory import Naming
-from crm.live.rows import Hashes, Mask, Rows
+from crm.live.rows import Hashes
 
 ABSENT = -1  # in place of a position
-
-
-def find(held: Rows, lines: Rows, whole: Mask, naming: Naming) -> Ints:
-    """The position among the `held` rows of each of a file's `lines`, or ABSENT.
-
-    Where rows share a time, the lines that are `whole` go by their features too, and equal ones by their
-    order. Any other line is found by its time only if no other row has that.
-    """
-    by_key = positions(held.key, lines.key)
-    if naming in ("id", "order"):
-        return by_key
-    found = np.full(len(lines), ABSENT)
-    found[whole] = positions(
-        _numbered(held.key, held.content), _numbered(lines.key[whole], lines.content[whole])
-    )
-    alone = np.append(occurrences(held.key) == 0, False)[by_key]
-    found = np.where(~whole & alone, by_key, found)
-
-    # A row whose features were mended is the same row, if the file has just as many at that time.
-    counts = counts_among(lines.key[whole], lines.key), counts_among(held.key, lines.key)
-    mended = whole & (found == ABSENT) & (counts[0] == counts[1])
-    if naming == "features":  # where a time has many rows, those must not all be new
-        mended &= np.isin(lines.key, lines.key[whole & (found != ABSENT)])
-    left = np.setdiff1d(np.flatnonzero(np.isin(held.key, lines.key[mended])), found[whole])
-    found[mended] = np.append(left, ABSENT)[
-        positions(_numbered(held.key[left]), _numbered(lines.key[mended]))
-    ]
-    return found
 
 
 def positions(among: NDArray[Any], values: NDArray[Any]) -> Ints:
@@ -97,7 +68,6 @@ def mixed(hashes: Hashes, values: NDArray[Any]) -> Hashes:
     return bits
 
 
-def _numbered(key: Hashes, content: NDArray[np.uint32] | None = None) -> Hashes:
-    """Hashes that also tell equal rows apart, by their order."""
-    both = key if content is None else mixed(key, content)
-    return mixed(both, occurrences(both))
+def numbered(hashes: Hashes) -> Hashes:
+    """Hashes that also tell equal ones apart, by their order."""
+    return mixed(hashes, occurrences(hashes))

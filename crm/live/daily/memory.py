@@ -11,7 +11,7 @@ from crm.engine.state import Arrays
 from crm.engine.targets import Target
 from crm.live.daily.record import Record
 from crm.live.daily.watch import Watch
-from crm.live.rows import NOT_DUE, TABLE, Mask, Rows
+from crm.live.rows import NOT_DUE, TABLE, Hashes, Mask, Rows
 from crm.tables.axis import TimeAxis
 from crm.tables.keys import TableKeys
 
@@ -23,6 +23,7 @@ TICK, NO_WAIT = np.timedelta64(1, "us"), np.timedelta64(0, "us")
 WEEKEND = np.timedelta64(3, "D")  # that a change can reach back beyond twice the usual wait for a label
 USUAL_SHARE = 0.99  # of the labels come within the usual wait
 LONGEST_SILENCE = 10  # times the rows that are held anyway, after which rows expire though no label has come
+MOST_IDS = 10_000_000
 STRAYS, STRAY_FACTOR, STRAY_GAP = 3, 10, np.timedelta64(7, "D")
 
 
@@ -49,7 +50,7 @@ class Progress:
     absent: list[str] = field(default_factory=list)  # the columns that the last new rows lacked
     heard: int = 0  # the latest row's moment when the last label came
     silent_updates: int = 0  # that have brought rows, and no label, since then
-    last_silence: list[int] = field(default_factory=lambda: [0, 0])  # as a time, and in updates
+    last_silence: int = 0  # how many such updates came before that label
 
 
 @dataclass
@@ -60,6 +61,7 @@ class TableMemory:
     axis: TimeAxis = field(default_factory=TimeAxis)  # it is saved among the reader's habits
     record: Record = field(default_factory=Record.empty)  # of the rows that are held no longer
     watch: Watch = field(default_factory=Watch.empty)
+    forgotten_ids: Hashes = field(default_factory=lambda: np.zeros(0, np.uint64))  # if there are no times
     receipts: dict[str, Receipt] = field(default_factory=dict)  # by each file's digest, the latest last
 
     # When labels are known
@@ -98,19 +100,26 @@ class TableMemory:
         return rows.time.view(np.int64) if self.keys.time else rows.number
 
     def now(self, rows: Rows) -> int:
-        """The moment of the latest of the table's rows. A few far beyond all others do not count."""
-        moments = np.sort(
-            self.moments(rows)[rows.origin == TABLE], kind="stable"
-        )  # quick, as most are sorted
+        """The moment of the latest of the table's rows, which may lie in the future. Strays do not count."""
+        return self.usual_span(rows)[1]
+
+    def clock(self, rows: Rows) -> int:
+        """The moment of the latest of those that has a label."""
+        moments = self.moments(rows)
+        labelled = (rows.origin == TABLE) & rows.labelled & (moments <= self.now(rows))
+        return int(moments[labelled].max()) if labelled.any() else self.progress.heard
+
+    def usual_span(self, rows: Rows) -> tuple[int, int]:
+        """The first and last moment of the table's rows, without *strays*: a few far from all the others."""
+        moments = np.sort(self.moments(rows)[rows.origin == TABLE], kind="stable")  # quick if they are sorted
         if not len(moments):
-            return self.progress.heard
+            return self.progress.heard, self.progress.heard
         moments = moments[np.append(True, moments[1:] > moments[:-1])]
-        gaps = np.diff(moments)
-        if self.keys.time and len(gaps) > STRAYS:
-            leap = max(STRAY_FACTOR * gaps[:-STRAYS].max(), STRAY_GAP // TICK)
-            if len(leaps := np.flatnonzero(gaps > leap)):
-                return int(moments[leaps[0]])
-        return int(moments[-1])
+        gaps, first, last = np.diff(moments), 0, len(moments) - 1
+        if self.keys.time and len(gaps) > 2 * STRAYS:
+            leaps = np.flatnonzero(gaps > max(STRAY_FACTOR * gaps[STRAYS:-STRAYS].max(), STRAY_GAP // TICK))
+            first, last = leaps[leaps < STRAYS].max(initial=-1) + 1, leaps[leaps >= STRAYS].min(initial=last)
+        return int(moments[first]), int(moments[last])
 
     def first_within_reach(self, rows: Rows, most: int) -> int:
         """The position of the first row to hold: `most` rows before the latest label, or more by its wait."""
@@ -130,13 +139,23 @@ class TableMemory:
             return 0
         self.record = self.record.added(rows, target)
         progress.forgotten = max(self.now(rows), progress.forgotten or -NOT_DUE)
+        if progress.naming == "id" and not self.keys.time:  # nothing else tells such a row from a new one
+            self.forgotten_ids = np.append(self.forgotten_ids, rows.key)[-MOST_IDS:]
         progress.expired += (expired := int((rows.due == NOT_DUE).sum()))
         return expired
 
     # Files
 
     def keep_receipt(self, digest: str, receipt: Receipt) -> None:
-        """Remember the `receipt` for the file with this `digest`, and drop the oldest."""
+        """Remember the `receipt` for the file with this `digest`, and drop the oldest.
+
+        If the file has one already, that stays for the lines which were not predicted again.
+        """
+        if earlier := self.receipts.pop(digest, None):
+            kept = ~np.isin(earlier.lines, receipt.lines)
+            receipt = Receipt._make(
+                np.concatenate([a[kept], b]) for a, b in zip(earlier, receipt, strict=True)
+            )
         self.receipts[digest] = receipt
         while len(self.receipts) > 1 and (
             len(self.receipts) > RECEIPTS
@@ -153,9 +172,8 @@ class TableMemory:
             "receipts": list(self.receipts),
         }
         parts: dict[str, Any] = {"record": self.record, "watch": self.watch, **self.receipts}
-        return header, {
-            f"{name}/{own}": a for name, part in parts.items() for own, a in part._asdict().items()
-        }
+        arrays = {f"{name}/{own}": a for name, part in parts.items() for own, a in part._asdict().items()}
+        return header, arrays | {"forgotten_ids": self.forgotten_ids}
 
     @staticmethod
     def restored(header: Mapping[str, Any], arrays: Arrays, axis: TimeAxis) -> "TableMemory":
@@ -171,5 +189,6 @@ class TableMemory:
             axis=axis,
             record=part(Record, "record"),
             watch=part(Watch, "watch"),
+            forgotten_ids=arrays["forgotten_ids"],
             receipts={digest: part(Receipt, digest) for digest in header["receipts"]},
         )

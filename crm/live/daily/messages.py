@@ -2,30 +2,37 @@
 
 import numpy as np
 
+from crm.experiment.ladder import candidates
 from crm.io.messages import counted, listing
 from crm.live.daily.changes import Changes
 from crm.live.daily.identity import ABSENT, occurrences
 from crm.live.daily.memory import TableMemory
 from crm.live.recipe import Recipe
 from crm.live.rows import NOT_DUE, TABLE, Rows
+from crm.live.state import ModelState
 from crm.streams.labels import position_among
 from crm.streams.stream import UNLABELLED
 from crm.tables.command import evaluate_command
 
+MANY_WITHDRAWN = 10
 CHANGES = {  # by the names in `Changes.counts`
     "labels": "{} corrected",
     "withdrawn": "{} withdrawn",
     "features": "the features of {}",
     "times": "the time or group of {}",
-    "earlier rows": "{} added before the latest",
+    "earlier rows": "{} added before the latest label",
 }
 
 
-def retraining(table: TableMemory) -> str:
+def retraining(state: ModelState, table: TableMemory) -> str:
     """The sentence that says how to train the model anew."""
     keys = table.keys.model_dump(mode="json", exclude_defaults=True, exclude={"classes"})
     if keys.pop("scale", "running") == "none":
         keys["scale"] = "none"
+    method = state.recipe.method.variants([state.recipe.learner])[-1].method
+    if method not in candidates(table.keys.target):
+        return "To take everything, train a new model on the whole table."
+    keys |= {} if method == "auto" else {"method": method}
     return f"To train on the whole table: {evaluate_command('TABLE', keys)} --save MODEL"
 
 
@@ -48,18 +55,24 @@ def report_lines(changes: Changes) -> None:
         undated = lines.labelled & np.isnat(lines.known_at) & (entries != ABSENT)
         file.say(undated, "Labels that are not learned until they have a `known_at`")
     if table.keys.time and changes.new.any():
-        stray = changes.new & (lines.time > np.datetime64(table.now(changes.rows), "us"))
-        file.say(stray, "Warning: rows that lie far after all others, as with a mistyped date")
+        (first, last), times = table.usual_span(changes.rows), lines.time.view(np.int64)
+        earlier = table.moments(changes.reach.rows)[changes.reach.rows.origin == TABLE]
+        stray = (times < first) & (earlier >= first).all() | (times > last) & (earlier <= last).all()
+        file.say(
+            changes.new & stray,
+            "Warning: rows far from all others in time",
+            "If a date is mistyped, mend it.",
+        )
 
     if not changes.retry:
-        advice = retraining(table)
-        file.say(changes.out_of_reach, f"Warning: changes left out, since {_reach(changes)}", advice)
+        advice = retraining(changes.state, table)
+        file.say(changes.left_out, f"Warning: changes left out, since {_reach(changes)}", advice)
         file.say(
-            changes.too_old,
+            changes.forgotten,
             f"Rows left out, since {_reach(changes)}",
-            f"That matters only if they have changed. {advice}",
+            f"If any is new or has changed, that is lost. {advice}",
         )
-    lost = (entries == ABSENT) & ~changes.too_old & ~changes.out_of_reach
+    lost = (entries == ABSENT) & ~changes.forgotten & ~changes.left_out
     lost &= not changes.retry or changes.naming != "order"
     shared = lost & np.isin(lines.key, changes.rows.key[changes.rows.origin == TABLE])
     file.say(shared, "Warning: rows skipped because several rows have their time, and there is no id")
@@ -68,7 +81,7 @@ def report_lines(changes: Changes) -> None:
 
 
 def _reach(changes: Changes) -> str:
-    within = changes.rows[changes.movable : changes.held]
+    within = changes.reach.rows[changes.reach.first_movable :]
     if not len(within):
         return "the model cannot go back before its last row"
     if changes.table.keys.time:
@@ -91,6 +104,11 @@ def report_replay(changes: Changes, rows: Rows, start: int, steps: int) -> None:
         sentences.append(f"Replayed {counted(len(again), 'row')}{since}.")
     if sentences:
         notes.append(" ".join(sentences))
+    if changes.counts["withdrawn"] >= MANY_WITHDRAWN:
+        notes.append(
+            "Warning: a blank withdraws a label. If that was not meant, send those labels again, and leave "
+            "the label column out of files that have none."
+        )
     held = (rows.origin == TABLE) & ~changes.table.is_open(rows) & (rows.due == NOT_DUE)
     if keys.knows_delays and changes.counts["new labels"] and held.any():
         notes.append(f"Labels that are not due yet, and are held until then: {held.sum():,}.")
@@ -98,11 +116,9 @@ def report_replay(changes: Changes, rows: Rows, start: int, steps: int) -> None:
 
 def new_classes(old: Recipe, new: Recipe) -> str:
     """The sentence on a change of the classes."""
-    parts = []
-    for words, own, others in (("New", new, old), ("No row has any more", old, new)):
-        labels = [c for c in own.classes or () if position_among(others.classes, c) == UNLABELLED]
+    said = "Warning: the classes have changed, so the model learned its rows again."
+    for words, own, others in (("New", new, old), ("Gone, since no row has it now", old, new)):
+        labels = [label for label in own.classes or () if position_among(others.classes, label) == UNLABELLED]
         if labels:
-            parts.append(
-                f"{words} {'class' if len(labels) == 1 else 'classes'}: {listing([*map(repr, labels)], 5)}."
-            )
-    return f"Warning: the classes have changed, so the model learned its rows again. {' '.join(parts)}"
+            said += f" {words}: {listing([*map(repr, labels)], 5)}."
+    return said

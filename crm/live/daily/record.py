@@ -75,8 +75,12 @@ def figures(sums: Floats, target: Target) -> dict[str, float | None]:
 
 def _judged(rows: Rows, period: int) -> Rows:
     """In the order in which their labels fell due."""
-    own = np.flatnonzero((rows.period == period) & rows.labelled)
-    return rows[own[np.argsort(rows.due[own], kind="stable")]]
+    own = np.flatnonzero((rows.period == period) & (rows.labelled | rows.unknown_class))
+    rows = rows[own[np.argsort(rows.due[own], kind="stable")]]
+    if rows.unknown_class.any():  # such a label counts as a further class, which was given no chance
+        rows.y[rows.unknown_class] = rows.answers.shape[1]
+        rows.answers = np.column_stack([rows.answers, np.zeros(len(rows))])
+    return rows
 
 
 def _sums(rows: Rows, target: Target) -> Floats:

@@ -20,18 +20,6 @@ WEEK, SOME_STEPS = np.timedelta64(7, "D"), 8  # before the latest label, trainin
 FAR_OFF = np.timedelta64(366, "D")  # a label that is due only after this has no notes kept for it
 
 
-def oldest_step(state: ModelState) -> int:
-    """The first step that the model can predict and learn again."""
-    return state.checkpoints[0].step if state.checkpoints else state.steps
-
-
-def first_movable(state: ModelState) -> int:
-    """The position from which on held rows can change places. A ticket's step keeps its number."""
-    rows = state.rows
-    after_tickets = int(np.flatnonzero(rows.origin != TABLE).max(initial=-1)) + 1
-    return max(rows.position_of(oldest_step(state)), after_tickets)
-
-
 class Replay:
     """Brings a model's engines in line with `rows`, which are to take the place of its held ones.
 
@@ -55,7 +43,7 @@ class Replay:
         self.end = int(self.rows.step[-1]) + 1
         self._set_due(movable)
         earlier = replace(state.rows, group=renumbered[state.rows.group])
-        self.first_change = oldest_step(state) if afresh else _first_change(earlier, self.rows)
+        self.first_change = state.checkpoints[0].step if afresh else _first_change(earlier, self.rows)
         self.start = self.end  # the step from which `run` has replayed
 
     def run(self) -> Iterator[Piece]:
@@ -150,7 +138,9 @@ class Replay:
     def _checkpoints_wanted(self) -> list[int]:
         """The steps that later updates are likely to go back to, and the edge of the reach."""
         state = self.state
-        from_nothing = self.first_change <= oldest_step(state) and not len(state.checkpoints[0].last_steps)
+        from_nothing = self.first_change <= state.checkpoints[0].step and not len(
+            state.checkpoints[0].last_steps
+        )
         likely = self._recent_steps() if from_nothing else [self._step_needed()]
         return sorted({*likely, min(*likely, state.first_step_to_hold(self.rows))})
 

@@ -12,7 +12,8 @@ from crm.io.files import write_text
 from crm.live.daily.classes import by_classes_of
 from crm.live.daily.files import File, keys_for, later_file, novelties, sheet_for
 from crm.live.daily.memory import Progress, TableMemory
-from crm.live.daily.replay import Replay, first_movable
+from crm.live.daily.reach import Reach
+from crm.live.daily.replay import Replay
 from crm.live.outputs import check_scores
 from crm.live.predictions import as_csv
 from crm.live.rows import NOT_DUE, TABLE, Rows
@@ -93,7 +94,7 @@ def _before(state: ModelState, table: TableMemory, lines: Rows) -> Rows:
 
     Those are the rows from the file's start on, if none has a label or only one with a mistyped date does.
     """
-    rows, movable = state.rows, first_movable(state)
+    rows, movable = state.rows, Reach(state, table).first_movable
     later = np.flatnonzero(rows.time[movable:] >= lines.time.min())
     stop = rows.position_of(rows.step[movable + later[0]]) if len(later) else len(rows)
     past = rows.labelled & (rows.origin == TABLE) & (table.moments(rows) <= table.now(rows))

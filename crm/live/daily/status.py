@@ -6,13 +6,14 @@ import numpy as np
 
 from crm.features.columns import named
 from crm.live.daily.memory import TableMemory
+from crm.live.daily.messages import retraining
+from crm.live.daily.reach import Reach
 from crm.live.daily.record import figures
-from crm.live.daily.replay import oldest_step
 from crm.live.daily.watch import WINDOW
 from crm.live.rows import NOT_DUE, TABLE, Rows
 from crm.live.state import ModelState
 
-QUIET_TIME, QUIET_STEPS, QUIET_UPDATES = 3 * 86_400 * 10**6, 3, 3  # more than a weekend, in microseconds
+QUIET_UPDATES = 3  # in a row, which is more than a weekend's
 MISSED_LABELS = 5  # that would usually have come during a silence
 
 
@@ -44,7 +45,7 @@ def status_of(state: ModelState) -> dict[str, Any]:
         found["trained"] |= figures(record.trained, recipe.target)
     found["since"] = {"updates": progress.updates, "rows": progress.rows - progress.trained_rows}
     found["since"] |= {"last": when(table.now(rows))} | figures(record.since, recipe.target)
-    within = table.moments(rows)[rows.step >= oldest_step(state)]
+    within = table.moments(rows)[rows.step >= Reach(state, table).first_step]
     found["reach"] = {"rows": len(within), "first": when(int(within.min())) if len(within) else None}
     return found | {"open": int(table.is_open(rows).sum()), "expired": progress.expired}
 
@@ -57,6 +58,7 @@ def warnings_of(state: ModelState) -> list[dict[str, str]]:
     rows = _table_rows(state)
     messages = {
         "worse": table.record.added(rows, target).decline(target),
+        "new class": _unknown_class(state, table, rows),
         "no labels": _silence(table, rows) or _never_due(table, rows),
     }
     found = [{"kind": kind, "message": message} for kind, message in messages.items() if message]
@@ -81,16 +83,10 @@ def _table_rows(state: ModelState) -> Rows:
 def _silence(table: TableMemory, rows: Rows) -> str | None:
     """No label has come for unusually long, and by the waits of earlier labels several should have.
 
-    One update is never long enough, since its rows may lie in the future.
+    The length counts in updates, since the rows' times may lie in the future.
     """
     progress, now, moments = table.progress, table.now(rows), table.moments(rows)
-    last_time, last_updates = progress.last_silence
-    long = progress.silent_updates >= max(QUIET_UPDATES, 2 * last_updates + 1)
-    if table.keys.time and progress.silent_updates > 1 and len(gaps := np.diff(np.unique(moments))):
-        long |= now - progress.heard > max(
-            QUIET_TIME, QUIET_STEPS * int(np.sort(gaps)[len(gaps) // 2]), 2 * last_time
-        )
-    if not long:
+    if progress.silent_updates < max(QUIET_UPDATES, 2 * progress.last_silence + 1):
         return None
     is_open = table.is_open(rows)
     missed = float(is_open.sum())
@@ -107,6 +103,12 @@ def _silence(table: TableMemory, rows: Rows) -> str | None:
     if table.keys.time:
         since = f"since {table.axis.shown(progress.heard)}"
     return f"Labels have stopped coming: none {since}, where about {missed:,.0f} would be usual."
+
+
+def _unknown_class(state: ModelState, table: TableMemory, rows: Rows) -> str | None:
+    if not (count := rows.unknown_class.sum()):
+        return None
+    return f"Labels of a class that the model has not learned: {count:,}. {retraining(state, table)}"
 
 
 def _never_due(table: TableMemory, rows: Rows) -> str | None:

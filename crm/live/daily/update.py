@@ -107,15 +107,16 @@ def _checked_keys(state: ModelState, given: Mapping[str, Any]) -> TableKeys:
 
 
 def _take(state: ModelState, table: TableMemory, file: File) -> Updated:
-    if file.recipe.classes != state.recipe.classes and not classes.can_start_again(state):
-        file = _without_new_classes(state, table, file)
+    if file.recipe.classes != state.recipe.classes:
+        file = _with_classes_to_learn(state, file)
     changes = Changes(state, table, file, classes.by_classes_of(file.recipe, state.recipe, state.rows))
     messages.report_lines(changes)
     if changes.new.any():
         file.notes.extend(novelties(state, file))
     receipt, expired = table.receipts.get(file.digest), 0
-    if receipt:
-        file.notes.append("The model has had this file before, and gives the same predictions again.")
+    if receipt and not np.isnan(changes.rows.prediction).any():
+        what = "scored these rows" if changes.any else "had this file"
+        file.notes.append(f"The model has {what} before, and gives the same predictions again.")
     columns = _no_predictions(state, file.keys) if receipt is None else file.output(*receipt)
     predicted = 0
     if changes.any:  # from here on, nothing is refused
@@ -123,8 +124,9 @@ def _take(state: ModelState, table: TableMemory, file: File) -> Updated:
             state.reader = replace(state.reader, options=read_options(table.keys), habits=file.habits)
         state.reader = replace(state.reader, habits=state.reader.habits | lasting(file.habits))
         state.table = table
-        if receipt := _replay(state, table, file, changes):
-            columns, predicted = file.output(*receipt), len(receipt.lines)
+        if issued := _replay(state, table, file, changes):
+            table.keep_receipt(file.digest, issued)
+            columns, predicted = file.output(*table.receipts[file.digest]), len(issued.lines)
         expired = state.sweep()
     counts = _counts(state, predicted, changes.counts["new labels"] + changes.counts["labels"], expired)
     notes = file.notes + [f"Warning: {warning['message']}" for warning in warnings_of(state)]
@@ -134,7 +136,7 @@ def _take(state: ModelState, table: TableMemory, file: File) -> Updated:
 def _replay(state: ModelState, table: TableMemory, file: File, changes: Changes) -> Receipt | None:
     """Make the changes. Returns the predictions that they call for, if any."""
     recipe, steps = classes.without_unused_classes(state, file.recipe, changes.rows), state.steps
-    rows, movable = classes.by_classes_of(recipe, file.recipe, changes.rows), changes.movable
+    rows, movable = classes.by_classes_of(recipe, file.recipe, changes.rows), changes.reach.first_movable
     afresh = recipe.classes != state.recipe.classes
     if afresh:
         file.notes.append(messages.new_classes(state.recipe, recipe))
@@ -157,11 +159,7 @@ def _replay(state: ModelState, table: TableMemory, file: File, changes: Changes)
     if not table.watch.usual.size:
         table.watch = Watch.of(rows.x[own])
     lines = changes.lines_of(rows.arrival[own])
-    receipt = Receipt(
-        lines, recipe.interest.decide(rows.prediction[own], rows.answers[own]), rows.answers[own]
-    )
-    table.keep_receipt(file.digest, receipt)
-    return receipt
+    return Receipt(lines, recipe.interest.decide(rows.prediction[own], rows.answers[own]), rows.answers[own])
 
 
 def _count(table: TableMemory, changes: Changes, rows: Rows) -> None:
@@ -174,21 +172,23 @@ def _count(table: TableMemory, changes: Changes, rows: Rows) -> None:
     if new_rows:
         progress.absent = changes.file.absent
     if changes.counts["new labels"] or progress.rows == new_rows:
-        progress.last_silence = [max(changes.now - progress.heard, 0), progress.silent_updates]
+        progress.last_silence = progress.silent_updates
         progress.heard, progress.silent_updates = table.now(rows), 0
     elif new_rows:
         progress.silent_updates += 1
 
 
-def _without_new_classes(state: ModelState, table: TableMemory, file: File) -> File:
+def _with_classes_to_learn(state: ModelState, file: File) -> File:
+    """The file as it is, or without its new classes if those are not worth a fresh start."""
     lines = classes.by_classes_of(state.recipe, file.recipe, file.lines)
+    new = file.lines.labelled & ~lines.labelled
+    if classes.is_worth_starting_again(state, int(new.sum())):
+        return file
     names = listing([*map(repr, file.recipe.later_classes[len(state.recipe.later_classes) :])], 5)
     file.say(
-        file.lines.labelled & ~lines.labelled,
-        f"Warning: labels left out, since the model holds too few of its rows to learn the new class {names}",
-        messages.retraining(table),
+        new, f"Warning: labels not learned, since the model holds too few rows to start again for {names}"
     )
-    return replace(file, recipe=state.recipe, lines=lines, unread=file.lines.labelled & ~lines.labelled)
+    return replace(file, recipe=state.recipe, lines=lines, unknown_class=new)
 
 
 def _counts(state: ModelState, new_rows: int, learned: int, expired: int) -> dict[str, int]:

@@ -20,7 +20,12 @@ def read_frame(frame: Any, options: ReadOptions) -> Sheet:
         names = [str(name) for name in frame.columns]
         table = pa.Table.from_arrays([_from_pandas(column) for _, column in frame.items()], names)
     elif hasattr(frame, "__arrow_c_stream__") and hasattr(frame, "schema"):
-        table = pa.table(frame)
+        try:
+            table = pa.table(frame)
+        except pa.ArrowInvalid as error:
+            raise CrmError(
+                f"A column of the data frame has a type that Arrow lacks. Cast it: {error}"
+            ) from None
     else:
         raise CrmError(
             f"Expected a file's path, or a pandas, Polars or Arrow table, and got {type(frame).__name__}."
@@ -32,6 +37,12 @@ def read_frame(frame: Any, options: ReadOptions) -> Sheet:
 
 
 def _from_pandas(column: "pd.Series[Any]") -> Any:
+    """A period is its start, and an interval its text, as in a file that pandas writes."""
+    kind = column.dtype.categories.dtype if isinstance(column.dtype, pd.CategoricalDtype) else column.dtype
+    if isinstance(kind, pd.PeriodDtype):
+        column = column.astype(kind).dt.start_time
+    elif isinstance(kind, pd.IntervalDtype):
+        column = column.astype(object).map(str, na_action="ignore")
     try:
         return pa.array(column, from_pandas=True)
     except MemoryError:

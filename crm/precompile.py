@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from crm.core.cores import cores
 from crm.distances import DISTANCES
 from crm.distances.plugin import History
 from crm.engine import compile_cache
@@ -28,7 +29,7 @@ from crm.experiment.kinds import process_methods, task_methods
 from crm.experiment.kinds.processes import Processes
 from crm.experiment.kinds.streams import Streams
 from crm.experiment.runner import Runner
-from crm.experiment.workers import cores, in_process, in_workers
+from crm.experiment.workers import in_process, in_workers
 from crm.live.daily.scoring import score_file
 from crm.live.model import OnlineModel
 from crm.methods.auto.experts import MOST_CLASSES

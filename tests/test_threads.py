@@ -14,7 +14,7 @@ import pytest
 from numba.core.compiler_lock import global_compiler_lock  # noqa: TID251
 
 import crm
-from crm.engine.kernels import Specialised
+from crm.engine.kernels import Specialised, reference
 from crm.experiment.timing import timed
 from crm.report.style import styled
 
@@ -44,7 +44,7 @@ class Tiny(NamedTuple):
 
 
 def _first(state):
-    return state.values[0]
+    return reference(state).values[0]
 
 
 def test_threads_that_meet_in_compiling_all_get_the_kernel(tmp_path, monkeypatch):
@@ -55,14 +55,10 @@ def test_threads_that_meet_in_compiling_all_get_the_kernel(tmp_path, monkeypatch
         state = Tiny(np.full(3, float(number)))
         start.wait()
         kernel = Specialised(_first, state)
-        return kernel(state), kernel.unchecked(state)
+        return kernel(state), kernel.code_for(state)(state)
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(call, range(4))) == [(number, number) for number in range(4)]
-    other = Tiny(np.zeros(6)[::2])
-    for _ in range(2):  # other types never reach the unchecked code
-        with pytest.raises(TypeError, match="No matching definition"):
-            Specialised(_first, other).unchecked(other)
 
 
 def test_models_that_are_a_process_s_first():

@@ -75,7 +75,8 @@ class Distance(ABC):
 
 
 def _measure_pairs(past: Past, histories: Ragged, distances: Floats) -> None:
-    past, values, edges, pair = reference(past), histories.values, histories.edges, 0
+    past, histories = reference(past), reference(histories)
+    values, edges, pair = histories.values, histories.edges, 0
     for later in range(histories.number[0]):
         history = values[edges[later] : edges[later + 1]]
         for earlier in range(later):

@@ -43,6 +43,24 @@ class Block(NamedTuple):
     batch_y: Floats
     batch_x: Floats  # filled in like `x`
 
+    @staticmethod
+    def blank(shape: Shape, rows: int, revealed: int) -> "Block":
+        """One step with so many rows and labels, whose arrays are still to be filled in."""
+        return Block(
+            first_step=0,
+            continues=False,
+            edges=np.array([0, rows]),
+            rows=np.empty(rows, np.int64),
+            raw=np.empty((rows, shape.numbers + shape.categories)),
+            x=np.empty((rows, shape.features)),
+            times=np.empty(rows),
+            groups=np.empty(rows, np.int64),
+            batch_edges=np.array([0, revealed]),
+            batch_rows=np.empty(revealed, np.int64),
+            batch_y=np.empty(revealed),
+            batch_x=np.empty((revealed, shape.features)),
+        )
+
     @property
     def steps(self) -> int:
         return len(self.edges) - 1

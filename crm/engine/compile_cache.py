@@ -9,10 +9,13 @@ import hashlib
 import logging
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
 from crm.io.files import replacing
+from crm.io.locks import CannotLock, exclusive, is_free
 
 INSTALLATION = Path(__file__).parents[1] / "__pycache__" / "compiled"
 CHECKSUM_BYTES = hashlib.sha256().digest_size
@@ -37,6 +40,32 @@ def writable_folder() -> Path:
         except OSError as error:
             errors.append(OSError(error.errno, error.strerror, str(folder)))
     raise errors[0]
+
+
+def has(name: str) -> bool:
+    """Whether something was written under this name. It may be damaged."""
+    return any(os.path.isfile(folder / name) for folder in folders())  # noqa: PTH113 (which never raises)
+
+
+@contextmanager
+def turn_to_write(name: str) -> Iterator[None]:
+    """Wait while another process has this turn, so that it need not do the same work. It is no condition."""
+    with ExitStack() as turn:
+        with suppress(OSError, CannotLock):
+            turn.enter_context(exclusive(_lock(name)))
+        yield
+
+
+def is_being_written(name: str) -> bool:
+    """Whether some process has the turn to write this name."""
+    try:
+        return not is_free(_lock(name))
+    except (OSError, CannotLock):
+        return False
+
+
+def _lock(name: str) -> Path:
+    return writable_folder() / "locks" / name
 
 
 def read(name: str) -> bytes | None:

@@ -1,45 +1,33 @@
-"""All that we ask of Numba, much of it through private parts. No other file imports Numba.
+"""All that we ask of Numba, much of it through private parts. Only `numba_tuples.py` also imports it.
 
 `pyproject.toml` allows only the versions that the tests have run with. Check this file before raising that.
 """
 
 import gc
 import hashlib
-import inspect
 import pickle
 import sys
 import threading
 import time
 import warnings
 from collections.abc import Callable, Sequence
-from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import llvmlite
 import numba
 import numpy as np
-from numba.core import cgutils, event, serialize, types
+from llvmlite.binding import Linkage
+from numba._dispatcher import compute_fingerprint
+from numba.core import event, serialize
 from numba.core.caching import NullCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, CompileResult
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.imputils import impl_ret_borrowed
 from numba.core.runtime import rtsys
-from numba.core.typing.templates import AttributeTemplate, make_overload_method_template
 from numba.extending import (
-    infer_getattr,
-    lower_builtin,
-    lower_getattr_generic,
-    models,
-    overload,
     register_jitable,
-    register_model,
-    type_callable,
 )
 
 from crm.engine import compile_cache
-
-T = TypeVar("T")
 
 COMPILES = not numba.config.DISABLE_JIT
 ANY_PROCESSOR = ("generic", "")  # the name and the features that Numba has under NUMBA_CPU_NAME=generic
@@ -66,19 +54,55 @@ class _KernelLibrary(JITCodeLibrary):
         module.data_layout = self._codegen._data_layout
 
 
-class _PartLibrary(_KernelLibrary):
+class _PlainKernelLibrary(_KernelLibrary):
+    """For a kernel that counts no references, which is what Numba's first round of optimising is for."""
+
     def _optimize_final_module(self) -> None:
+        level = min(int(numba.config.OPT), 2)
+        passes, builder = self._codegen._module_pass_manager(opt=level, slp_vectorize=level > 0)
+        passes.run(self._final_module, builder)
+
+
+class _PartLibrary(_KernelLibrary):
+    """It is joined with the parts that it calls only when a kernel needs it."""
+
+    def finalize(self) -> None:
+        """Numba needs the module's variables in memory, so it gets a copy whose functions are not emitted."""
+        self._own_code: Any = vars(self)["_final_module"]
+        self._final_module = self._own_code.clone()
+        for function in _exported(self._final_module):
+            function.linkage = "available_externally"
+        for function in _exported(self._own_code):
+            function.linkage = "linkonce_odr"  # which a kernel drops once it has inlined it
+        self._finalize_final_module()
+
+    def _verify_declare_only_symbols(self) -> None:
         pass
 
-    def _finalize_final_module(self) -> None:
-        """Numba needs the module's variables in memory, so it gets a copy whose functions are not emitted."""
-        whole: Any = vars(self)["_final_module"]
-        self._final_module = whole.clone()
-        for function in self._final_module.functions:
-            if not function.is_declaration:
-                function.linkage = "available_externally"
-        super()._finalize_final_module()
-        self._variables, self._final_module = self._final_module, whole
+    def _get_module_for_linking(self) -> Any:
+        self._ensure_finalized()
+        *needed, whole = self._modules({}).values()
+        whole = whole.clone()
+        for module in reversed(needed):
+            whole.link_in(module, preserve=True)
+        return whole
+
+    def _modules(self, found: dict[Any, Any]) -> dict[Any, Any]:
+        """Add the code that this part needs, by library. A function comes after all those that it calls."""
+        for library in self._linking_libraries:
+            if library in found:
+                continue
+            if isinstance(library, _PartLibrary):
+                library._modules(found)
+            else:
+                found[library] = library._get_module_for_linking()
+        found[self] = self._own_code
+        return found
+
+
+def _exported(module: Any) -> list[Any]:
+    defined = (function for function in module.functions if not function.is_declaration)
+    return [function for function in defined if function.linkage == Linkage.external]
 
 
 class _KernelCompiler(Compiler):
@@ -89,6 +113,10 @@ class _KernelCompiler(Compiler):
         state.library = self.library_class(state.targetctx.codegen(), state.func_id.func_qualname)
         state.library.enable_object_caching()
         return super().define_pipelines()
+
+
+class _PlainKernelCompiler(_KernelCompiler):
+    library_class = _PlainKernelLibrary
 
 
 class _PartCompiler(_KernelCompiler):
@@ -106,9 +134,8 @@ class _Cache(NullCache):
         self._name = name
 
     def load_overload(self, arguments: Sequence[Any], context: Any) -> Any:
-        system, *processor = context.codegen().magic_tuple()
-        for target in ((system, *processor), (system, *ANY_PROCESSOR)):
-            if content := compile_cache.read(self._file(arguments, target)):
+        for name in self.files(arguments, context):
+            if content := compile_cache.read(name):
                 saved_arguments, code = pickle.loads(content)
                 if saved_arguments == tuple(arguments):  # a script's own classes come back as other classes
                     rtsys.initialize(context)
@@ -122,43 +149,47 @@ class _Cache(NullCache):
         content = serialize.dumps((tuple(arguments), result._reduce()))
         compile_cache.write(self._file(arguments, result.codegen.magic_tuple()), content)
 
+    def files(self, arguments: Sequence[Any], context: Any) -> list[str]:
+        system, *processor = context.codegen().magic_tuple()
+        return [self._file(arguments, (system, *own)) for own in (processor, ANY_PROCESSOR)]
+
     def _file(self, arguments: Sequence[Any], target: tuple[str, ...]) -> str:
         key = repr((_TOOLS, target, [str(kind) for kind in arguments]))
         return f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:16]}.code"
 
 
 _COMMON = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_PART = _COMMON | {"forceinline": True, "pipeline_class": _PartCompiler}
+PART = _COMMON | {"forceinline": True, "pipeline_class": _PartCompiler}
 
 
 def register_part(function: Callable[..., Any]) -> None:
-    register_jitable(**_PART)(function)
+    register_jitable(**PART)(function)
 
 
 def register_allocating(function: Callable[..., Any]) -> None:
     register_jitable(**_COMMON, _nrt=True)(function)
 
 
-def dispatcher_of(function: Callable[..., Any], allocates: bool) -> Any:
+def dispatcher_of(function: Callable[..., Any], allocates: bool, frees_threads: bool) -> Any:
     """What compiles the function on its first call, or loads it. Its name must change when its code does."""
-    dispatcher = numba.njit(**_COMMON, pipeline_class=_KernelCompiler, _nrt=allocates)(function)
+    compiler = _KernelCompiler if allocates else _PlainKernelCompiler
+    dispatcher = numba.njit(**_COMMON, pipeline_class=compiler, _nrt=allocates, nogil=frees_threads)(function)
     dispatcher._cache = _Cache(function.__qualname__)
     return dispatcher
 
 
-def only_version(dispatcher: Any, arguments: Sequence[Any]) -> Any:
-    """A dispatcher's machine code, with no check of its arguments' types. The first caller's decide those.
+def files_of(dispatcher: Any, kinds: Sequence[Any]) -> list[str]:
+    """Those that may hold the code for arguments of these types. Compiling writes the first."""
+    return list(dispatcher._cache.files(kinds, dispatcher.targetctx))
 
-    Any thread must ask for this before it calls the dispatcher, which from then on refuses other types. They
-    would be a fault, such as an array that is not contiguous.
-    """
-    if dispatcher._can_compile:
-        with global_compiler_lock:
-            if dispatcher._can_compile:  # unless another thread has compiled it meanwhile
-                dispatcher.compile(tuple(map(dispatcher.typeof_pyval, arguments)))
-                dispatcher.disable_compile()
-    (only,) = dispatcher.overloads.values()
-    return only.entry_point
+
+def types_of(arguments: tuple[Any, ...]) -> list[Any]:
+    return [numba.typeof(argument) for argument in arguments]
+
+
+def fingerprint_of(arguments: tuple[Any, ...]) -> bytes:
+    """It is the same for arguments of the same types, and much quicker to find than those."""
+    return bytes(compute_fingerprint(arguments))
 
 
 class _Compiling(event.Listener):
@@ -193,15 +224,17 @@ class _CompilingTime(event.Listener, threading.local):
 
     def __init__(self) -> None:
         self.seconds = 0.0
-        self._starts: list[float] = []
+        self._start, self._depth = 0.0, 0
 
     def on_start(self, _: Any) -> None:
-        self._starts.append(time.thread_time())
+        if not self._depth:
+            self._start = time.thread_time()
+        self._depth += 1
 
     def on_end(self, _: Any) -> None:
-        if len(self._starts) == 1:
-            self.seconds += time.thread_time() - self._starts[0]
-        del self._starts[-1:]  # there is none if the spell began before this module was imported
+        if self._depth == 1:
+            self.seconds += time.thread_time() - self._start
+        self._depth = max(self._depth - 1, 0)  # the spell may have begun before this module was imported
 
 
 _compiling_time = _CompilingTime()
@@ -211,90 +244,3 @@ event.register("numba:compiler_lock", _compiling_time)
 def seconds_compiling() -> float:
     """The processor time that this thread has spent on compiling and loading code."""
     return _compiling_time.seconds
-
-
-# Named tuples by address, with their methods. Numba passes a tuple by copying all its arrays' headers. For a
-# state of twenty arrays, that makes each part several times slower to compile.
-
-
-class Reference(types.Type):
-    def __init__(self, target: Any) -> None:
-        self.target = target
-        super().__init__(f"&{target.instance_class.__module__}.{target.name}")
-
-
-@register_model(Reference)
-class _Pointer(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Reference) -> None:
-        super().__init__(manager, kind, manager.lookup(kind.target).get_value_type().as_pointer())
-
-
-def reference(state: T) -> T:
-    """In a kernel, the address of an argument. In Python, the argument itself."""
-    return state
-
-
-@type_callable(reference)
-def _typed(context: Any) -> Any:
-    return lambda state: Reference(state)
-
-
-@lower_builtin(reference, types.BaseNamedTuple)
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return cgutils.alloca_once_value(builder, arguments[0])
-
-
-def _is_static(kind: Reference, name: str) -> bool:
-    """A static method is a part like any other, which is compiled once for all classes that have it."""
-    return isinstance(inspect.getattr_static(kind.target.instance_class, name, None), staticmethod)
-
-
-@infer_getattr
-class _Attributes(AttributeTemplate):
-    """One template for fields and all methods, since Numba would try each of many for every attribute."""
-
-    key = Reference
-
-    def generic_resolve(self, kind: Reference, name: str) -> Any:
-        if name in kind.target.fields:
-            field = kind.target[kind.target.fields.index(name)]
-            return Reference(field) if isinstance(field, types.BaseNamedTuple) else field
-        if _is_static(kind, name):
-            return self.context.resolve_value_type(getattr(kind.target.instance_class, name))
-        return _method_template(name, self.context).resolve(kind, name) if name in _signatures else None
-
-
-@lower_getattr_generic(Reference)
-def _field(context: Any, builder: Any, kind: Reference, pointer: Any, name: str) -> Any:
-    if _is_static(kind, name):
-        return context.get_dummy_value()
-    position = kind.target.fields.index(name)
-    field, address = kind.target[position], cgutils.gep_inbounds(builder, pointer, 0, position)
-    if isinstance(field, types.BaseNamedTuple):
-        return address
-    return impl_ret_borrowed(context, builder, field, builder.load(address))
-
-
-_signatures: dict[str, inspect.Signature] = {}
-
-
-def add_method(name: str, signature: inspect.Signature) -> None:
-    """Let compiled code call the method of this name, in whichever class a reference's target has."""
-    known = _signatures.setdefault(name, signature)
-    if len(known.parameters) != len(signature.parameters):
-        raise TypeError(
-            f"A compiled method {name!r} must take {len(known.parameters)} arguments, as others do."
-        )
-
-
-@cache
-def _method_template(name: str, context: Any) -> Any:
-    """What Numba's `overload_method` would make."""
-
-    def find(self: Any, *arguments: Any) -> Any:
-        return getattr(self.target.instance_class, name)
-
-    find.__signature__ = _signatures[name]  # type: ignore[attr-defined]
-    overload(find, strict=False, jit_options=_PART)(find)
-    context.refresh()
-    return make_overload_method_template(Reference, name, find, inline="never")(context)

@@ -11,7 +11,7 @@ It may leave out any of them. A stage reads what earlier stages wrote for the sa
 `docs/engine.md` has an example.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from crm.core.arrays import Floats, Ints
 from crm.engine.blocks import Block
-from crm.engine.kernels import Specialised, compiled, part, reference
+from crm.engine.kernels import COMPILES, Specialised, Version, compiled, part, reference
 from crm.engine.state import Arrays, arrays_of, keep_open, restored
 
 C = TypeVar("C", bound=type)
@@ -134,24 +134,26 @@ class Stage:
     def __init__(self, state: Any, in_python: bool = False, version: int = 1) -> None:
         self.state, self.version = state, version
         self._kernel = None if in_python else Specialised(_steps, state)
-        self._checked: Any = None  # the state whose types the kernel has checked
+        self._checked: Any = None  # the state whose types `_code` is for
+        self._code: Callable[..., int] = _steps
 
     def run(self, block: Block, work: Work) -> Work:
-        move, kernel = 0, self._kernel
+        move = 0
         while True:
-            if kernel is None:
-                move = _steps(self.state, block, work, move)
-            elif self.state is self._checked:
-                move = kernel.unchecked(self.state, block, work, move)
-            else:
-                move = kernel(self.state, block, work, move)
+            if self.state is not self._checked and self._kernel:
+                self._code = self._kernel.code_for(self.state, block, work, move)
                 self._checked = self.state
+            move = self._code(self.state, block, work, move)
             if move < 0:
                 return work
             if move % 2:
                 self.pause(block, move // 2)
             else:
                 self.grow(block, move // 2)
+
+    def versions(self, block: Block, work: Work) -> list[Version]:
+        """Of the kernels that it needs for a block."""
+        return [self._kernel.version_for(self.state, block, work, 0)] if self._kernel and COMPILES else []
 
     def grow(self, block: Block, step: int) -> None:
         self.state = self.state.grown(block, step)
@@ -169,4 +171,4 @@ class Stage:
         self.state = restored(self.state, arrays, path)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_checked": None}
+        return vars(self) | {"_checked": None, "_code": _steps}

@@ -12,6 +12,7 @@ from typing import Any, cast
 
 import yaml
 
+from crm.core.cores import cores
 from crm.core.plugins import plugin_versions
 from crm.datasets.source import Dataset
 from crm.errors import CrmError
@@ -23,7 +24,7 @@ from crm.experiment.plan import Plan, PlannedJob
 from crm.experiment.results import MANIFEST, Experiment, Manifest, Result, StreamRecord, refuse_newer
 from crm.experiment.starters import shipped_for
 from crm.experiment.summary import summary_csv
-from crm.experiment.workers import cores, in_process, in_workers, on_cluster
+from crm.experiment.workers import in_process, in_workers, on_cluster
 from crm.io.files import write_text
 
 LIBRARIES = ("crm", "numpy", "scipy", "numba", "pandas", "pyarrow", "scikit-learn", "vowpalwabbit")

@@ -40,11 +40,6 @@ class Task(Protocol[R]):
     def failed(self, why: str) -> R: ...
 
 
-def cores() -> int:
-    """How many this process may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def in_process(items: Iterable[tuple[T, Task[R]]]) -> Iterator[tuple[T, R]]:
     return ((tag, task.run()) for tag, task in items)
 

@@ -114,7 +114,8 @@ def sweep(summaries: Summaries, labels: Labels, queries: Queries) -> Readings:
 
 
 def _sweep(summaries: Summaries, labels: Labels, queries: Queries, readings: Readings) -> None:
-    summaries, labels, readings = reference(summaries), reference(labels), reference(readings)
+    summaries, labels = reference(summaries), reference(labels)
+    queries, readings = reference(queries), reference(readings)
     query = 0
     for row in range(len(labels.y) + 1):
         while query < len(queries.after) and queries.after[query] == row:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crm.core.arrays import Floats, Ints, Singles
-from crm.engine.kernels import compiled, kernel, part
+from crm.engine.kernels import compiled, long_kernel, part
 
 Bytes = NDArray[np.uint8]
 
@@ -19,6 +19,7 @@ BINS = 32  # the first is for missing values
 # The bins' edges are these quantiles, which lie closer in the tails, where rare events are.
 QUANTILES = (1 - np.cos(np.linspace(0, np.pi, BINS)[1:-1])) / 2
 EDGE_ROWS = 3000  # about so many rows decide the edges
+BINNED_AT_ONCE = 512  # rows, which stay in the processor's cache
 RESIDUAL, CURVATURE = range(2)  # of a row's slopes, and of their sums
 START, STOP = range(2)  # of a span
 SHIFT, LIMIT = range(2)  # of a cut
@@ -72,6 +73,7 @@ class Trees(NamedTuple):
 
 class Binned(NamedTuple):
     bins: Bytes  # (rows, features)
+    columns: Bytes  # the same, transposed
     edges: Singles  # (features, BINS): bin b from 1 on ends at edges[b], and the last is ∞
     varying: Ints  # the features that have more than one bin
 
@@ -83,20 +85,26 @@ class Binned(NamedTuple):
         places = QUANTILES * np.maximum((~np.isnan(sample)).sum(axis=1, keepdims=True) - 1, 0)
         edges = np.full((x.shape[1], BINS), np.inf, np.float32)
         edges[:, 1:-1] = np.nan_to_num(np.take_along_axis(sample, places.astype(np.int64), axis=1))
-        bins = _bins(x, edges)
-        return Binned(bins, edges, np.flatnonzero(bins.min(axis=0) < bins.max(axis=0)))
+        bins, columns = np.empty(x.shape, np.uint8), np.empty(x.shape[::-1], np.uint8)
+        _bin(np.ascontiguousarray(x), edges, np.empty(BINNED_AT_ONCE, np.float32), bins, columns)
+        return Binned(bins, columns, edges, np.flatnonzero(columns.min(axis=1) < columns.max(axis=1)))
 
 
-@kernel
-def _bins(x: Singles, edges: Singles) -> Bytes:
-    bins = np.empty(x.shape, np.uint8)
-    for row in range(len(x)):
-        for feature in range(x.shape[1]):
-            value, found = x[row, feature], 0
-            for step in (16, 8, 4, 2, 1):  # a binary search
-                found += step * (value > edges[feature, found + step])
-            bins[row, feature] = 0 if math.isnan(value) else found + 1
-    return bins
+@long_kernel
+def _bin(x: Singles, edges: Singles, values: Singles, bins: Bytes, columns: Bytes) -> None:
+    """Count the edges below each value. The processor does that for many `values` of a feature at once."""
+    for start in range(0, len(x), len(values)):
+        rows, row_bins = x[start : start + len(values)], bins[start:]
+        for feature in range(len(edges)):
+            found = columns[feature, start:]
+            for row in range(len(rows)):
+                values[row] = rows[row, feature]
+                found[row] = not math.isnan(values[row])
+            for edge in edges[feature, 1:-1]:
+                for row in range(len(rows)):
+                    found[row] += values[row] > edge
+            for row in range(len(rows)):
+                row_bins[row, feature] = found[row]
 
 
 class Room(NamedTuple):
@@ -108,9 +116,10 @@ class Room(NamedTuple):
     spans: Ints  # of each node's rows in `order`
     sums: Floats  # of each node
     cuts: Bytes  # of each node: bin − shift > limit goes right, and a shift of 1 takes bin 0 round to 255
+    nodes: Bytes  # where each row of the data is in the tree, which can therefore have seven levels
 
     @staticmethod
-    def of(rows: int, features: int, depth: int) -> "Room":
+    def of(data: Binned, rows: int, features: int, depth: int) -> "Room":
         nodes = 2 ** (depth + 1) - 1
         return Room(
             order=np.empty((2, rows), np.uint32),
@@ -119,10 +128,11 @@ class Room(NamedTuple):
             spans=np.zeros((nodes, 2), np.int64),
             sums=np.zeros((nodes, 2)),
             cuts=np.zeros((nodes, 2), np.uint8),
+            nodes=np.empty(len(data.bins), np.uint8),
         )
 
 
-@kernel
+@part
 def grow(
     data: Binned,
     sample: Ints,
@@ -135,7 +145,7 @@ def grow(
     margins: Floats,
 ) -> None:
     """Grow one tree on a sample of rows and the chosen features, and add it to the margins of all rows."""
-    order, bins, histograms, spans, sums, cuts = room
+    order, bins, histograms, spans, sums, cuts, nodes = room
     inner, features, leaves = len(histograms), trees.features[tree], trees.leaves[tree]
     spans[:] = 0
     spans[0, STOP] = len(sample)
@@ -166,16 +176,16 @@ def grow(
             spans[right, STOP] = stop
             small, large = (left, right) if 2 * middle < start + stop else (right, left)
             _count(histograms[small], order[0, spans[small, START] : spans[small, STOP]], bins, slopes)
-            _subtract(histograms[node].ravel(), histograms[small].ravel(), histograms[large].ravel())
+            _subtract(histograms[node], histograms[small], histograms[large])
     for leaf in range(len(leaves)):
         curvature = max(sums[inner + leaf, CURVATURE], 0.0)
         leaves[leaf] = plan.rate * sums[inner + leaf, RESIDUAL] / (curvature + plan.penalty)
     output = tree % margins.shape[1]
-    for first in range(0, len(margins), len(sample)):
-        nodes = order[0, : len(margins) - first]
-        _descend(nodes, data.bins[first:], features, cuts, plan.depth)
-        for at in range(len(nodes)):
-            margins[first + at, output] += leaves[nodes[at] - inner]
+    nodes[:] = 0
+    for node in range(inner):
+        _pass_on(nodes, node, data.columns[features[node]], cuts[node, SHIFT], cuts[node, LIMIT])
+    for row in range(len(nodes)):
+        margins[row, output] += leaves[np.uint64(nodes[row] - inner)]
 
 
 @part
@@ -212,6 +222,7 @@ def _count(histogram: Singles, rows: NDArray[np.uint32], bins: Bytes, slopes: Si
 
 @part
 def _subtract(whole: Singles, own: Singles, rest: Singles) -> None:
+    whole, own, rest = whole.reshape(whole.size), own.reshape(own.size), rest.reshape(rest.size)
     for at in range(len(whole)):
         rest[at] = whole[at] - own[at]
 
@@ -239,16 +250,12 @@ def _partition(
 
 
 @part
-def _descend(
-    nodes: NDArray[np.uint32], bins: Bytes, features: NDArray[np.int32], cuts: Bytes, depth: int
-) -> None:
-    """Find the leaf of each of the first rows. It goes level by level, so that no row waits for another."""
-    nodes[:] = 0
-    for _ in range(depth):
-        for at in range(len(nodes)):
-            here = nodes[at]
-            own_bin = bins[np.uint64(at), np.uint32(features[here])]
-            nodes[at] = 2 * here + 1 + _goes_right(own_bin, cuts[here, SHIFT], cuts[here, LIMIT])
+def _pass_on(nodes: Bytes, node: int, bins: Bytes, shift: int, limit: int) -> None:
+    """Move the rows of a node to its children. Going through all rows lets the processor take many at once."""
+    here, left = np.uint8(node), np.uint8(2 * node + 1)
+    for row in range(len(nodes)):
+        child = np.uint8(left + _goes_right(bins[row], shift, limit))
+        nodes[row] = child if nodes[row] == here else nodes[row]
 
 
 Split = tuple[float, int, int, int, float, float]  # its gain, feature, limit and shift, and the left's sums

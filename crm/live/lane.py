@@ -77,19 +77,8 @@ class Lane:
         )
 
     def _allocate(self, rows: int, batch: int) -> None:
-        shape, self._sizes = self.engine.shape, (rows, batch)
-        self._buffers = (
-            np.array([0, rows]),
-            np.empty(rows, np.int64),
-            np.empty((rows, shape.numbers + shape.categories)),
-            np.empty((rows, shape.features)),
-            np.empty(rows),
-            np.empty(rows, np.int64),
-            np.array([0, batch]),
-            np.empty(batch, np.int64),
-            np.empty(batch),
-            np.empty((batch, shape.features)),
-        )
+        _, _, *arrays = Block.blank(self.engine.shape, rows, batch)
+        self._buffers, self._sizes = tuple(arrays), (rows, batch)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_buffers": (), "_sizes": (0, 0)}

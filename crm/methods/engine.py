@@ -13,7 +13,7 @@ from crm.core.arrays import Floats, Ints
 from crm.distances.base import Distance, histories_ahead
 from crm.engine.blocks import Block
 from crm.engine.buffers import NEVER, Ragged
-from crm.engine.kernels import Specialised
+from crm.engine.kernels import Specialised, Version, compile_together
 from crm.engine.maturing import MATURING, Maturing
 from crm.engine.saving import restore_all, restore_fitting, saved
 from crm.engine.stages import Work
@@ -74,6 +74,8 @@ class Engine:
 
     def follow(self, stream: Stream, rows: Ints, reveals: Reveals) -> Iterator[list[Outcome]]:
         """Take a stream as the next steps, and give each variant's outcome for one piece after another."""
+        if not self.steps:
+            compile_together(self.kernels())
         for block in stream.blocks(rows, reveals, self.block_rows, self.steps):
             yield from self.outcomes(block)
         self._work = self._edges = None
@@ -107,6 +109,12 @@ class Engine:
         The engine stays as it is.
         """
         return Lookout(self, reveals).outcomes(stream)
+
+    def kernels(self) -> list[Version]:
+        """Those of its stages."""
+        block = Block.blank(self.shape, 0, 0)
+        work = Work.empty(block)
+        return [version for stage in self.assembly.stages.values() for version in stage.versions(block, work)]
 
     def check_look_ahead(self) -> None:
         """Refuse a method that cannot answer for rows without learning from them."""
@@ -206,7 +214,7 @@ class Engine:
 
     def _answers(self, block: Block, work: Work, expert: int) -> tuple[Floats, Floats]:
         predictions, answers = np.empty(len(block.rows)), np.empty((len(block.rows), work.scores.shape[2]))
-        self._answer_rows.unchecked(self.shape.target, work.scores, expert, predictions, answers)
+        self._answer_rows(self.shape.target, work.scores, expert, predictions, answers)
         return predictions, answers
 
     def _outcome(self, block: Block, work: Work, expert: int) -> Outcome:

@@ -53,7 +53,7 @@ def test_a_tree_takes_the_best_split_at_every_node(seed):
     x, y, _ = rows(seed)
     data, plan, size = Binned.of(x), Plan(1, depth=3, rate=1.0), len(y)
     trees, added = Trees.empty(3, 4, trees=1), np.zeros((size, 1))
-    room = Room.of(size, features=4, depth=3)
+    room = Room.of(data, size, features=4, depth=3)
     slopes = np.c_[y, np.ones(size)].astype(np.float32)
     grow(data, np.arange(size), np.arange(4), slopes, room, plan, trees, 0, added)
     assert added[:, 0] == pytest.approx(plain_tree(data.bins, y, 3, plan.penalty), abs=1e-4)

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from crm.core.arrays import Floats, Ints, Singles, with_room
+from crm.core.cores import side_by_side
 from crm.engine.blocks import Block
 from crm.engine.buffers import copy_into
 from crm.engine.kernels import part
@@ -69,7 +71,10 @@ class Forest(NamedTuple):
             rows[:, at : at + link.outputs].astype(float)
             for at in range(size, rows.shape[1] - 1, link.noted())
         )
-        fitted = [boost(data, y, base, link.loss, self.plan, (labels, at)) for at, base in enumerate(bases)]
+        fits = [
+            partial(boost, data, y, base, link.loss, self.plan, (labels, at)) for at, base in enumerate(bases)
+        ]
+        fitted = side_by_side(fits)
         self.counts[FITTED] = labels
         return self._replace(trees=Trees._make(map(np.concatenate, zip(*fitted, strict=True))))
 

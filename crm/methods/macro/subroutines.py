@@ -27,16 +27,18 @@ MOST_WAITING = 1024  # rows
 
 def _iterate(rule: Any, hypotheses: Floats, memories: Floats, x: Floats, y: Floats) -> None:
     """Make model i + 1 what model i is after row i."""
+    rule = reference(rule)
     for row in range(len(y)):
         for output in range(hypotheses.shape[1]):
             copy_into(hypotheses[row + 1, output], hypotheses[row, output])
             copy_into(memories[row + 1, output], memories[row, output])
-        reference(rule).update(hypotheses[row + 1], memories[row + 1], x[row], y[row])
+        rule.update(hypotheses[row + 1], memories[row + 1], x[row], y[row])
 
 
 def _evaluate(rule: Any, hypotheses: Floats, memories: Floats, x: Floats, scores: Floats) -> None:
+    rule = reference(rule)
     for model in range(len(scores)):
-        reference(rule).evaluate(hypotheses[model], memories[model], x, scores[model])
+        rule.evaluate(hypotheses[model], memories[model], x, scores[model])
 
 
 class SubroutinePool(PythonPool):

@@ -11,7 +11,7 @@ It may leave out any of them. A stage reads what earlier stages wrote for the sa
 `docs/engine.md` has an example.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -60,11 +60,6 @@ class Work(NamedTuple):
             spans=np.zeros((len(block.batch_rows), 2), np.int64),
             features=np.zeros((rows, features), np.float32),
         )
-
-    def with_members(self, members: Ints) -> "Work":
-        """As `_replace`, which is slow enough to show in a live row."""
-        scores, model, choice, active, parents, numbers, _, spans, features = self
-        return Work(scores, model, choice, active, parents, numbers, members, spans, features)
 
 
 @part
@@ -130,6 +125,8 @@ class Stage:
 
     sees_past_columns = False  # any other stage gets blanks for what is known only with a row's label
     sees_early_labels = False  # any other gets a label only once its row has matured; see `maturing.py`
+    inner: tuple[str, ...] = ()  # the names of the stages that this one runs, in place of the engine ...
+    inner_stages: Sequence["Stage"] = ()  # ... and those stages, which the engine hands it
 
     def __init__(self, state: Any, in_python: bool = False, version: int = 1) -> None:
         self.state, self.version = state, version

@@ -51,7 +51,7 @@ class Engine:
         self._alters_blocks = bool(setting.outlook.zone or setting.outlook.past)
         assembly, self.results = self._assembled()
         self._use(assembly)
-        self._answer_rows = Specialised(answer_rows, self.shape.target)
+        self._answer_rows: Any = None
         self._work: Any = None
         self._edges: Any = None  # of the last block, whose arrays a live model uses again
         cells = (
@@ -184,9 +184,11 @@ class Engine:
     def _use(self, assembly: Assembly) -> None:
         self.assembly = assembly
         self._maturing = cast(Maturing | None, assembly.stages.get(MATURING))
-        self.inputs, *self._later_stages = (
-            one for one in assembly.stages.values() if one is not self._maturing
-        )
+        apart = {MATURING}
+        for stage in assembly.stages.values():
+            stage.inner_stages = [assembly.stages[name] for name in stage.inner]
+            apart.update(stage.inner)
+        self.inputs, *self._later_stages = (one for name, one in assembly.stages.items() if name not in apart)
 
     def _predict(self, block: Block, with_past: Block, with_early: Block, work: Work) -> Work:
         for stage in self._later_stages:
@@ -214,7 +216,10 @@ class Engine:
 
     def _answers(self, block: Block, work: Work, expert: int) -> tuple[Floats, Floats]:
         predictions, answers = np.empty(len(block.rows)), np.empty((len(block.rows), work.scores.shape[2]))
-        self._answer_rows(self.shape.target, work.scores, expert, predictions, answers)
+        arguments = self.shape.target, work.scores, expert, predictions, answers
+        if self._answer_rows is None:
+            self._answer_rows = Specialised(answer_rows, self.shape.target).code_for(*arguments)
+        self._answer_rows(*arguments)
         return predictions, answers
 
     def _outcome(self, block: Block, work: Work, expert: int) -> Outcome:
@@ -224,7 +229,7 @@ class Engine:
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_work": None, "_edges": None}
+        return vars(self) | {"_work": None, "_edges": None, "_answer_rows": None}
 
 
 class Lookout:

@@ -18,6 +18,7 @@ from crm.methods.auto.direct import DIRECT, add_direct
 from crm.methods.auto.link import ClassLink, NumberLink
 from crm.methods.auto.mixed_targets import ClassMix, NumberMix
 from crm.methods.auto.online import STEADY, add_macro_experts, add_plain_experts
+from crm.methods.auto.resting import let_rest
 from crm.methods.auto.simple import GROUP_EXPERTS, GROUP_LIFT, add_group_shares, add_sums
 from crm.methods.auto.stack import add_stacks
 from crm.methods.auto.value_shares import VALUE_SHARES, add_value_shares
@@ -35,10 +36,7 @@ class ClassBuilder(Builder):
     def add_experts(self, top: str) -> None:
         shape, assembly, classes = self.shape, self.assembly, self.shape.target.scores
         plain = add_plain_experts(shape, assembly)
-        macro = add_macro_experts(shape, assembly) if top == "regimes" else []
-        add_stacks(
-            assembly, classes, {"steady stack": STEADY, "plain stack": plain, "full stack": plain + macro}
-        )
+        add_stacks(assembly, classes, {"steady stack": STEADY, "plain stack": plain})
         add_group_shares(assembly, classes)
         few = classes <= MOST_CLASSES
         plan = self._plan()
@@ -71,8 +69,12 @@ class ClassBuilder(Builder):
         if top == "history":
             return
 
-        regimes = self.macro_corrections("blend") if few else []
-        self.rung("regimes", [*corrections, "full stack", *regimes], steady="features")
+        first = len(assembly.stages)
+        macro = add_macro_experts(shape, assembly)
+        add_stacks(assembly, classes, {"full stack": plain + macro}, stage="full stack")
+        regimes = ["full stack", *(self.macro_corrections("blend") if few else [])]
+        self.rung("regimes", corrections + regimes, steady="features")
+        let_rest(assembly, shape.target, first, regimes, stand_in="history")
 
     def add_features_without_runs(self) -> None:
         first = ["neighbours", VALUE_SHARES]
@@ -122,7 +124,10 @@ class NumberBuilder(Builder):
         if top == "history":
             return
 
-        self.rung("regimes", corrections + self.macro_corrections("blend"), steady="steady")
+        first = len(self.assembly.stages)
+        regimes = self.macro_corrections("blend")
+        self.rung("regimes", corrections + regimes, steady="steady")
+        let_rest(self.assembly, self.shape.target, first, regimes, stand_in="history")
 
     def add_features_without_runs(self) -> None:
         self.mix("features to boost", ["whole level", "own regression"], ["own trees"])

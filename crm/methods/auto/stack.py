@@ -88,7 +88,9 @@ def _learn(self: Stacks, stack: int, opinions: Singles, true: float) -> None:
             self.weights[stack, at] -= RATE * gradient / math.sqrt(self.squares[stack, at])
 
 
-def add_stacks(assembly: Assembly, classes: int, stacks: Mapping[str, Sequence[str]]) -> None:
+def add_stacks(
+    assembly: Assembly, classes: int, stacks: Mapping[str, Sequence[str]], stage: str = "stacks"
+) -> None:
     """Add an expert for each stack, which listens to the named experts and starts from their mean."""
     names = [name for name in assembly.experts if any(name in heeded for heeded in stacks.values())]
     heeds = np.array([[name in heeded for name in names] for heeded in stacks.values()], np.int64)
@@ -103,4 +105,4 @@ def add_stacks(assembly: Assembly, classes: int, stacks: Mapping[str, Sequence[s
         first=assembly.new_experts(*stacks),
     )
     heeded = [f"{name} for {stack}" for name in names for stack in stacks if name in stacks[stack]]
-    assembly.add("stacks", Stage(with_notes(state, len(names) * classes, np.float32)), experts=heeded)
+    assembly.add(stage, Stage(with_notes(state, len(names) * classes, np.float32)), experts=heeded)

@@ -37,7 +37,16 @@ class GrowingRouting(Routing):
         return self._replace(past=past, models=models, distances=self.distances.with_room_for(models))
 
 
-class Router(Stage):
+class Rerouting(Stage):
+    """A stage that makes a `Work` with other routes. A live model's next step can use that again."""
+
+    _routed: Work | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_routed": None}
+
+
+class Router(Rerouting):
     """The stage of `Routing`.
 
     Args:
@@ -78,8 +87,11 @@ class Router(Stage):
 
     def run(self, block: Block, work: Work) -> Work:
         Stage.run(self, block, work)
-        members = self.routing.models.close.values
-        return work if work.members is members else work.with_members(members)
+        members, routed = self.routing.models.close.values, self._routed
+        if routed is None or routed.scores is not work.scores or routed.members is not members:
+            routed = work._replace(members=members)
+            self._routed = routed if len(work.model) == 1 else None
+        return routed
 
     def grow(self, block: Block, step: int) -> None:
         self.state = self._routing_for(block, step)
@@ -157,12 +169,11 @@ class Follower(Stage):
         super().__init__(state, in_python=isinstance(pool, PythonPool))
 
 
-class OneModel(Follower):
+class OneModel(Follower, Rerouting):
     """A single model: MACRO with routes that start it at once, and have it in every close set."""
 
     def __init__(self, pool: Pool, conversion: Conversion, expert: int) -> None:
         super().__init__(pool, conversion, expert, instances=1)
-        self._routed: Work | None = None  # a live model's work with those routes, to be used again
 
     def run(self, block: Block, work: Work) -> Work:
         routed = self._routed
@@ -181,6 +192,3 @@ class OneModel(Follower):
                 self._routed = routed
         Stage.run(self, block, routed)
         return work
-
-    def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_routed": None}

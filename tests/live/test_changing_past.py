@@ -317,6 +317,20 @@ def test_a_file_that_comes_again_is_the_latest_word_but_withdraws_no_label():
     same_model(model, table.assign(a=table.a.mask(table.index >= 500, 1.0)))
 
 
+@pytest.mark.parametrize("keys", [{}, {"id": None}, {"time": None}], ids=str)
+@pytest.mark.parametrize(
+    ("start", "known", "end"),
+    [(0, 497, 500), (400, 400, 420), (0, 560, 600)],
+    ids=["table", "day", "same end"],
+)
+def test_an_older_copy_of_the_table_withdraws_no_label(keys, start, known, end):
+    table = daily(30)
+    model = started(table, **keys)
+    update = model.update(table[start:end].assign(y=table.y[:known]))
+    assert f"older copy of the table leaves them blank: {end - known}," in said(update)
+    same_model(model, table, **keys)
+
+
 @pytest.mark.parametrize("wrong", [{"at": pd.Timestamp("2042-01-21")}, {"site": "nroth"}], ids=str)
 def test_a_file_that_is_mended_and_sent_again_is_taken(wrong):
     table = daily(70).assign(site="north")

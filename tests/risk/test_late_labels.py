@@ -144,3 +144,18 @@ def test_a_history_that_is_too_short_gets_no_verdict_and_no_error_rate(feed):
     model.update(short[:200], id="id", negative_after="10d", **KEYS)
     model.update(short)
     assert model.status()["since"]["labels"] == 0
+
+
+@pytest.mark.parametrize("end", [900, 1500], ids=["ends earlier", "ends alike"])
+def test_an_older_table_takes_back_no_report(feed, end):
+    def model_of(table):
+        model = OnlineModel([0, 1], "single")
+        model.update(table, id="id", negative_after="10d", **KEYS)
+        return model
+
+    model, row = model_of(feed[:1500]), feed.target[:end].last_valid_index()
+    older = feed[:end].assign(target=feed.target.mask(feed.index == row))
+    assert "Labels that the model keeps" in "".join(model.update(older).notes)
+    expected = model_of(feed[:1500]).update(feed[1500:1600]).predictions
+    pd.testing.assert_frame_equal(model.update(feed[1500:1600]).predictions, expected)
+    assert "1 label withdrawn" in "".join(model.update(pd.DataFrame({"id": [row], "target": [None]})).notes)

@@ -17,6 +17,8 @@ from crm.live.state import ModelState
 from crm.streams.labels import position_among
 
 ROUNDING = 1e-12  # by which a number can differ when another program writes it
+MANY_WITHDRAWN = 10  # labels, which is more than people take back by hand
+MANY_REPEATED = 20  # rows, from which on a file is an export rather than a list of corrections
 
 
 class Changes:
@@ -30,6 +32,7 @@ class Changes:
         new: The lines that are new rows.
         forgotten: Those from further back than the model remembers, which may or may not be changes.
         left_out: Those that are changes, and lie further back than the model can go.
+        outdated: Those whose blank label withdraws nothing, since the file is an older copy of the table.
     """
 
     def __init__(self, state: ModelState, table: TableMemory, file: File, held: Rows) -> None:
@@ -46,6 +49,7 @@ class Changes:
         self.entries, unknown, self.forgotten = match(file, self.lines, held, table, self.reach)
         self.left_out = unknown & ~self.reach.has_place_for(self.lines.time)
         self.new = unknown & ~self.left_out
+        self.outdated = np.zeros(len(self.lines), bool)
         self._refuse_unknown_past()
         self._add_rows()
         self._take_cells()
@@ -135,7 +139,7 @@ class Changes:
         rows.time[entries], rows.group[entries] = lines.time, lines.group
 
     def _take_labels(self) -> None:
-        """Within one file a label wins over a blank, and a file that comes again withdraws no label."""
+        """Within one file a label wins over a blank, and a repeated or older file withdraws no label."""
         file, rows, table = self.file, self.rows, self.table
         if not file.has_labels:
             return
@@ -143,7 +147,10 @@ class Changes:
         blank = ~np.isin(self.entries, self.entries[given]) & (not self.retry)
         if table.keys.negative_after:  # a feed of positives says nothing by a blank for another row
             blank &= np.append(rows.y != self._negative, True)[self.entries]
-        own = self._last_lines(~self.left_out & (given | blank))
+        withdrawing = blank & ~file.bare & np.append(rows.labelled, False)[self.entries]
+        if withdrawing.any() and self._is_older_copy(int(withdrawing.sum())):
+            self.outdated = withdrawing
+        own = self._last_lines(~self.left_out & ~self.outdated & (given | blank))
         lines, entries = self.lines[own], self.entries[own]
         before, unknown_class = rows[entries], np.broadcast_to(file.unknown_class, len(given))[own]
         if table.keys.known_at is not None and not file.has_known_at:
@@ -168,6 +175,19 @@ class Changes:
         self.counts["labels"] = int((~was_open & ~is_open).sum())
         self.counts["withdrawn"] = int((before.labelled & ~lines.labelled).sum())
         self.counts["not to be learned"] = int(is_open.sum())
+
+    def _is_older_copy(self, blanks: int) -> bool:
+        """Whether the file was written before the labels came that so many of its rows leave blank."""
+        table, own = self.table, self.entries[self.entries != ABSENT]
+        if table.keys.time:
+            end, model_end = table.now(self.rows[own]), table.now(self.reach.rows)
+        else:
+            end, model_end = int(own.max()), int(np.flatnonzero(self.reach.rows.origin == TABLE).max())
+        if end > model_end:
+            return False
+        if table.keys.negative_after or blanks >= MANY_WITHDRAWN:
+            return True
+        return end < model_end and len(own) >= MANY_REPEATED
 
     @property
     def _negative(self) -> int:

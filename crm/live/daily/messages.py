@@ -4,7 +4,7 @@ import numpy as np
 
 from crm.experiment.ladder import CANDIDATES
 from crm.io.messages import counted, listing
-from crm.live.daily.changes import Changes
+from crm.live.daily.changes import MANY_WITHDRAWN, Changes
 from crm.live.daily.identity import ABSENT, occurrences
 from crm.live.daily.memory import TableMemory
 from crm.live.recipe import Recipe
@@ -14,7 +14,6 @@ from crm.streams.labels import position_among
 from crm.streams.stream import UNLABELLED
 from crm.tables.command import evaluate_command
 
-MANY_WITHDRAWN = 10
 CHANGES = {  # by the names in `Changes.counts`
     "labels": "{} corrected",
     "withdrawn": "{} withdrawn",
@@ -54,6 +53,11 @@ def report_lines(changes: Changes) -> None:
     if file.has_known_at:
         undated = lines.labelled & np.isnat(lines.known_at) & (entries != ABSENT)
         file.say(undated, "Labels that are not learned until they have a `known_at`")
+    file.say(
+        changes.outdated,
+        "Labels that the model keeps, though this older copy of the table leaves them blank",
+        "To withdraw a label, leave it blank on a line without features, or in a file that has newer rows.",
+    )
     if table.keys.time and changes.new.any():
         (first, last), times = table.usual_span(changes.rows), lines.time.view(np.int64)
         earlier = table.moments(changes.reach.rows)[changes.reach.rows.origin == TABLE]

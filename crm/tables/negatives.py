@@ -1,4 +1,7 @@
-"""`negative_after`: a row that has had no label for so long is *written off* as the other class."""
+"""Tables whose negatives come later than their positives, or never.
+
+With `negative_after`, a row that has had no label for so long is *written off* as the other class.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,6 +12,7 @@ from crm.core.arrays import Ints, Times
 from crm.errors import CrmError
 from crm.io.messages import listing
 from crm.streams.labels import position_among, typed
+from crm.streams.maturity import NO_WAIT, Maturity
 from crm.streams.stream import UNLABELLED, Label, Stream
 from crm.tables.axis import TimeAxis
 from crm.tables.keys import TableKeys
@@ -17,6 +21,7 @@ from crm.tables.timeline import Timeline
 from crm.tables.warm_up import times_of
 
 OPPOSITES: dict[Label, Label] = {1: 0, "true": "false", "yes": "no", "Yes": "No", "YES": "NO", "Y": "N"}
+UNFAIR = 0.5  # of its true share, below which the commonest class is all but missing from the early labels
 
 
 class WrittenOff(NamedTuple):
@@ -44,17 +49,58 @@ def reported_class(keys: TableKeys, classes: Sequence[Label]) -> int | None:
 
 
 def check_old_enough(keys: TableKeys, whole: Stream, axis: TimeAxis) -> None:
-    """To be judged, a row must have matured, and have come after the first row did."""
-    if keys.negative_after is None or (times := times_of(whole)) is None:
+    """Refuse a verdict on a table in which no model has met the negatives before the judged rows."""
+    if whole.classes is None:
         return
-    (first,) = axis.after(times.min(keepdims=True), keys.negative_after)
-    (needed,) = axis.after(np.array([first]), keys.negative_after)
+    _check_negatives_came(keys, whole)
+    if (times := times_of(whole)) is None:
+        return
+    if keys.negative_after:
+        _check_written_off_in_time(keys.negative_after, times, axis)
+    elif keys.known_at and whole.known_at is not None:
+        _check_matured_in_time(whole, times, whole.known_at, axis)
+
+
+def _check_negatives_came(keys: TableKeys, whole: Stream) -> None:
+    found = np.unique(whole.y[whole.labelled])
+    if keys.negative_after or len(found) > 1 or whole.labelled.mean() >= 0.5:
+        return
+    assert whole.classes is not None
+    raise CrmError(
+        f"There can be no verdict, because every label in {keys.label!r} is {whole.classes[found[0]]!r} and "
+        "the other rows have none. If a row that stays blank for some time belongs to the other class, set "
+        "`negative_after` to that time, such as 30d. Otherwise give a history that has both classes."
+    )
+
+
+def _check_written_off_in_time(negative_after: str, times: Times, axis: TimeAxis) -> None:
+    """To be judged, a row must have matured, and have come after the first row did."""
+    (first,) = axis.after(times.min(keepdims=True), negative_after)
+    (needed,) = axis.after(np.array([first]), negative_after)
     if times.max() <= needed:
         raise CrmError(
-            f"It is too early for a verdict. With `negative_after` of {keys.negative_after}, a model learns "
+            f"It is too early for a verdict. With `negative_after` of {negative_after}, a model learns "
             f"its first negatives at {axis.shown(first)}, and its scores from then can be judged only after "
             f"{axis.shown(needed)}. Give a longer history, or a shorter `negative_after`."
         )
+
+
+def _check_matured_in_time(whole: Stream, times: Times, known_at: Times, axis: TimeAxis) -> None:
+    """The labels that were known at the last judged row must be a fair sample, more or less."""
+    wait, _ = Maturity.of(times, known_at, whole.y, times.max())
+    first, last = times.min() + wait, times[whole.judged].max()
+    if wait == NO_WAIT or first <= last:
+        return
+    commonest = np.bincount(whole.y[whole.labelled]).argmax()
+    early = whole.y[whole.labelled & (known_at <= last)]
+    if (early == commonest).sum() > UNFAIR * np.mean(whole.y[whole.labelled] == commonest) * len(early):
+        return
+    assert whole.classes is not None
+    raise CrmError(
+        f"It is too early for a verdict. The label {whole.classes[commonest]!r} takes so long to come that "
+        f"a model has a fair sample of labels only from {axis.shown(first)} on, and the last row that can be "
+        f"judged is of {axis.shown(last)}. Give a longer history."
+    )
 
 
 def written_off(

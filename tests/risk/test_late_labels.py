@@ -159,3 +159,11 @@ def test_an_older_table_takes_back_no_report(feed, end):
     expected = model_of(feed[:1500]).update(feed[1500:1600]).predictions
     pd.testing.assert_frame_equal(model.update(feed[1500:1600]).predictions, expected)
     assert "1 label withdrawn" in "".join(model.update(pd.DataFrame({"id": [row], "target": [None]})).notes)
+
+
+@pytest.mark.parametrize(
+    ("days", "message"), [(9, "every label in 'target' is 1"), (11, "too early"), (19, "too early")]
+)
+def test_a_history_whose_negatives_came_too_late_gets_no_verdict(early, days, message):
+    with pytest.raises(CrmError, match=message):
+        crm.evaluate(as_of(early, early.time[0] + days * DAY), id="id", **KEYS)

@@ -95,6 +95,13 @@ def test_a_daily_job_stays_unbroken_when_its_first_week_53_comes(calendar, tmp_p
         (["Dec 1749"], {}, ["1749-12-01"]),
         (["2015-S2", "2016H1"], {}, ["2015-07-01", "2016-01-01"]),
         (["2015M02D03"], {}, ["2015-02-03"]),
+        (["2000-01", "2001-02", "2011-12"], {}, ["2000-01-01", "2001-01-01", "2011-01-01"]),
+        (["1951-52", "1999-00"], {}, ["1951-01-01", "1999-01-01"]),
+        (["FY 2012/13", "FY 2013/14"], {}, ["2012-01-01", "2013-01-01"]),
+        (["2003–2004"], {}, ["2003-01-01"]),
+        (["2003-04"], {}, ["2003-04-01"]),
+        (["2003-04", "2004-04", "2004-05"], {}, ["2003-04-01", "2004-04-01", "2004-05-01"]),
+        (["2003-04", "2004-05"], {"time_format": "%Y-%m"}, ["2003-04-01", "2004-05-01"]),
         (["Jan-15", "Feb-15"], {}, ["2015-01-01", "2015-02-01"]),
         (["15-Jan", "15-Feb"], {}, ["2015-01-01", "2015-02-01"]),
         (["Dec '99", "January 00"], {}, ["1999-12-01", "2000-01-01"]),
@@ -114,6 +121,15 @@ def test_names_say_what_numbers_are(table):
     assert days(table({"epiweek": [201802], "y": 1}, time="epiweek", target="number")) == ["2018-01-08"]
     quarters = {"year": [1885], "quarter": ["Q3"], "y": 1}
     assert days(table(quarters, time="year,quarter", target="number")) == ["1885-07-01"]
+
+
+def test_fiscal_years_hold_in_a_wide_table_and_in_a_later_file(table):
+    wide = table("crop,2000/01,2001/02,2002/03\nrice,1,2,3\n", wide=True, **NUMBER)
+    assert days(wide) == ["2000-01-01", "2001-01-01", "2002-01-01"]
+    first = table({"t": ["2001-02", "2002-03"], "y": 1}, **NUMBER)
+    assert days(table({"t": ["2003-04"], "y": 1}, like=first, **NUMBER)) == ["2003-01-01"]
+    with pytest.raises(CrmError, match="'2003-05' is not a fiscal year"):
+        table({"t": ["2003-05"], "y": 1}, like=first, **NUMBER)
 
 
 def test_a_later_file_keeps_the_century(table):

@@ -39,6 +39,7 @@ _PERIOD = re.compile(
     rf"(?i)(?P<year>\d{{4}})\W?((?P<name>{MONTH})|M(?P<number>\d\d?)(D(?P<day>\d\d))?"
     r"|Q(?P<quarter>[1-4])|[SH](?P<half>[12]))"
 )
+_FISCAL_YEAR = re.compile(r"(?i)(?:FY ?)?(?P<first>(?:1[5-9]|2[01])\d\d) ?[-–/] ?(?P<second>\d\d|\d{4})")
 _RANGE = re.compile(r"(.+)(?: - | to |–|(?<=[\dZ])/(?=\d{4}-))(.+)")
 _TIGHT_RANGE = re.compile(r"((?:.*[T ])?(\d\d?):(\d\d)(?::\d\d)?)-(\d\d?):(\d\d)(?::\d\d)?")
 
@@ -66,7 +67,19 @@ def split_time(text: str) -> tuple[str, str]:
 def is_date(text: str) -> bool:
     """Whether `text` names a day or a longer period, other than by a bare number."""
     spelled = SHORT_MONTH.fullmatch(text) or any(week.fullmatch(text) for week in WEEK)
-    return bool(spelled or DATE.search(first_day(text)))
+    return bool(spelled or fiscal_year(text) or DATE.search(first_day(text)))
+
+
+def fiscal_year(text: str) -> int | None:
+    """The first of two calendar years in a row, if `text` can name those.
+
+    >>> [fiscal_year(text) for text in ("1999-00", "FY 2012/13", "2003-2004", "2003-05")]
+    [1999, 2012, 2003, None]
+    """
+    found = _FISCAL_YEAR.fullmatch(text)
+    if found and str(int(found["first"]) + 1).endswith(found["second"]):
+        return int(found["first"])
+    return None
 
 
 def _is_whole_date(text: str) -> bool:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from crm.core.arrays import Ints, Times
 from crm.core.durations import DAY, SECOND
+from crm.tables.cells.fiscal_years import FISCAL_YEARS, are_fiscal_years, as_first_days
 from crm.tables.cells.sheet import Column
 from crm.tables.cells.short_years import with_centuries
 from crm.tables.cells.spelling import (
@@ -22,6 +23,7 @@ from crm.tables.cells.spelling import (
     TimeOfDay,
     are_tight_ranges,
     first_day,
+    fiscal_year,
     parse_clock,
     range_start,
     split_time,
@@ -44,7 +46,7 @@ class ParsedTimes(NamedTuple):
 
 
 def settle_kind_of_time(columns: Sequence[Column]) -> None:
-    """Note in the habits whether these columns of `time` count steps, number weeks, or give dates.
+    """Note in the habits whether these columns of `time` hold steps, weeks, fiscal years or dates.
 
     A later file cannot tell: its 1950 may be a step or a year, and its 201807 a week or a month.
     """
@@ -58,6 +60,8 @@ def settle_kind_of_time(columns: Sequence[Column]) -> None:
     )
     if spelling == "steps" or (open_question and are_steps(column)):
         sheet.habits["time"] = "steps"
+    elif spelling is None and len(columns) == 1 and fiscal_year(first) and are_fiscal_years(column):
+        sheet.habits["time"] = FISCAL_YEARS
     elif spelling in CALENDARS or (open_question and YEAR_AND_NUMBER.fullmatch(first) and are_weeks(column)):
         sheet.habits["time"] = "weeks"
     else:
@@ -83,6 +87,8 @@ def read_time_column(column: Column, beside: Sequence[Column] = ()) -> ParsedTim
                 times = np.array(cells.cast(iso).cast(pa.timestamp("us")))
                 return ParsedTimes(times, ~np.isnat(times) & (iso.tz is not None))
     codes, texts = written_times(column)
+    if column.sheet.habits.get("time") == FISCAL_YEARS:
+        texts = as_first_days(column, texts)
     first = next(filter(None, texts), "")
     if weeks := week_spelling(column, first):
         return ParsedTimes(read_weeks(column, codes, texts, weeks), np.zeros(len(codes), bool))

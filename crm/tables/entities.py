@@ -17,6 +17,10 @@ NOUNS = (
 ID_NAME = re.compile(
     rf"(?i:(.*[\W_])?(id|uuid|key)|id[\W_]\w[^\W_]*|({NOUNS})[\W_]?(id|no|nr|num|number|code))|.*[a-z]I[dD]"
 )
+MEASURE_NAME = re.compile(  # of what is measured or counted about an id, once it is in snake case
+    r"(.*_)?(since|until|per|same)_.*|(n|count|avg|mean|median|sum|total|min|max|distinct|has|is)_.+"
+    r"|(seconds|minutes|hours|days|weeks|months|years)_.+|id_(age|count|days|freq|length|ratio|risk|score)"
+)
 NOUN_NAME = re.compile(rf"(?i){NOUNS}")
 RECURRING = 0.1  # of a column's rows must have a value that an earlier row had
 MANY = 100  # different whole numbers, from which on they can look like a numbering
@@ -30,7 +34,20 @@ def recurs(present: NDArray[Any]) -> bool:
 
 
 def is_named_as_entity(name: str) -> bool:
-    return bool(ID_NAME.fullmatch(name) or NOUN_NAME.fullmatch(name))
+    return _is_named_as_id(name) or bool(NOUN_NAME.fullmatch(name))
+
+
+def is_named_as_measure(name: str) -> bool:
+    """Whether a name speaks of a quantity, though it may end like that of an id.
+
+    >>> [is_named_as_measure(name) for name in ("days_since_id", "OrdersPerUserId", "ID count", "day_id")]
+    [True, True, True, False]
+    """
+    return bool(MEASURE_NAME.fullmatch(re.sub(r"\W+|(?<=[a-z])(?=[A-Z])", "_", name).lower()))
+
+
+def _is_named_as_id(name: str) -> bool:
+    return bool(ID_NAME.fullmatch(name)) and not is_named_as_measure(name)
 
 
 def holds_ids(name: str, values: NDArray[Any]) -> bool:
@@ -43,7 +60,7 @@ def holds_ids(name: str, values: NDArray[Any]) -> bool:
     present = _present(values)
     if not recurs(present) or np.mean(present != np.round(present)) > 0.01:
         return False
-    return bool(ID_NAME.fullmatch(name) or (NOUN_NAME.fullmatch(name) and _distinct(present) > OWN_SLOTS))
+    return _is_named_as_id(name) or bool(NOUN_NAME.fullmatch(name) and _distinct(present) > OWN_SLOTS)
 
 
 def find_entities(columns: Mapping[str, NDArray[Any]]) -> list[str]:
@@ -52,9 +69,9 @@ def find_entities(columns: Mapping[str, NDArray[Any]]) -> list[str]:
     for name, values in columns.items():
         present = _present(values)
         if values.dtype == object:
-            is_entity = _distinct(present) > OWN_SLOTS or bool(ID_NAME.fullmatch(name))
+            is_entity = _distinct(present) > OWN_SLOTS or _is_named_as_id(name)
         else:
-            is_entity = _is_numbering(present)
+            is_entity = _is_numbering(present) and not is_named_as_measure(name)
         if is_entity and recurs(present):
             sizes[name] = values.dtype == object, _distinct(present)
     chosen = sorted(sizes, key=sizes.__getitem__, reverse=True)[:MOST_ENTITIES]

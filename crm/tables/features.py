@@ -17,7 +17,7 @@ from crm.tables.cells import alike
 from crm.tables.cells.numbers import NumberReader
 from crm.tables.cells.sheet import Column
 from crm.tables.cells.spelling import DATE
-from crm.tables.entities import find_entities, holds_ids, is_named_as_entity, recurs
+from crm.tables.entities import find_entities, holds_ids, is_named_as_entity, is_named_as_measure, recurs
 from crm.tables.keys import TableKeys
 
 UNNAMED = re.compile(r"column 1|Unnamed: \d+(\.\d+)?|__index_level_\d+__|\.\.\.1")
@@ -159,7 +159,7 @@ def _reason_from_values(column: Column, values: NDArray[Any]) -> str | None:
     distinct = len(set(present) if text else np.unique(present))
     if distinct == len(values):
         counts_up = not text and distinct >= FEW and np.ptp(present) == distinct - 1
-        if counts_up or ID_NAME.fullmatch(column.name):
+        if counts_up or (ID_NAME.fullmatch(column.name) and not is_named_as_measure(column.name)):
             return "row ids"
     if text and len(present) >= FEW and distinct > len(present) / 2:
         return None if is_named_as_entity(column.name) and recurs(present) else "ids or free text"

@@ -154,3 +154,12 @@ def test_an_id_may_gain_or_lose_leading_zeros(trained, later):
     rows = table[600:].drop(columns=["target", "known_at"])
     for method in (lambda own: model.forecast(own).p_1, lambda own: model.score(own).probabilities):
         np.testing.assert_array_equal(method(written(rows, later)), method(written(rows, trained)))
+
+
+@pytest.mark.parametrize("name", ["days_since_id", "ordersPerUserId", "count_device_id", "id_age"])
+@pytest.mark.parametrize(
+    "values", [np.arange(2000) * 7919 % 300, np.arange(2000) * 7], ids=["recur", "differ"]
+)
+def test_what_is_measured_about_an_id_is_a_number(columns, name, values):
+    table = read_table(columns.assign(**{name: values}), TableKeys(**KEYS))
+    assert table.kinds[name] == "number" and name not in table.entities

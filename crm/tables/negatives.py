@@ -91,9 +91,10 @@ def _check_matured_in_time(whole: Stream, times: Times, known_at: Times, axis: T
     first, last = times.min() + wait, times[whole.judged].max()
     if wait == NO_WAIT or first <= last:
         return
-    commonest = np.bincount(whole.y[whole.labelled]).argmax()
+    shares = np.bincount(whole.y[whole.judged]) / whole.judged.sum()
+    commonest = int(shares.argmax())
     early = whole.y[whole.labelled & (known_at <= last)]
-    if (early == commonest).sum() > UNFAIR * np.mean(whole.y[whole.labelled] == commonest) * len(early):
+    if (early == commonest).sum() > UNFAIR * shares[commonest] * len(early):
         return
     assert whole.classes is not None
     raise CrmError(

@@ -162,7 +162,8 @@ def test_an_older_table_takes_back_no_report(feed, end):
 
 
 @pytest.mark.parametrize(
-    ("days", "message"), [(9, "every label in 'target' is 1"), (11, "too early"), (19, "too early")]
+    ("days", "message"),
+    [(9, "every label in 'target' is 1"), (10.2, "too early.*The label 0 takes"), (19, "too early")],
 )
 def test_a_history_whose_negatives_came_too_late_gets_no_verdict(early, days, message):
     with pytest.raises(CrmError, match=message):

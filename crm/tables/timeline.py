@@ -16,7 +16,10 @@ from crm.tables.cells.times import ParsedTimes, settle_kind_of_time
 from crm.tables.cells.zones import Mask, on_nights_of_change, place_in, second_pass
 from crm.tables.keys import TableKeys
 
-SET_TIMEZONE = "Set `timezone` (--timezone) to where they are local, such as Europe/Berlin or UTC"
+WITHOUT_ZONE = (
+    "Write the times on the clock of the model's table, without a zone. If that clock is UTC, you can set "
+    "`timezone` to UTC instead"
+)
 FAR_BELOW = 20  # times shorter than the rows' spacing, 12m may as well mean months
 BEHIND = 1 / 3  # of the rows, which is more than those that come late
 REPEATING = 0.6  # different times for each row, at or below which repeats are no accident
@@ -58,9 +61,11 @@ def read_timeline(
     if axis.whole_numbers:
         _check_steps(time[0], keys, times, groups, by_group, is_first)
     elif zone:
+        _refuse_zone_after_training(sheet, zone)
         times = _placed(zone, written, by_group, groups, notes)
     else:
-        notes += _doubts_about_zones(time[0], written, by_group, groups)
+        _refuse_mixed_zones(time[0], written.zoned)
+        notes += _warn_of_repeated_hour(times[by_group], written.zoned[by_group], groups[by_group])
     order = order[np.argsort(times[order], kind="stable")]
     rows = order[np.argsort(groups[order], kind="stable")]
     gap, _ = axis.usual_gap(times[rows], groups[rows])
@@ -171,19 +176,36 @@ def _placed(timezone: str, written: ParsedTimes, by_group: Ints, groups: Ints, n
     return np.where(second, placed.second, placed.first)
 
 
-def _doubts_about_zones(column: Column, written: ParsedTimes, by_group: Ints, groups: Ints) -> list[str]:
-    notes, times, zoned = [], written.times[by_group], written.zoned[by_group]
-    style = "stated" if zoned.any() else "none"
-    if zoned.any() and not zoned.all():
-        notes.append(f"Warning: only some times in {column.name!r} have a zone, and the others count as UTC.")
-    elif column.sheet.habits.setdefault("zones", style) != style:
-        notes.append(
-            "Warning: of this file and the model's, only one gives zones. Times without count as UTC."
+def _refuse_mixed_zones(column: Column, zoned: Mask) -> None:
+    """Times with a zone and times without one lie an unknown number of hours apart."""
+    style = column.sheet.habits.setdefault("zones", "stated" if zoned.any() else "none")
+    if style == "stated":
+        column.refuse(
+            ~zoned,
+            "has no time zone, and the table's other times have one. Set `timezone` to where such times are "
+            "local, such as Europe/Berlin or UTC",
         )
-    elif (second := second_pass(times, on_nights_of_change(times) & ~zoned, groups[by_group])[0]).any():
-        hour = _shown(times[second][0].astype("M8[h]"))
-        notes.append(f"Warning: the hour from {hour} is repeated, as when clocks go back, so its times mix.")
-    return [f"{note} {SET_TIMEZONE}." for note in notes]
+    else:
+        column.refuse(zoned, f"has a time zone, and the model's times have none. {WITHOUT_ZONE}")
+
+
+def _refuse_zone_after_training(sheet: Sheet, zone: str) -> None:
+    if sheet.habits.get("zones") == "none" and zone not in ("UTC", "Etc/UTC"):
+        raise CrmError(
+            f"The model's times have no zone, so {zone} would shift this file's against them. {WITHOUT_ZONE}."
+        )
+
+
+def _warn_of_repeated_hour(times: Times, zoned: Mask, groups: Ints) -> list[str]:
+    """For rows in the file's order within each group."""
+    second, _ = second_pass(times, on_nights_of_change(times) & ~zoned, groups)
+    if not second.any():
+        return []
+    hour = _shown(times[second][0].astype("M8[h]"))
+    return [
+        f"Warning: the hour from {hour} is repeated, as when clocks go back, so the rows of two hours are "
+        "mixed. Set `timezone` (--timezone) to where the times are local, such as Europe/Berlin or UTC."
+    ]
 
 
 def _known_at(columns: list[Column], time: Column, rows: ParsedTimes, zone: str | None) -> Times:

@@ -267,11 +267,22 @@ def test_a_zone_on_one_side_only(table):
         table(content, time="t", known_at="k")
     read = table(time="t", known_at="k", timezone="Europe/Berlin")
     assert read.known_at[0] == np.datetime64("2024-10-27T01:30")  # the later of its two readings
-    assert "only some times in 't' have a zone" in warnings(
+
+
+def test_times_with_and_without_a_zone_are_never_mixed(table):
+    plain, zoned = columns(t=["2024-01-01 12:00"]), columns(t=["2024-01-01 12:00+01:00"])
+    with pytest.raises(CrmError, match=r"line 3: .* has no time zone"):
         table(columns(t=["2024-01-01 10:00Z", "2024-01-01 12:00"]), time="t")
-    )
-    first = table(content, time="t")
-    assert "only one gives zones" in warnings(table(columns(t=["2024-10-28 10:00"]), like=first, time="t"))
+    first = table(zoned, time="t")
+    with pytest.raises(CrmError, match="has no time zone"):
+        table(plain, like=first, time="t")
+    assert table(plain, like=first, time="t", timezone="Europe/Berlin").times == first.times
+    first = table(plain, time="t")
+    with pytest.raises(CrmError, match="the model's times have none"):
+        table(zoned, like=first, time="t")
+    with pytest.raises(CrmError, match="would shift this file's"):
+        table(plain, like=first, time="t", timezone="Europe/Berlin")
+    assert table(columns(t=["2024-01-01 12:00Z"]), like=first, time="t", timezone="UTC").times == first.times
 
 
 def test_an_unknown_timezone_gets_the_nearest(table):

@@ -5,6 +5,7 @@ import numpy as np
 from crm.core.arrays import Floats, Ints, Times
 from crm.errors import CrmError
 from crm.streams.grid import Grid
+from crm.tables.keys import TableKeys
 
 MOST_ABSENT = 20_000_000
 NOTICEABLE = 0.05  # of the periods
@@ -35,8 +36,12 @@ def absent_rows(times: Times, groups: Ints, grid: Grid, last: np.datetime64) -> 
     return grid.after(np.array([last]), starts[own] - np.flatnonzero(is_absent)), own
 
 
-def notes_on_gaps(times: Times, groups: Ints, y: Floats, zone: str | None) -> list[str]:
-    """For rows in time order, whose absent periods count as unknown."""
+def notes_on_gaps(times: Times, groups: Ints, y: Floats, zone: str | None, keys: TableKeys) -> list[str]:
+    """For rows in time order, whose absent periods count as unknown.
+
+    Raises:
+        CrmError: A horizon is wanted, which covers such periods too, and they may well stand for 0.
+    """
     if (grid := Grid.of(times, groups, zone)) is None:
         return []
     order = np.argsort(groups, kind="stable")
@@ -45,9 +50,17 @@ def notes_on_gaps(times: Times, groups: Ints, y: Floats, zone: str | None) -> li
     if (share := absent / (absent + len(order))) < NOTICEABLE:
         return []
     said = f"{share:.0%} of the periods have no row"
-    if 0 < np.nanmin(y) <= max(1, SMALL_COUNT * np.nanmedian(y)):
-        return [
-            f"Warning: {said} and no label is 0, so if those periods were 0, give --gaps zero. Without it, "
-            "a forecast is for a period that has a row."
-        ]
-    return [f"{said}, and count as unknown. If they were 0, give --gaps zero."]
+    may_be_zero = 0 < np.nanmin(y) <= max(1, SMALL_COUNT * np.nanmedian(y))
+    if "gaps" in keys.model_fields_set:
+        return [f"{said}, and their labels count as unknown."]
+    if not may_be_zero:
+        return [f"{said}, and their labels count as unknown. If they were 0, give --gaps zero."]
+    if keys.horizon:
+        raise CrmError(
+            f"{said}, and no label is 0, so the table may leave out its zeros. The forecasts would then be "
+            "too high. Set `gaps: zero` if a period without a row means 0, and `gaps: unknown` if it does not."
+        )
+    return [
+        f"Warning: {said}, and no label is 0. If the table leaves out its zeros, give --gaps zero. Otherwise "
+        "each prediction is for a period that turns out to have a row."
+    ]

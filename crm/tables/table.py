@@ -148,7 +148,7 @@ def first_table(
     if keys.gaps == "zero":
         return _with_zero_rows(table, keys)
     if table.times is not None and table.classes is None:
-        table.notes.extend(notes_on_gaps(table.times, table.groups, table.y, table.axis.zone))
+        table.notes.extend(notes_on_gaps(table.times, table.groups, table.y, table.axis.zone, keys))
     return table
 
 

@@ -218,3 +218,12 @@ def test_a_week_with_the_year_of_its_day_is_refused(table):
 def test_a_warm_up_in_minutes_is_refused_on_months(table):
     with pytest.raises(CrmError, match="`warm_up` is 12m"):
         table({"t": pd.date_range("2020", periods=30, freq="MS"), "y": 1}, **NUMBER, warm_up="12m")
+
+
+def test_a_horizon_over_periods_that_may_be_zeros_needs_to_be_told(table):
+    sold = np.flatnonzero(np.random.default_rng(0).random(100) < 0.5)
+    rows = {"t": pd.date_range("2024", periods=100)[sold], "y": 1 + sold % 3}
+    with pytest.raises(CrmError, match="may leave out its zeros"):
+        table(rows, **NUMBER, horizon=7)
+    assert "Warning" not in "".join(table(rows, **NUMBER, horizon=7, gaps="unknown").notes)
+    assert len(table(rows, **NUMBER, horizon=7, gaps="zero").y) == np.ptp(sold) + 1

@@ -162,3 +162,14 @@ def test_a_folder_without_results_gets_the_commands_and_a_damaged_one_an_error(c
     Path("results/a").mkdir()
     Path("results/a/manifest.json").write_text("{")
     assert crm("claims", "results").exit_code == 1
+
+
+def test_a_claim_that_is_not_tested_says_why(judged):
+    single, *_, ftl, _ = list(made_up.variants(["sgd"], {"label-share": [0.1]}))[2:]
+    found = replace(ftl, method_params=ftl.method_params | {"thresholds": "auto"})
+    flights("results/a", learners=[], more=[single, found], **SMALL)
+    evidence = judged().evidence
+    assert "thresholds: auto" in evidence[1]
+    assert "no results with immediate feedback on videos with fine labels" in evidence[11]
+    flights("results/b", learners=["sgd"], **SMALL)
+    assert "lack a learner" in judged().evidence[2]

@@ -15,6 +15,7 @@ from crm.report.thesis.studies import CONFIGS, Study, Subject
 FLIGHTS: tuple[Subject, ...] = ("flights",)
 COARSE: tuple[Subject, ...] = ("coarse",)
 FINE: tuple[Subject, ...] = ("fine",)
+DATA_SETS = {"flights": "flights", "coarse": "videos with coarse labels", "fine": "videos with fine labels"}
 
 
 class Claim(NamedTuple):
@@ -113,9 +114,26 @@ def judge_claim(claim: Claim, studies: Sequence[Study]) -> Judgement:
     found = []
     for chosen in product(*filter(None, offered)):
         finding, judge = judged(claim.rule, Data({study.subject: study for study in chosen}))
-        streams = {} if finding.verdict == Verdict.UNTESTED else judge.streams
+        streams = judge.streams
+        if finding.verdict == Verdict.UNTESTED:
+            streams = {}
+            finding = finding._replace(evidence=finding.evidence or _why_untested(claim, studies))
         found.append(Judgement(*finding, streams, judge.comparisons))
     return max(found, key=_standing)
+
+
+def _why_untested(claim: Claim, studies: Sequence[Study]) -> str:
+    """For a claim of which these studies have no case."""
+    if absent := [DATA_SETS[one] for one in claim.subjects if all(one != own.subject for own in studies)]:
+        return f"There are no results with immediate feedback on {' or on '.join(absent)}."
+    offered = [study.comparison for study in studies if study.subject in claim.subjects]
+    grids = [grid for comparison in offered for grid in comparison.grids if grid.family == "macro"]
+    if grids and not any(grid.fixed for grid in grids):
+        return (
+            "MACRO found its thresholds by itself in these results (thresholds: auto). The thesis speaks of a "
+            "fixed list of thresholds, so the config must give one."
+        )
+    return "The results lack a learner, distance or setting of the thesis that this claim compares."
 
 
 def _standing(judgement: Judgement) -> tuple[int, ...]:

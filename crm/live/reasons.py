@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from crm.core.arrays import Floats, Ints
 from crm.features.columns import named
-from crm.features.entities import FOLLOWED_NUMBERS
+from crm.features.entities import ENTITY, FOLLOWED_NUMBERS
 from crm.io.messages import counted
 from crm.live.predictions import Cells
 from crm.live.rows import Mask, Rows
@@ -61,7 +61,7 @@ class Explainer:
         if not self._names:
             return found
         size = max(MOST_CELLS // ((columns + 1) * (columns + rows.answers.shape[1])), 1)
-        pasts = {column: self._pasts(column, rows) for column in self.state.recipe.outlook.entities}
+        pasts = {column: self._pasts(column, rows) for column in self._followed_entities}
         for start in range(0, len(rows), size):
             moves, classes = self._moves(rows[start : start + size], answer)
             for row, (own, label) in enumerate(zip(moves, classes, strict=True), start):
@@ -87,6 +87,16 @@ class Explainer:
             classes[:] = position_among(self.state.recipe.classes, self.positive)
         scores = answers[np.arange(size), :, classes]
         return scores[:, :1] - scores[:, 1:], classes
+
+    @cached_property
+    def _followed_entities(self) -> tuple[int, ...]:
+        """The columns of the table's entities, unless none of the method's experts reads their histories."""
+        layouts = [
+            layout for lane in self.state.lanes[:1] for layout in lane.engine.assembly.layouts.values()
+        ]
+        inputs = [name for layout in layouts if layout.experts for name in layout.features]
+        reads_them = any(name.startswith(ENTITY) for name in inputs)
+        return self.state.recipe.outlook.entities if reads_them else ()
 
     @cached_property
     def _numbers(self) -> list[str]:

@@ -372,3 +372,22 @@ def test_a_model_of_format_1_goes_on_with_later_rows_and_leaves_out_its_own(crm,
     expected = crm("predict", "model.crm", folder / "next.csv", "--learn").stdout
     assert crm("update", "model.crm", folder / "next.csv").stdout == expected
     assert OnlineModel.load("model.crm").update(table(0, 120)).new_rows == 0
+
+
+@pytest.mark.parametrize("time", ["at", None])
+@pytest.mark.parametrize("numbers", [False, True])
+def test_predict_refuses_a_column_that_is_absent_or_blank_throughout(crm, numbers, time):
+    table = bookings(300, numbers=numbers)
+    started(table[:200], numbers=numbers, time=time).save("model.crm")
+    rows = table[200:]
+    for file, message in ((rows.drop(columns="a"), "no column 'a'"), (rows.assign(a=None), "'a' is blank")):
+        file.to_csv("new.csv", index=False)
+        result = crm("predict", "model.crm", "new.csv")
+        assert result.exit_code == 1 and message in result.stderr
+    rows[:1].assign(a=None).to_csv("new.csv", index=False)
+    assert crm("predict", "model.crm", "new.csv").exit_code == 0
+
+
+def test_predict_counts_no_errors_on_rows_that_the_model_has_learned(crm, saved):
+    pd.concat([OLD[:150], NEW]).to_csv("both.csv", index=False)
+    assert "100 labels" in crm("predict", saved, "both.csv").stderr

@@ -149,3 +149,19 @@ def test_a_forecast_knows_the_rows_that_wait_for_their_labels(table):
     scores = model.score(rows, explain=True)
     assert said.p_1.tolist() == scores.probabilities[:, 1].tolist()
     assert said.reason_1.tolist() == [reasons[0] for reasons in scores.reasons]
+
+
+@pytest.mark.parametrize("method", ["single", {"auto": {"rungs": ["features"]}}], ids=str)
+def test_a_model_without_history_cites_none(table, method):
+    model = OnlineModel([0, 1], method)
+    model.update(table[:1500], **KEYS)
+    reasons = sum(model.score(table[1500:1520], explain=True).reasons, [])
+    of_entities = [reason for reason in reasons if not reason.startswith("amount")]
+    assert of_entities and all(re.fullmatch(r"\w+_id: \d+ \(.*\)", reason) for reason in of_entities)
+
+
+def test_predict_names_the_entities_as_training_did(table, model, crm):
+    model.save("m.crm")
+    table[TRAINED:].to_csv("new.csv", index=False)
+    notes = crm("predict", "m.crm", "new.csv").stderr
+    assert re.search("Entities.*'card_id', 'shop_id'", notes) and "slots" not in notes

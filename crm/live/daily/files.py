@@ -331,7 +331,10 @@ def _read_some(
         arrays=arrays,
         place=lambda row: sheet.place(lines[row]),
     )
-    table = table_of(part, keys, state.recipe.name, state.reader.kinds or {})
+    kinds = state.reader.kinds or {}
+    columns = named(kinds, "number") + named(kinds, "category")
+    entities = [columns[at] for at in state.recipe.outlook.entities]
+    table = table_of(part, keys.model_copy(update={"entities": entities}), state.recipe.name, kinds)
     return replace(table, positions=lines[table.positions])
 
 

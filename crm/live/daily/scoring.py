@@ -11,6 +11,7 @@ import numpy as np
 
 from crm.core.arrays import Floats
 from crm.errors import CrmError
+from crm.features.columns import named
 from crm.io.files import write_text
 from crm.live.daily.classes import by_classes_of
 from crm.live.daily.files import ABSENT_COLUMNS, File, later_file, novelties, sheet_for
@@ -20,11 +21,14 @@ from crm.live.daily.replay import Replay
 from crm.live.forecasts import AS_HISTORY, ColumnsNeeded, Future, Origin
 from crm.live.outputs import check_scores
 from crm.live.predictions import Cells, as_csv
-from crm.live.rows import NOT_DUE, TABLE, Rows
+from crm.live.rows import NOT_DUE, TABLE, Mask, Rows
 from crm.live.saving import load_state
 from crm.live.state import ModelState
 from crm.tables.axis import TimeAxis
 from crm.tables.keys import TableKeys
+from crm.tables.labels import BLANKS
+
+FEW_ROWS = 10  # which may all have a blank in one column by chance
 
 
 class Scored(NamedTuple):
@@ -54,19 +58,23 @@ def score_file(
     if state.reader.kinds is None:
         raise CrmError("The model has seen no rows yet.")
     origin, notes, file = Origin(state, given), [], None
+    by_steps = not totals and (learn or not _is_forecast(origin))
     if path:
-        file = _read(state, path, origin.keys)
-        notes = [note for note in file.reading if "blank label" not in note] + novelties(state, file)
-    if file and path and not totals and (learn or not _is_forecast(origin)):
-        if origin.keys.time and len(origin.known):
+        file = _read(state, path, origin.keys, needs_all_columns=by_steps or bool(state.recipe.classes))
+        notes = [note for note in file.reading if not note.startswith(BLANKS)] + novelties(state, file)
+        unseen = _are_unseen(origin, file)
+    if file and path and by_steps:
+        if _is_forecast(origin):
             origin.check_columns(file.lines)
+        else:
+            _refuse_blank_columns(state, file, path)
         columns, predictions = _as_next_steps(state, file, path, learn, notes)
     else:
         future = origin.future_in(file) if file else _horizon(origin, model)
         predictions, answers = origin.answers(future)
         columns = origin.totals(future) if totals else origin.columns(future, predictions, answers)
         notes = [note for note in notes if not note.startswith(ABSENT_COLUMNS)] + origin.warnings(future)
-    if file and (labelled := file.lines.labelled).any():
+    if file and (labelled := file.lines.labelled & unseen).any():
         labels = by_classes_of(state.recipe, file.recipe, file.lines).y
         notes.append(_score(state, predictions[labelled], labels[labelled], learn))
     scored = Scored(as_csv(columns), notes)
@@ -75,12 +83,34 @@ def score_file(
     return scored
 
 
-def _read(state: ModelState, path: Path, keys: TableKeys) -> File:
+def _read(state: ModelState, path: Path, keys: TableKeys, needs_all_columns: bool) -> File:
     sheet, keys = sheet_for(state, path, keys)
-    for name in state.reader.kinds or () if state.recipe.classes else ():
-        if name not in keys.past:
-            sheet[name]  # which says so if the column is absent
+    if needs_all_columns:
+        for name in state.reader.kinds or ():
+            if name not in keys.past:
+                sheet[name]  # which says so if the column is absent
     return later_file(state, sheet, keys, "order")
+
+
+def _refuse_blank_columns(state: ModelState, file: File, path: Path) -> None:
+    """A column that is blank throughout is as good as absent, unless the model is used to that."""
+    kinds, held = state.reader.kinds or {}, state.rows.x[state.rows.has_cells]
+    if len(file.lines) < FEW_ROWS or not len(held):
+        return
+    lacking = np.isnan(file.lines.x).all(axis=0) & (np.isnan(held).mean(axis=0) < 0.5)
+    for at, name in enumerate(named(kinds, "number") + named(kinds, "category")):
+        if lacking[at] and name not in file.keys.past:
+            raise CrmError(
+                f"The column {name!r} is blank in every row of {path}, and the model relies on it. Fill it in, "
+                "or train a model that leaves it out of its features."
+            )
+
+
+def _are_unseen(origin: Origin, file: File) -> Mask:
+    """Which lines do not lie before their group's last label. The model may have learned the others' labels."""
+    lasts = np.full(len(file.groups), "NaT", "M8[us]")
+    np.fmax.at(lasts, origin.known.group, origin.known.time)
+    return np.asarray(~(file.lines.time < lasts[file.lines.group]))
 
 
 def _is_forecast(origin: Origin) -> bool:
@@ -118,7 +148,8 @@ def _as_next_steps(
     held = _before(state, table, lines)
     if keys.time and len(held) and lines.time.min() < (reached := np.datetime64(table.now(held), "us")):
         notes.append(
-            f"Warning: the file starts before {table.axis.shown(reached)}, which the model has reached."
+            f"Warning: the file starts before {table.axis.shown(reached)}, which the model has reached. "
+            "The scores of the earlier rows have the benefit of hindsight."
         )
     replay = Replay(state, held + lines, file.groups, len(held))
     for _ in replay.run(explainer=file.explainer(state)):

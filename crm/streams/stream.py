@@ -139,10 +139,7 @@ class Stream:
 
     def as_one_step(self) -> "Stream":
         """Its rows keep their times."""
-        times = (
-            self.times if self.starts is None or self.times is not None else self.starts[parts_of(self.edges)]
-        )
-        return replace(self, edges=self.edges[[0, -1]], starts=None, times=times)
+        return replace(self, edges=self.edges[[0, -1]], starts=None, times=times_of(self))
 
     def blocks(self, rows: Ints, reveals: Reveals, size: int, first_step: int) -> Iterator[Block]:
         """The stream in blocks of about `size` rows. A larger step is a block of its own.
@@ -178,10 +175,15 @@ class Stream:
             )
 
     def _seconds(self) -> Floats:
-        if self.times is not None:
-            return seconds(self.times)
-        starts = np.full(self.steps, np.nan) if self.starts is None else seconds(self.starts)
-        return np.repeat(starts, np.diff(self.edges))
+        times = times_of(self)
+        return np.full(len(self.y), np.nan) if times is None else seconds(times)
+
+
+def times_of(stream: Stream) -> Times | None:
+    """The time of each row."""
+    if stream.times is None and stream.starts is not None:
+        return stream.starts[parts_of(stream.edges)]
+    return stream.times
 
 
 def is_judged(rows: int, warm_up: int, immature: int) -> NDArray[np.bool_]:

@@ -14,12 +14,12 @@ from crm.errors import CrmError
 from crm.features.columns import named
 from crm.streams.grid import Grid
 from crm.streams.outlook import Outlook
-from crm.streams.stream import Feedback, Stream
+from crm.streams.stream import Feedback, Stream, times_of
 from crm.tables.axis import TimeAxis
 from crm.tables.keys import TableKeys
 from crm.tables.negatives import reported_class
 from crm.tables.table import Table
-from crm.tables.warm_up import AUTO, times_of
+from crm.tables.warm_up import AUTO
 
 LONGEST_HORIZON = 10_000  # steps
 MOST_ORIGINS, MOST_PATHS = 100, 5000  # that `evaluate` chooses, and the same over all groups

@@ -13,12 +13,11 @@ from crm.errors import CrmError
 from crm.io.messages import listing
 from crm.streams.labels import position_among, typed
 from crm.streams.maturity import NO_WAIT, Maturity
-from crm.streams.stream import UNLABELLED, Label, Stream
+from crm.streams.stream import UNLABELLED, Label, Stream, times_of
 from crm.tables.axis import TimeAxis
 from crm.tables.keys import TableKeys
 from crm.tables.labels import find_positive, positive_among
 from crm.tables.timeline import Timeline
-from crm.tables.warm_up import times_of
 
 OPPOSITES: dict[Label, Label] = {1: 0, "true": "false", "yes": "no", "Yes": "No", "YES": "NO", "Y": "N"}
 UNFAIR = 0.5  # of its true share, below which the commonest class is all but missing from the early labels

@@ -10,12 +10,12 @@ from crm.features.columns import named
 from crm.streams.groups import Groups
 from crm.streams.labels import with_classes, with_own_classes
 from crm.streams.maturity import Maturity
-from crm.streams.stream import Stream, steps_by_time
+from crm.streams.stream import Stream, steps_by_time, times_of
 from crm.tables.axis import TimeAxis
 from crm.tables.horizon import outlook_of, with_origins
 from crm.tables.keys import TableKeys
 from crm.tables.table import Table
-from crm.tables.warm_up import times_of, warm_up_rows
+from crm.tables.warm_up import warm_up_rows
 
 
 class Steps(NamedTuple):

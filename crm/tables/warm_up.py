@@ -7,12 +7,12 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from crm.core.arrays import Ints, Times, parts_of
+from crm.core.arrays import Ints, Times
 from crm.core.durations import duration
 from crm.errors import CrmError
 from crm.io.messages import counted, listing
 from crm.streams.groups import Groups
-from crm.streams.stream import Stream
+from crm.streams.stream import Stream, times_of
 from crm.tables.axis import TimeAxis
 
 AUTO = "auto"
@@ -64,13 +64,6 @@ def warm_up_rows(stream: Stream, warm_up: float | str | None, axis: TimeAxis, bl
         last = "" if times is None else f" The last {which} is of {axis.shown(times[stream.judged].max())}."
         raise CrmError(f"`warm_up` is {warm_up}, which leaves no labelled row to judge. Shorten it.{last}")
     return rows
-
-
-def times_of(stream: Stream) -> Times | None:
-    """The time of each row."""
-    if stream.times is None and stream.starts is not None:
-        return stream.starts[parts_of(stream.edges)]
-    return stream.times
 
 
 def judged_period(stream: Stream, axis: TimeAxis) -> dict[str, Any]:

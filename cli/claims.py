@@ -18,9 +18,15 @@ class Format(StrEnum):
 def claims(
     folder: Folder,
     form: Annotated[
-        Format, typer.Option("--format", help="CSV has a row per claim and clock.")
+        Format,
+        typer.Option(
+            "--format",
+            help="The format to print. CSV has a row for each claim and each order of the flights.",
+        ),
     ] = Format.text,
-    brief: Annotated[bool, typer.Option("--brief", help="Only count the verdicts.")] = False,
+    brief: Annotated[
+        bool, typer.Option("--brief", help="Print only how many claims got each verdict.")
+    ] = False,
 ) -> None:
     """Judge the claims of the thesis's chapter 4 on saved results, and say which of them lack data."""
     from crm.report.thesis.verdicts import claims_text

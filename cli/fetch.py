@@ -13,24 +13,28 @@ def fetch_data(
     names: Annotated[
         list[str] | None,
         typer.Argument(
-            help="Any of: airline, breakfast, nyc.",
+            help="The data sets to fetch: any of airline, breakfast and nyc.",
             show_default="airline, breakfast; with --from or --year, airline",
         ),
     ] = None,
     year: Annotated[
         int | None,
-        typer.Option(help="The year of airline data.", show_default="2007; with --from, every year found"),
+        typer.Option(
+            help="The year of the airline data.", show_default="2007; with --from, every year found"
+        ),
     ] = None,
     location: Annotated[
         str | None,
         typer.Option(
             "--from",
             metavar="PATH_OR_URL",
-            help="A file, folder or address in place of the official download.",
+            help="Take the data from this file, folder or address, and not from the official download.",
         ),
     ] = None,
     data_dir: DataDir = Path("data"),
-    force: Annotated[bool, typer.Option("--force", help="Fetch and convert again what is there.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Fetch and convert the data even if it is there already.")
+    ] = False,
 ) -> None:
     """Download data sets and convert them to Parquet."""
     from crm.datasets.fetching import fetch

@@ -25,25 +25,37 @@ def plot(
     folder: Folder,
     figures: Annotated[
         list[str] | None,
-        names(text="A figure: its number in the thesis, as in 4.1, or its file's name or first word."),
+        names(
+            text="Draw only this figure. Give its number in the thesis, such as 4.1, its file's name, or "
+            "that name's first word."
+        ),
     ] = None,
-    methods: Annotated[list[str] | None, names(text="A result, by its name or method.")] = None,
+    methods: Annotated[
+        list[str] | None, names(text="Draw only the results that have this name or method.")
+    ] = None,
     rename: Rename = None,
-    width: Annotated[float | None, _inches("The figures' exact width.")] = None,
-    height: Annotated[float | None, _inches("The figures' exact height.")] = None,
+    width: Annotated[float | None, _inches("The exact width of each figure.")] = None,
+    height: Annotated[float | None, _inches("The exact height of each figure.")] = None,
     font_size: Annotated[
-        float | None, typer.Option(min=4, max=40, metavar="POINTS", help="By default 8.")
+        float | None,
+        typer.Option(
+            min=4, max=40, metavar="POINTS", help="The size of the text in the figures. By default, 8."
+        ),
     ] = None,
     title: Annotated[bool, typer.Option(help="Keep the title above each figure.")] = True,
     formats: Annotated[
         list[Format] | None,
         typer.Option(
             "--format",
-            help="Can be repeated. By default png and pdf. latex adds a .tex file with the caption.",
+            help="The format to write, by default png and pdf. Repeat the flag for several. latex adds a "
+            ".tex file with the caption.",
         ),
     ] = None,
     target: Annotated[
-        Path | None, typer.Option("--out", help="The folder to write to; by default the results' figures/.")
+        Path | None,
+        typer.Option(
+            "--out", help="The folder to write to. By default, figures/ in the folder of the results."
+        ),
     ] = None,
 ) -> None:
     """Draw Figures 4.1 to 4.6 of the thesis, and the others. With no option, also write report.html."""

@@ -21,9 +21,20 @@ from .table_flags import (
 )
 from .terminal import err
 
-Model = Annotated[Path, typer.Argument(help="A saved model. One that uses a plug-in runs its code.")]
-Scores = Annotated[Path | None, typer.Option("--out", metavar="CSV", help="Write here, not to the screen.")]
-Label = Annotated[str | None, typer.Option(metavar="COLUMN", help="The labels, if not where they were.")]
+Model = Annotated[
+    Path,
+    typer.Argument(help="The file of a saved model. If the model uses a plug-in, opening it runs that code."),
+]
+Scores = Annotated[
+    Path | None,
+    typer.Option("--out", metavar="CSV", help="Write the predictions to this file, and not to the screen."),
+]
+Label = Annotated[
+    str | None,
+    typer.Option(
+        metavar="COLUMN", help="The column that holds the labels, if its name differs from that in training."
+    ),
+]
 
 
 def predict(
@@ -32,15 +43,25 @@ def predict(
     path: Annotated[
         Path | None,
         typer.Argument(
-            metavar="[FILE]", help="The rows that follow those it was trained on; by default its horizon."
+            metavar="[FILE]",
+            help="The rows to score, which follow those that the model has seen. Without a file, a model "
+            "of a series forecasts its horizon.",
         ),
     ] = None,
     out: Scores = None,
     learn: Annotated[
-        bool, typer.Option("--learn", help="Hand in the file's labels as they fall due.")
+        bool,
+        typer.Option(
+            "--learn",
+            help="While scoring, learn from the file's own labels as they become known. The saved model "
+            "does not change.",
+        ),
     ] = False,
     totals: Annotated[
-        bool, typer.Option("--totals", help="Give each group's sum over the rows, with its own interval.")
+        bool,
+        typer.Option(
+            "--totals", help="Give the sum of each group's forecasts, with an interval for that sum."
+        ),
     ] = False,
     horizon: Horizon = None,
     quantiles: Quantiles = None,
@@ -55,7 +76,7 @@ def predict(
     encoding: Encoding = None,
     sheet: Sheet = None,
 ) -> None:
-    """Score new rows with a saved model, which stays as it is: probabilities or forecasts, as CSV."""
+    """Give a saved model's probabilities or forecasts for new rows, as CSV. The model does not change."""
     from crm.live.daily.scoring import score_file
 
     with table_keys(context) as keys:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def run(
-    config: Annotated[Path, typer.Argument(help="The experiment, as YAML.")],
+    config: Annotated[Path, typer.Argument(help="The YAML file that describes the experiment.")],
     results: Out = Path("results"),
     data_dir: DataDir = Path("data"),
     assignments: Annotated[
@@ -23,10 +23,15 @@ def run(
     ] = None,
     jobs: Jobs = None,
     scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Run on the Dask cluster whose scheduler has this address."),
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Compute saved results again.")] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="List the work, and do none of it.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Compute all results again, even those that are saved.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List the work that the run would do, and stop.")
+    ] = False,
 ) -> None:
     """Run the experiment that a config describes. Results that are saved already are kept."""
     from crm.experiment.runner import Runner

@@ -23,8 +23,10 @@ def demo(results: Out = Path("results"), data_dir: DataDir = Path("data"), jobs:
     plot(experiment.folder)
 
 
-def init(folder: Annotated[Path, typer.Argument(help="Where to write them.")] = Path("configs")) -> None:
-    """Write the shipped configs out to edit, with a schema for your editor. Configs that exist are kept."""
+def init(
+    folder: Annotated[Path, typer.Argument(help="The folder to write the configs to.")] = Path("configs"),
+) -> None:
+    """Write copies of the built-in configs for you to edit, with their schema. Existing configs are kept."""
     from crm.experiment.starters import write_configs
 
     for line in write_configs(folder):

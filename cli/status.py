@@ -18,7 +18,7 @@ def status(
     model: Model,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, for a program to read.")] = False,
 ) -> None:
-    """Show a model's training and its record since then. The exit status is 3 if there is a warning."""
+    """Show how a model did in training and how it has done since. It exits with 3 if there is a warning."""
     from crm import OnlineModel
 
     found = OnlineModel.load(model).status()

@@ -16,14 +16,27 @@ def key_flag(text: str, metavar: str, panel: str = "The table") -> Any:
 
 FORECASTS = "Forecasts"
 Horizon = Annotated[
-    str | None, key_flag("How far ahead of the last label: a number of steps, or 28d.", "LENGTH", FORECASTS)
+    str | None,
+    key_flag(
+        "How far beyond the last label to forecast: a number of steps, or a duration such as 28d.",
+        "LENGTH",
+        FORECASTS,
+    ),
 ]
 Quantiles = Annotated[
-    list[str] | None, key_flag("Levels to forecast beside the 90% interval.", "0.1,0.9", FORECASTS)
+    list[str] | None,
+    key_flag("The quantiles to forecast, in addition to the 90% interval.", "0.1,0.9", FORECASTS),
 ]
 
 RISK = "Risk scores"
-Reviews = Annotated[int | None, key_flag("How many rows can be looked at in a day.", "N", RISK)]
+Reviews = Annotated[
+    int | None,
+    key_flag(
+        "How many rows your team can review in a day. That many of each day's highest scores are marked.",
+        "N",
+        RISK,
+    ),
+]
 Explain = Annotated[
     bool | None,
     typer.Option(
@@ -36,21 +49,28 @@ Explain = Annotated[
 
 LISTS = ("features", "entities", "classes", "categories", "missing", "quantiles", "past")
 FORMAT = "Where the file is ambiguous"
-Decimal = Annotated[str | None, key_flag("The decimal mark: . or ,", "MARK", FORMAT)]
+Decimal = Annotated[
+    str | None, key_flag("The decimal mark in the file's numbers, which is . or ,", "MARK", FORMAT)
+]
 TimeFormat = Annotated[
     str | None,
-    key_flag("day-first, month-first, a strptime pattern, steps, s, ms or excel.", "FORMAT", FORMAT),
+    key_flag(
+        "How the times are written: day-first, month-first, iso-weeks, sunday-weeks or a strptime"
+        " pattern. For numbers: steps, s, ms, us, ns or excel.",
+        "FORMAT",
+        FORMAT,
+    ),
 ]
-Encoding = Annotated[str | None, key_flag("The text's encoding, if it is not UTF-8.", "NAME", FORMAT)]
-Sheet = Annotated[str | None, key_flag("The sheet of a workbook.", "NAME", FORMAT)]
+Encoding = Annotated[str | None, key_flag("The file's text encoding, if it is not UTF-8.", "NAME", FORMAT)]
+Sheet = Annotated[str | None, key_flag("The sheet to read, if the file is a workbook.", "NAME", FORMAT)]
 Timezone = Annotated[
-    str | None, key_flag("Where times without a zone are local: Europe/Berlin.", "ZONE", FORMAT)
+    str | None, key_flag("The time zone of the times that state none, such as Europe/Berlin.", "ZONE", FORMAT)
 ]
 Wide = Annotated[
     bool | None,
     typer.Option(
         "--wide/--no-wide",
-        help="Whether the times are column names. --label then names the values.",
+        help="Whether the table has a column for each time. --label is then your name for its values.",
         rich_help_panel=FORMAT,
         show_default=False,
     ),
@@ -59,7 +79,7 @@ HeaderFlag = Annotated[
     bool | None,
     typer.Option(
         "--header/--no-header",
-        help="Whether the first row has names. Without, they are 'column 1' and so on.",
+        help="Whether the first row names the columns. If not, they are called 'column 1' and so on.",
         rich_help_panel=FORMAT,
         show_default=False,
     ),

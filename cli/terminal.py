@@ -9,6 +9,10 @@ from rich.console import Console
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
-DataDir = Annotated[Path, typer.Option(help="The folder of converted data sets.")]
-Out = Annotated[Path, typer.Option("--out", help="Results go to a folder of their own in this one.")]
-Jobs = Annotated[int | None, typer.Option(min=1, help="Processes to use.", show_default="one per core")]
+DataDir = Annotated[Path, typer.Option(help="The folder that holds the converted data sets.")]
+Out = Annotated[
+    Path, typer.Option("--out", help="The folder for results. Each run gets a folder of its own inside it.")
+]
+Jobs = Annotated[
+    int | None, typer.Option(min=1, help="How many processes to run at once.", show_default="one per core")
+]

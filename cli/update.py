@@ -28,14 +28,21 @@ def update(
     model: Model,
     path: Annotated[
         Path,
-        typer.Argument(metavar="FILE", help="New rows, labels, corrections, or the whole table again."),
+        typer.Argument(
+            metavar="FILE",
+            help="A table with new rows, labels for earlier rows or corrections, or the whole table again.",
+        ),
     ],
     out: Scores = None,
     reviews: Reviews = None,
     explain: Explain = None,
     label: Label = None,
     id: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The ids, for a model that remembers no rows yet.")
+        str | None,
+        typer.Option(
+            metavar="COLUMN",
+            help="The column that identifies each row. Only a model that remembers no rows yet can take one.",
+        ),
     ] = None,
     decimal: Decimal = None,
     time_format: TimeFormat = None,
@@ -45,7 +52,7 @@ def update(
     encoding: Encoding = None,
     sheet: Sheet = None,
 ) -> None:
-    """The daily job: score a file's new rows, learn the labels that have come, and save the model."""
+    """Score a file's new rows, learn from the labels that have come, and save the model. Run it daily."""
     from crm.live.daily.update import update_file
     from crm.live.predictions import as_csv
 

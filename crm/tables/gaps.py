@@ -58,7 +58,7 @@ def notes_on_gaps(times: Times, groups: Ints, y: Floats, zone: str | None, keys:
     if keys.horizon:
         raise CrmError(
             f"{said}, and no label is 0, so the table may leave out its zeros. The forecasts would then be "
-            "too high. Set `gaps: zero` if a period without a row means 0, and `gaps: unknown` if it does not."
+            "too high. Set `gaps: zero` if a period without a row means 0, or else `gaps: unknown`."
         )
     return [
         f"Warning: {said}, and no label is 0. If the table leaves out its zeros, give --gaps zero. Otherwise "

@@ -77,7 +77,7 @@ class TableKeys(Options):
     """Which column has which role, and what settles an ambiguous file."""
 
     classes: SomeOf[Label] | None = Field(
-        default=None, description="The labels that can occur; by default those in the table."
+        default=None, description="The classes that can occur. By default, those in the table."
     )
     label: str = Field(description="The column to predict.")
     target: Annotated[Literal["class", "number"], one_of("target", ("class", "number"))] = Field(
@@ -87,7 +87,7 @@ class TableKeys(Options):
         default="absolute", description="How the error of a number is measured."
     )
     positive: Label | None = Field(
-        default=None, description="The class of interest; by default the rarer of two."
+        default=None, description="The class that you want to find. By default, the rarer of two."
     )
     miss_cost: float | None = Field(
         default=None, gt=0, le=1e15, description="The cost of missing a `positive` row."
@@ -95,11 +95,14 @@ class TableKeys(Options):
     false_alarm_cost: float | None = Field(
         default=None, gt=0, le=1e15, description="The cost of flagging any other row."
     )
-    reviews: int | None = Field(default=None, gt=0, description="How many rows can be looked at in a day.")
+    reviews: int | None = Field(
+        default=None, gt=0, description="How many rows your team can review in a day."
+    )
     explain: bool = Field(default=False, description="Whether predictions come with their main reasons.")
     id: str | None = Field(default=None, description="The column that names a row. It is never a feature.")
     features: Annotated[ListOf[str], BeforeValidator(_none_if_blank)] | None = Field(
-        default=None, description="The columns to use, or `[]` for none; by default all useful ones."
+        default=None,
+        description="The columns to predict from, or `[]` for none. By default, all that look useful.",
     )
     entities: Annotated[ListOf[str], BeforeValidator(_none_if_blank)] | None = Field(
         default=None,
@@ -108,7 +111,8 @@ class TableKeys(Options):
     )
     time: Columns | None = Field(
         default=None,
-        description="The column of times or whole numbers, or columns that make one; by default, file order.",
+        description="The column that says when each row happened, or several that do so together. Without it,"
+        " the rows are taken in the file's order.",
     )
     step: Annotated[int | str, BeforeValidator(rows_or_duration)] | None = Field(
         default=None, description="What is predicted at once: a duration such as 10min, or a number of rows."
@@ -121,10 +125,10 @@ class TableKeys(Options):
     )
     negative_after: Annotated[str, BeforeValidator(_delay, json_schema_input_type=int | str)] | None = Field(
         default=None,
-        description="How long after its row a blank label counts as the class that is not `positive`: 30d.",
+        description="The time after which a row without a label counts as negative, such as 30d.",
     )
     group: Columns | None = Field(
-        default=None, description="The column or columns whose values are separate streams."
+        default=None, description="The column or columns that tell several series apart."
     )
     wide: bool = Field(
         default=False,
@@ -140,13 +144,13 @@ class TableKeys(Options):
         description="How far ahead of the last label to forecast and back-test: a number of steps, or 28d.",
     )
     quantiles: Annotated[ListOf[Annotated[float, Field(gt=0, lt=1)]], AfterValidator(_levels)] = Field(
-        default=[], description="Levels to forecast beside the interval's ends, such as 0.1 and 0.9."
+        default=[], description="The quantiles to forecast in addition to the interval, such as 0.1 and 0.9."
     )
     past: ListOf[str] = Field(
         default=[], description="Columns that are known only when their row's label is."
     )
     gaps: Annotated[Literal["unknown", "zero"], one_of("gaps", ("unknown", "zero"))] = Field(
-        default="unknown", description="With zero, a period without a row has a label of 0."
+        default="unknown", description="What the label of a period without a row is: zero or unknown."
     )
     scale: Annotated[Literal["running", "robust", "none"], one_of("scale", ("running", "robust", "none"))] = (
         Field(
@@ -169,11 +173,12 @@ class TableKeys(Options):
         "for numbers steps, s, ms, us, ns or excel.",
     )
     timezone: Annotated[str, AfterValidator(_timezone)] | None = Field(
-        default=None, description="Where times without a zone are local, such as Europe/Berlin."
+        default=None, description="The time zone of the times that state none, such as Europe/Berlin."
     )
     header: bool | None = Field(
         default=None,
-        description="Whether the columns have names. By default they must, and data there is refused.",
+        description="Whether the first row names the columns. By default, a first row that looks like data is"
+        " refused.",
     )
     encoding: Annotated[str, AfterValidator(_encoding)] = Field(
         default="utf-8", description="The text's encoding."
@@ -181,9 +186,13 @@ class TableKeys(Options):
     sheet: str | None = Field(
         default=None, description="A workbook's sheet; by default the first with the columns."
     )
-    max_classes: int = Field(default=1000, gt=0, description="The most different labels to accept.")
+    max_classes: int = Field(
+        default=1000, gt=0, description="A table with more classes than this is refused."
+    )
     max_features: int = Field(
-        default=10_000, gt=0, description="The most features to accept, after encoding."
+        default=10_000,
+        gt=0,
+        description="A table that gives more features than this, once encoded, is refused.",
     )
 
     @field_validator("positive", "classes", mode="before")

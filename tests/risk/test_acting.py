@@ -155,7 +155,7 @@ def test_a_forecast_knows_the_rows_that_wait_for_their_labels(table):
 def test_a_model_without_history_cites_none(table, method):
     model = OnlineModel([0, 1], method)
     model.update(table[:1500], **KEYS)
-    reasons = sum(model.score(table[1500:1520], explain=True).reasons, [])
+    reasons = [reason for own in model.score(table[1500:1520], explain=True).reasons for reason in own]
     of_entities = [reason for reason in reasons if not reason.startswith("amount")]
     assert of_entities and all(re.fullmatch(r"\w+_id: \d+ \(.*\)", reason) for reason in of_entities)
 

@@ -101,13 +101,13 @@ def _refuse_blank_columns(state: ModelState, file: File, path: Path) -> None:
     for at, name in enumerate(named(kinds, "number") + named(kinds, "category")):
         if lacking[at] and name not in file.keys.past:
             raise CrmError(
-                f"The column {name!r} is blank in every row of {path}, and the model relies on it. Fill it in, "
-                "or train a model that leaves it out of its features."
+                f"The column {name!r} is blank in every row of {path}, and the model relies on it. "
+                "Fill it in, or train a model that leaves it out of its features."
             )
 
 
 def _are_unseen(origin: Origin, file: File) -> Mask:
-    """Which lines do not lie before their group's last label. The model may have learned the others' labels."""
+    """False for a line before its group's last label, since the model may have learned its label."""
     lasts = np.full(len(file.groups), "NaT", "M8[us]")
     np.fmax.at(lasts, origin.known.group, origin.known.time)
     return np.asarray(~(file.lines.time < lasts[file.lines.group]))

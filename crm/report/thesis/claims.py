@@ -130,8 +130,8 @@ def _why_untested(claim: Claim, studies: Sequence[Study]) -> str:
     grids = [grid for comparison in offered for grid in comparison.grids if grid.family == "macro"]
     if grids and not any(grid.fixed for grid in grids):
         return (
-            "MACRO found its thresholds by itself in these results (thresholds: auto). The thesis speaks of a "
-            "fixed list of thresholds, so the config must give one."
+            "MACRO found its thresholds by itself in these results (thresholds: auto). The thesis speaks of "
+            "a fixed list of thresholds, so the config must give one."
         )
     return "The results lack a learner, distance or setting of the thesis that this claim compares."
 

@@ -103,7 +103,7 @@ TEXTS = {
     ),
     "no-break space": CLEAN.replace("New York", "New\u00a0York", 1),
     "Z": dates("%Y-%m-%dT%H:%M:%SZ"),
-    "offset": CLEAN.replace("12 09:00:00", "12T10:00:00+01:00"),
+    "offset": dates("%Y-%m-%dT%H:%M:%SZ").replace("12T09:00:00Z", "12T10:00:00+01:00"),
     "day first": dates("%d.%m.%Y %H:%M").replace(" 00:00", ""),
     "month first": dates("%m/%d/%y %I:%M %p"),
     "year first": dates("%Y/%m/%d %H:%M"),

@@ -13,7 +13,7 @@ def fetch_data(
     names: Annotated[
         list[str] | None,
         typer.Argument(
-            help="The data sets to fetch: any of airline, breakfast and nyc.",
+            help="The data sets to fetch. Any of: airline, breakfast, nyc.",
             show_default="airline, breakfast; with --from or --year, airline",
         ),
     ] = None,

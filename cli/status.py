@@ -32,9 +32,9 @@ def status(
 
 def _print(found: dict[str, Any]) -> None:
     what = "a number" if found["classes"] is None else f"one of {listing([*map(repr, found['classes'])], 8)}"
-    label = "" if found["label"] is None else f"{found['label']!r}, "
+    label = "" if found["label"] is None else f"{found['label']!r}, which is "
     groups = f", in {counted(found['groups'], 'group')}" if found["groups"] > 1 else ""
-    out.print(f"{found['method']} predicts {label}{what}{groups}.")
+    out.print(f"The method {found['method']} predicts {label}{what}{groups}.")
     out.print(f"Features: {listing(list(found['features']), 12) or 'none'}.")
     trained, since = found["trained"], found["since"]
     if since is None:
@@ -50,10 +50,11 @@ def _print(found: dict[str, Any]) -> None:
             out.print(f"The figures in training leave out the warm-up, which is the first {warm_up}.")
     end = f", up to {since['last']}" if since["last"] and since["rows"] else ""
     out.print(f"Since then: {counted(since['rows'], 'row')} in {counted(since['updates'], 'update')}{end}.")
-    out.print(f"Still open: {found['open']:,}. Expired: {found['expired']:,}.")
+    out.print(f"Rows that still wait for a label: {found['open']:,}.")
+    out.print(f"Rows that expired without one: {found['expired']:,}.")
     if found["immature"]:
         young = counted(found["immature"], "row")
-        out.print(f"The figures leave out the last {young}, as some answers come sooner than others.")
+        out.print(f"The figures leave out the last {young}, as some labels take longer to come.")
     reach = found["reach"]
     start = f", to {reach['first']}" if reach["first"] else ""
     out.print(f"A correction can reach back {counted(reach['rows'], 'row')}{start}.\n")
@@ -73,7 +74,10 @@ def _record(trained: dict[str, Any] | None, since: dict[str, Any], numbers: bool
         table.add_column(title, justify="right")
     table.add_row("Judged rows", *(f"{period.get('labels', 0):,}" for period in periods))
     for key, measure in MEASURES.items():
-        for own, title in ((key, measure.name.capitalize()), (f"baseline_{key}", f"  {baseline}")):
+        for own, title in (
+            (key, measure.name.capitalize()),
+            (f"baseline_{key}", f"  Baseline: {baseline.lower()}"),
+        ):
             if own in since:
                 values = (period.get(own) for period in periods)
                 table.add_row(title, *("-" if value is None else figure(measure, value) for value in values))

@@ -124,7 +124,9 @@ class ModelState:
         if self.group or "" in self.groups or not self.groups:
             return self.group
         if len(self.groups) > 1:
-            raise CrmError(f"Name the rows' `group`. {suggest('', self.groups)}")
+            raise CrmError(
+                f"The model has several groups, so give the rows' `group`. {suggest('', self.groups)}"
+            )
         return next(iter(self.groups))
 
     def number(self, group: str) -> int:
@@ -168,7 +170,9 @@ class ModelState:
     def check_whole(self) -> None:
         """Refuse to go on from the middle of a step."""
         if self.mid_step:
-            raise CrmError("An earlier step failed halfway, so this model cannot go on. Load a saved one.")
+            raise CrmError(
+                "An earlier step failed halfway, so this model cannot go on. Load a saved copy of it."
+            )
 
     # Many steps at once
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from crm.core.arrays import Floats
-from crm.engine.blocks import OWN_SLOTS, SHARED_SLOTS
+from crm.engine.blocks import OWN_SLOTS
 from crm.errors import CrmError
 from crm.features.columns import ColumnKind, category
 from crm.io.messages import counted, listing
@@ -173,7 +173,7 @@ def _notes(found: Features, reader: NumberReader) -> list[str]:
     }
     units = {name: reader.unit_of(reader.sheet[name]) for name in numbers}
     gaps = {name: int(np.isnan(found.values[name]).sum()) for name in numbers}
-    shared = f"Values after a column's first {OWN_SLOTS} share {SHARED_SLOTS} slots in"
+    shared = f"Categories in which only the first {OWN_SLOTS} values are encoded separately"
     lists = {
         "Used as numbers": [
             f"{name!r} (in {units[name]})" if units[name] else repr(name) for name in numbers
@@ -184,6 +184,8 @@ def _notes(found: Features, reader: NumberReader) -> list[str]:
             repr(name) for name, size in sizes.items() if size > OWN_SLOTS and name not in found.entities
         ],
         "Left out": [f"{name!r} ({reason})" for name, reason in found.left_out.items()],
-        "Filled with the running mean": [f"{name!r} ({n:,} missing)" for name, n in gaps.items() if n],
+        "Columns of numbers with missing values": [
+            f"{name!r} ({n:,} missing)" for name, n in gaps.items() if n
+        ],
     }
     return [f"{title}: {listing(items)}." for title, items in lists.items() if items]

@@ -129,7 +129,7 @@ def _notes(name: str, y: Ints, classes: list[Label], markers: set[str]) -> list[
         return []
     counts = np.bincount(y[y != UNLABELLED])
     shares = [f"{label!r} ({count:,})" for label, count in zip(classes, counts, strict=True)]
-    notes = [f"Label {name!r}, with its rows: {listing(shares, 12)}."]
+    notes = [f"The classes of {name!r}, with their numbers of rows: {listing(shares, 12)}."]
     notes += _blanks(len(y) - counts.sum())
     if doubtful := [repr(label) for label in classes if str(label).lower() in markers]:
         notes.append(

@@ -156,7 +156,9 @@ def _with_zero_rows(table: Table, keys: TableKeys) -> Table:
     """Whether a row has any cells gives its label away, so all the features become `past` columns."""
     assert table.times is not None
     if (grid := shared_grid(table.times, table.axis.zone)) is None:
-        raise CrmError("`gaps: zero` needs evenly spaced times, such as days. Sum the rows by period first.")
+        raise CrmError(
+            "`gaps: zero` needs evenly spaced times, such as days. First sum the rows of each period."
+        )
     times, groups = absent_rows(table.times, table.groups, grid, table.times[has_label(table.y)].max())
 
     def longer(array: NDArray[Any] | None, more: Any) -> Any:

@@ -42,7 +42,8 @@ def read_timeline(
     """The rows' times from the columns `time` and their labels' from `known`. Either may be empty."""
     order = np.arange(sheet.rows)
     if not time:
-        note = f"No `time`: the file's order counts, with {counted(int(keys.step or 1), 'row')} per step."
+        size = counted(int(keys.step or 1), "row")
+        note = f"No `time` was given, so the rows are taken in the file's order, with {size} per step."
         return Timeline(None, None, TimeAxis(), order, False, [note])
     is_first = "spacing" not in sheet.habits
     settle_kind_of_time(time)

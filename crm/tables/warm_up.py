@@ -92,7 +92,8 @@ def warm_up_notes(groups: Groups) -> list[str]:
     whole = groups.whole
     if not whole.warm_up:
         return []
-    notes = [f"Warm-up: no measure counts the first {counted(whole.warm_up, 'row')} of {len(whole.y):,}."]
+    first = f"the first {counted(whole.warm_up, 'row')} of {len(whole.y):,}"
+    notes = [f"Warm-up: the methods learn from {first}, and are judged on later rows."]
     if whole.groups is not None:
         ended = np.setdiff1d(whole.groups[whole.labelled], whole.groups[whole.judged])
         if names := sorted(repr(whole.group_names[group]) for group in ended):

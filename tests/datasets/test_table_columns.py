@@ -42,8 +42,8 @@ def test_kinds_and_what_is_left_out(read):
         "Used as categories: 'c' (3 values).",
         "Left out: 'X' (row ids), 'orderId' (row ids), 'remark' (ids or free text), 'void' (empty), "
         "'day' (date-times with no role), 'TIMESTAMP_END' (date-times with no role).",
-        "Filled with the running mean: 'a' (2 missing).",
-        "Label 'y', with its rows: 'p' (14), 'q' (14).",
+        "Columns of numbers with missing values: 'a' (2 missing).",
+        "The classes of 'y', with their numbers of rows: 'p' (14), 'q' (14).",
         "Rows with a blank label, which are neither learned nor scored: 2.",
     ]
     assert read(columns, features=["X", "remark"]).kinds == {"X": "number", "remark": "category"}

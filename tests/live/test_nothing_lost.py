@@ -96,7 +96,7 @@ def test_load_chooses_the_group_of_rows_that_name_none(folder, method):
         found[group] = OnlineModel.load("model.crm", group).predict(row).probabilities.tolist()
         assert found[group] == OnlineModel.load("model.crm").predict(row, group=group).probabilities.tolist()
     assert found["north"] != found["south"]
-    with pytest.raises(CrmError, match="Name the rows' `group`"):
+    with pytest.raises(CrmError, match="give the rows' `group`"):
         OnlineModel.load("model.crm").predict(row)
     with pytest.raises(CrmError, match="Did you mean 'south'"):
         OnlineModel.load("model.crm", "suoth")

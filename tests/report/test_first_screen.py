@@ -65,7 +65,7 @@ def test_a_short_table_gets_a_best_bet_and_a_word_on_how_little_it_rests_on():
     table = pd.DataFrame({"day": pd.date_range("2024", periods=12), "y": np.arange(12.0) ** 2})
     text = repr(package.evaluate(table, label="y", time="day", target="number"))
     assert "The evidence is thin, but this is the best bet." in text
-    assert "Judged: the last 6 rows, from 2024-01-07 to 2024-01-12. The 6 before were only learned" in text
+    assert "Judged: the last 6 rows, from 2024-01-07 to 2024-01-12. The first 6 rows served only" in text
     assert "With so few rows" in text
 
 

@@ -201,7 +201,7 @@ def test_forecasts_made_before_any_label_do_not_decide_the_verdict(crm):
     assert verdict["features"] == "helps"
     assert verdict["losses"][verdict["recommended"]] < 1
     verdict = evaluated(crm, table, "--target", "number", "--time", "t", "--delay", "24h", "--warm-up", 0)
-    assert any("Without the 24 rows before any label" in text for text in verdict["cautions"])
+    assert any("includes 24 rows predicted before any label" in text for text in verdict["cautions"])
 
 
 @pytest.mark.parametrize(("loss", "metric"), [("absolute", "mae"), ("squared", "rmse")])
@@ -224,7 +224,7 @@ def test_tiny_tables_get_a_verdict_without_reading_any_step(crm, monkeypatch, y)
     monkeypatch.delattr(Experiment, "steps")
     verdict = evaluated(crm, {"x": np.sin(range(len(y))), "y": y})
     assert "nan" not in " ".join(verdict["lines"])
-    assert "With so few rows, every figure is rough." in verdict["lines"][4]
+    assert "With so few rows, every figure is only a rough estimate." in verdict["lines"][4]
 
 
 def test_the_verdict_of_saved_results_is_that_of_the_file_and_needs_no_matplotlib(crm, regimes):

@@ -164,4 +164,4 @@ def test_predict_names_the_entities_as_training_did(table, model, crm):
     model.save("m.crm")
     table[TRAINED:].to_csv("new.csv", index=False)
     notes = crm("predict", "m.crm", "new.csv").stderr
-    assert re.search("Entities.*'card_id', 'shop_id'", notes) and "slots" not in notes
+    assert re.search("Entities.*'card_id', 'shop_id'", notes) and "encoded separately" not in notes

@@ -36,7 +36,7 @@ from crm.tables.labels import positive_among, positive_to_review, read_labels
 from crm.tables.table import Table, columns_named, open_sheet, read_ids, table_of
 
 NO_COLUMN = "(no label)"  # for a model that was never told where a table has its labels
-ABSENT_COLUMNS = "These columns are absent, and count as blank"
+ABSENT_COLUMNS = "The file lacks these columns, so their values count as missing"
 NO_GROUP = -1  # of a line that gives none
 LASTING = ("time", "zone", "spacing", "weeks", "century from")
 FEW_VALUES = 24  # of a category, among which a new one is a surprise
@@ -281,7 +281,10 @@ def _with_classes(
         if position_among(recipe.classes, label) == UNLABELLED:
             recipe = recipe.with_later_classes([*recipe.later_classes, label])
     if recipe.later_classes and len(recipe.classes or ()) > keys.max_classes:
-        raise CrmError(f"With the file's labels there are more than `max_classes`, {keys.max_classes:,}.")
+        raise CrmError(
+            f"The file's labels would give the model more than {keys.max_classes:,} classes, which is its "
+            "`max_classes`. Check the column of the labels."
+        )
     return recipe, np.array([*(position_among(recipe.classes, label) for label in found), UNLABELLED])[y]
 
 

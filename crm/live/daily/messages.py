@@ -41,7 +41,7 @@ def report_lines(changes: Changes) -> None:
     if changes.naming != table.progress.naming:
         file.notes.append(
             "Warning: rows now share a time and group, so from here on their features tell them apart. "
-            "Train with `id` to be safe."
+            "A column of ids (`id`) would be safer."
         )
     if not file.has_labels:
         file.notes.append(f"The file has no column {file.keys.label!r}, so it brings no labels.")
@@ -114,12 +114,14 @@ def report_replay(changes: Changes, rows: Rows, start: int, steps: int) -> None:
         )
     if changes.counts["withdrawn"] >= MANY_WITHDRAWN:
         notes.append(
-            "Warning: a blank withdraws a label. If that was not meant, send those labels again, and leave "
-            "the label column out of files that have none."
+            "Warning: the file leaves many labels blank that the model had, which withdraws them. If you did "
+            "not mean that, send those labels again, and leave the label column out of files that have none."
         )
     held = (rows.origin == TABLE) & ~changes.table.is_open(rows) & (rows.due == NOT_DUE)
     if keys.knows_delays and changes.counts["new labels"] and held.any():
-        notes.append(f"Labels that are not due yet, and are held until then: {held.sum():,}.")
+        notes.append(
+            f"Labels that become known only after the latest row, and are held until then: {held.sum():,}."
+        )
 
 
 def new_classes(old: Recipe, new: Recipe) -> str:

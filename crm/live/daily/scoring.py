@@ -191,10 +191,10 @@ def _before(state: ModelState, table: TableMemory, lines: Rows) -> Rows:
 def _score(state: ModelState, predictions: Any, labels: Any, learn: bool) -> str:
     losses = state.recipe.target.loss(predictions, labels)
     if state.recipe.classes:
-        score = f"{losses.sum():,.0f} errors ({losses.mean():.2%})"
+        score = f"The model made {losses.sum():,.0f} errors ({losses.mean():.2%})"
     else:
-        score = f"A mean {state.recipe.loss} error of {losses.mean():.4g}"
-    how = "which were not handed in; --learn does that when they are due"
+        score = f"The model had a mean {state.recipe.loss} error of {losses.mean():.4g}"
+    how = "It did not learn from them. With --learn, it learns each label once that is known."
     if learn:
-        how = "each learned when it was due"
-    return f"{score} on the file's {len(losses):,} labels, {how}."
+        how = "It learned each label once that was known."
+    return f"{score} on the file's {len(losses):,} labels. {how}"

@@ -69,7 +69,8 @@ def warnings_of(state: ModelState) -> list[dict[str, str]]:
         numbers, latest = named(kinds, "number"), rows.x[with_cells[-WINDOW:]]
         gone = table.progress.absent + table.watch.missing(latest, numbers + named(kinds, "category"))
         for name in dict.fromkeys(gone):
-            found.append({"kind": "missing", "column": name, "message": f"{name!r} has gone missing."})
+            message = f"{name!r} has gone missing from the latest rows, so their predictions may be worse."
+            found.append({"kind": "missing", "column": name, "message": message})
         for name, change in table.watch.rescaled(latest, numbers).items():
             message = f"{name!r} has changed its scale: in the latest rows {change}."
             found.append({"kind": "scale", "column": name, "message": message})
@@ -104,7 +105,7 @@ def _silence(table: TableMemory, rows: Rows) -> str | None:
     since = "in the last updates"
     if table.keys.time:
         since = f"since {table.axis.shown(progress.heard)}"
-    return f"Labels have stopped coming: none {since}, where about {missed:,.0f} would be usual."
+    return f"Labels have stopped coming. None has come {since}, though about {missed:,.0f} were expected."
 
 
 def _unknown_class(state: ModelState, table: TableMemory, rows: Rows) -> str | None:

@@ -24,7 +24,7 @@ from crm.tables.table import Table, read_options
 from crm.tables.warm_up import AUTO
 
 REPEATED_IDS = (
-    "Warning: ids repeat, so `crm update` will not go by them, and treats the table as one with no id."
+    "Warning: ids repeat, so `crm update` cannot find a row by its id. It treats the table as if it had none."
 )
 
 

@@ -101,14 +101,14 @@ class Verdict:
         keys = self.experiment.table_keys
         if not {"known_at", "delay", "horizon"} & keys.keys():
             delay, known_at, horizon = map(self.call.key, ("delay", "known_at", "horizon"))
-            yield f"Each label counted as known at once. If yours come later, give {delay} or {known_at}."
+            yield f"Labels were taken as known at once. If yours come later, give {delay} or {known_at}."
             if keys.get("target") == "number" and "time" in keys:
-                yield f"The errors are those of one step ahead. To judge more steps, give {horizon}."
+                yield f"These errors are for one step ahead. To test a longer forecast, give {horizon}."
         if (tested := self.ladder.profiles[FULL].by_lead) and tested.leads[-1] < tested.horizon:
             steps = counted(tested.leads[-1], "step")
             yield f"The table is too short to test more than {steps} of the horizon."
         if self.ladder.profiles[FULL].by_group:
-            yield "With so few steps in time, the groups were taken as independent."
+            yield "The table has few steps in time, so the groups were taken as independent samples."
         yield from self.quality.cautions()
 
     def _delivery(self, delivered: Delivered) -> str:
@@ -122,7 +122,7 @@ class Verdict:
         if delivered.method == self.recommended:
             return said
         if self.ranking.total(delivered.method) <= (1 + CLOSE) * self.ranking.total(self.recommended):
-            return f"{said} It is as good, so you can keep it."
+            return f"{said} It is about as good as the recommended one, so you can keep it."
         comparison = self._compared(delivered.method, self.recommended)
         return f"{said} Its {self.ranking.measure.name} is {comparison} the recommended method's."
 
@@ -152,9 +152,9 @@ class Verdict:
         )
         if lowest != chosen and doubt:
             passed_over = self.name(lowest).phrase
-            yield f"Overall {passed_over} has {self._loss(lowest)}, but {doubt}."
+            yield f"At {self._loss(lowest)}, {passed_over} did better overall, but {doubt}."
         elif lowest != chosen and ranking.total(lowest) < ranking.total(chosen):
-            yield f"Nothing more complex is over {margin_of(chosen):.0%} better."
+            yield f"No more complex method is more than {margin_of(chosen):.0%} better."
         if self._is_thin(chosen, rival):
             yield "The evidence is thin, but this is the best bet."
 
@@ -181,7 +181,9 @@ class Verdict:
         steps = counted(last, "step") if first == last else f"{first:,} to {last:,} steps"
         said = f"the rows were forecast {steps} after the last known label, on "
         said += f"{counted(by_lead.origins, 'occasion')}."
-        return f"{said} With so few, the error is rough." if by_lead.origins < FEW_ORIGINS else said
+        if by_lead.origins < FEW_ORIGINS:
+            said += " With so few occasions, the error is only a rough estimate."
+        return said
 
     def _judged(self) -> str:
         rows = counted(self.rows, "row")
@@ -189,12 +191,15 @@ class Verdict:
         immature = self.period.get("immature")
         last, every = ("", "") if immature else ("the last ", "all ")
         if warm_up := self.period["warm_up"]:
-            said = f"{last}{rows}{span}. The {warm_up:,} before were only learned from."
+            said = f"{last}{rows}{span}. The first {counted(warm_up, 'row')} served only for learning."
         else:
             said = f"{every}{rows}{span}, even the first, when no method had learned anything."
         if immature:
-            said += f" The {immature:,} after are too young to judge, as some answers come sooner."
-        return f"{said} With so few rows, every figure is rough." if self.rows < FEW_ROWS else said
+            young = counted(immature, "row")
+            said += f" That leaves out the last {young} as too young to judge, since some labels take longer."
+        if self.rows < FEW_ROWS:
+            said += " With so few rows, every figure is only a rough estimate."
+        return said
 
 
 def verdict_on(comparison: Comparison) -> Verdict | None:
@@ -217,7 +222,7 @@ def _warnings_in(notes: list[str]) -> Iterator[str]:
         if leak := re.match(
             r"(?:Warning: )?(.*) (?:all but gives the label away|is the strongest col)", text
         ):
-            yield f"The column {leak[1]} says much of the label, so check that it is known in time."
+            yield f"The column {leak[1]} alone predicts the label well. Check that it is known in advance."
         elif text.startswith("Warning: "):
             first = re.split(r"\. (?=[A-Z])", text.removeprefix("Warning: "))[0].rstrip(".")
             yield f"{first[0].upper()}{first[1:]}."

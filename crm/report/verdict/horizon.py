@@ -14,7 +14,7 @@ from crm.report.verdict.deployment import Ahead
 
 LEADS = (
     "The lead is the number of steps from a group's last known label to the row. Each point is the mean over "
-    "all groups and origins."
+    "all groups and all forecasts of the test."
 )
 WITHOUT_COLUMNS = " The table's columns are not known for those steps, so only their past values were used."
 
@@ -22,7 +22,7 @@ WITHOUT_COLUMNS = " The table's columns are not known for those steps, so only t
 def horizon_section(verdict: Verdict) -> Section:
     ahead = Ahead.of(verdict.experiment)
     future = [_future_picture(verdict, ahead)] if ahead else []
-    return Section("Ahead", figures=[*future, *_lead_pictures(verdict)])
+    return Section("The steps ahead", figures=[*future, *_lead_pictures(verdict)])
 
 
 def _future_picture(verdict: Verdict, ahead: Ahead) -> Drawing:

@@ -73,7 +73,10 @@ class Errors(Quality):
         later = measure.from_mean(sum(profile.losses) / sum(profile.rows))
         if profile.blind and self.ladder.loss(self.method) > 1.1 * later:
             early = counted(profile.blind, "row")
-            yield f"Without the {early} before any label had come, the error is {figure(measure, later)}."
+            yield (
+                f"The error includes {early} predicted before any label had come. Without those, "
+                f"it is {figure(measure, later)}."
+            )
         held = self.ladder.results[self.method].pooled(COVERAGE)
         by_chance = 2 * math.sqrt(0.9 * 0.1 / sum(profile.rows))  # two standard errors
         if abs(held - 0.9) > max(0.05, by_chance) and later > 0:
@@ -172,11 +175,11 @@ class Catches(Mistakes):
         said = (
             f"{self.subject} caught {caught:,} of {counted(curve.positives, 'row')} with {self.positive} "
             f"({self._share(caught)}) in its top {TOP:.0%} of scores. That is {counted(top, 'row')} to "
-            f"look at, of which {caught / top:.0%} were right."
+            f"look at, and {caught / top:.0%} of them had that label."
         )
         if self.method in SIMPLE:
             return said
-        return f"{said} No simple answer caught more than {max(map(self._caught, self.ladder.simple)):,}."
+        return f"{said} The best simple answer caught {max(map(self._caught, self.ladder.simple)):,}."
 
     def _caught(self, method: str) -> int:
         return round(self._curve(method).tops[TOPS.index(TOP)])
@@ -186,7 +189,7 @@ class Catches(Mistakes):
 
     def cautions(self) -> Iterator[str]:
         if 0 < self.curve.positives < FEW_HITS:
-            yield f"This rests on only {counted(self.curve.positives, 'row')} with {self.positive}."
+            yield f"These figures rest on only {counted(self.curve.positives, 'row')} with {self.positive}."
 
 
 class Flags(Catches):
@@ -212,7 +215,7 @@ class Flags(Catches):
     def cautions(self) -> Iterator[str]:
         yield from super().cautions()
         if self.costs["at_threshold"] >= min(self.costs["never"], self.costs["always"]):
-            yield "At these costs, the scores save nothing."
+            yield "At these costs, the scores do no better than never or always flagging."
 
 
 def quality_of(experiment: Experiment, ladder: Ladder, method: str) -> Quality:

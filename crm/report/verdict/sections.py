@@ -29,8 +29,9 @@ CHOICE = (
     f"worse, and an answer that needs no model may be {MARGIN_OF_NO_MODEL:.0%} behind."
 )
 PASSED_OVER = (
-    "A method whose lead on the full model may be chance is passed over if it has lately fallen behind, or "
-    "if it is a model without history and its lead is very uncertain."
+    "The full model learns slowly, so another method's lead over it may not last. Unless that lead is clear, "
+    "the method is passed over if it has lately fallen behind, or if it uses no history and the lead is very "
+    "uncertain."
 )
 QUESTIONS = {
     "features": "Do the columns and the calendar help?",
@@ -49,8 +50,8 @@ IMPORTANCE = (
 )
 TOP_SCORES = (
     "A score is the chance that a method gives to {positive}. The table shows what you would have caught by "
-    "looking at the rows with the highest scores. Its thresholds were found in hindsight, so from now on "
-    "they will flag only roughly as many rows."
+    "looking at the rows with the highest scores. The thresholds in its last column were found in "
+    "hindsight, so on new rows they will flag only roughly the same share."
 )
 
 
@@ -99,7 +100,9 @@ def _rungs_section(verdict: Verdict) -> Section:
             f"after every row ({ADAPTIVE}). Its {ladder.measure.name} is "
             f"{figure(ladder.measure, ladder.loss(ADAPTIVE))}."
         )
-    table = Table.from_rows("Three questions", ["Question", "Answer", "Gain (%)", "Of", "Over"], rows)
+    table = Table.from_rows(
+        "Three questions", ["Question", "Answer", "Gain (%)", "Method", "Compared with"], rows
+    )
     return Section("What helps", paragraphs, tables=[table])
 
 
@@ -144,7 +147,11 @@ def profile_sections(
     for candidate in [shown, *reversed(others)]:
         if importances := profiles[candidate].importances:
             bars = charts.importance_pictures(importances, experiment.manifest.details["columns"])
-            yield Section("What mattered", [f"This is for “{names[candidate]}”. {IMPORTANCE}"], list(bars))
+            yield Section(
+                "What mattered",
+                [f"These charts show what “{names[candidate]}” relied on. {IMPORTANCE}"],
+                list(bars),
+            )
             break
 
 
@@ -172,7 +179,9 @@ def _tops_table(curve: Curve, positive: str) -> Table:
         Column("Flags that were right", list(map(_share_of, curve.tops, flagged))),
     ]
     if curve.top_scores:
-        columns.append(Column("From a chance of", [Formatted(percent(score)) for score in curve.top_scores]))
+        columns.append(
+            Column("Lowest score among them", [Formatted(percent(score)) for score in curve.top_scores])
+        )
     return Table(f"What the highest scores catch of the rows with {positive}", columns)
 
 

@@ -13,6 +13,7 @@ from crm.core.arrays import Floats
 from crm.errors import CrmError
 from crm.features.columns import named
 from crm.io.files import write_text
+from crm.io.messages import counted
 from crm.live.daily.classes import by_classes_of
 from crm.live.daily.files import ABSENT_COLUMNS, File, later_file, novelties, sheet_for
 from crm.live.daily.memory import Progress, TableMemory
@@ -191,10 +192,10 @@ def _before(state: ModelState, table: TableMemory, lines: Rows) -> Rows:
 def _score(state: ModelState, predictions: Any, labels: Any, learn: bool) -> str:
     losses = state.recipe.target.loss(predictions, labels)
     if state.recipe.classes:
-        score = f"The model made {losses.sum():,.0f} errors ({losses.mean():.2%})"
+        score = f"The model made {counted(int(losses.sum()), 'error')} ({losses.mean():.2%})"
     else:
         score = f"The model had a mean {state.recipe.loss} error of {losses.mean():.4g}"
     how = "It did not learn from them. With --learn, it learns each label once that is known."
     if learn:
         how = "It learned each label once that was known."
-    return f"{score} on the file's {len(losses):,} labels. {how}"
+    return f"{score} on the file's {counted(len(losses), 'label')}. {how}"

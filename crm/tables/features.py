@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from crm.core.arrays import Floats
-from crm.engine.blocks import OWN_SLOTS, SHARED_SLOTS
+from crm.engine.blocks import OWN_SLOTS
 from crm.errors import CrmError
 from crm.features.columns import ColumnKind, category
 from crm.io.messages import counted, listing
@@ -17,7 +17,7 @@ from crm.tables.cells import alike
 from crm.tables.cells.numbers import NumberReader
 from crm.tables.cells.sheet import Column
 from crm.tables.cells.spelling import DATE
-from crm.tables.entities import find_entities, holds_ids, is_named_as_entity, recurs
+from crm.tables.entities import find_entities, holds_ids, is_named_as_entity, is_named_as_measure, recurs
 from crm.tables.keys import TableKeys
 
 UNNAMED = re.compile(r"column 1|Unnamed: \d+(\.\d+)?|__index_level_\d+__|\.\.\.1")
@@ -159,7 +159,7 @@ def _reason_from_values(column: Column, values: NDArray[Any]) -> str | None:
     distinct = len(set(present) if text else np.unique(present))
     if distinct == len(values):
         counts_up = not text and distinct >= FEW and np.ptp(present) == distinct - 1
-        if counts_up or ID_NAME.fullmatch(column.name):
+        if counts_up or (ID_NAME.fullmatch(column.name) and not is_named_as_measure(column.name)):
             return "row ids"
     if text and len(present) >= FEW and distinct > len(present) / 2:
         return None if is_named_as_entity(column.name) and recurs(present) else "ids or free text"
@@ -173,7 +173,7 @@ def _notes(found: Features, reader: NumberReader) -> list[str]:
     }
     units = {name: reader.unit_of(reader.sheet[name]) for name in numbers}
     gaps = {name: int(np.isnan(found.values[name]).sum()) for name in numbers}
-    shared = f"Values after a column's first {OWN_SLOTS} share {SHARED_SLOTS} slots in"
+    shared = f"Categories in which only the first {OWN_SLOTS} values are encoded separately"
     lists = {
         "Used as numbers": [
             f"{name!r} (in {units[name]})" if units[name] else repr(name) for name in numbers
@@ -184,6 +184,8 @@ def _notes(found: Features, reader: NumberReader) -> list[str]:
             repr(name) for name, size in sizes.items() if size > OWN_SLOTS and name not in found.entities
         ],
         "Left out": [f"{name!r} ({reason})" for name, reason in found.left_out.items()],
-        "Filled with the running mean": [f"{name!r} ({n:,} missing)" for name, n in gaps.items() if n],
+        "Columns of numbers with missing values": [
+            f"{name!r} ({n:,} missing)" for name, n in gaps.items() if n
+        ],
     }
     return [f"{title}: {listing(items)}." for title, items in lists.items() if items]

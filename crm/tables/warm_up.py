@@ -7,12 +7,12 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from crm.core.arrays import Ints, Times, parts_of
+from crm.core.arrays import Ints, Times
 from crm.core.durations import duration
 from crm.errors import CrmError
 from crm.io.messages import counted, listing
 from crm.streams.groups import Groups
-from crm.streams.stream import Stream
+from crm.streams.stream import Stream, times_of
 from crm.tables.axis import TimeAxis
 
 AUTO = "auto"
@@ -66,13 +66,6 @@ def warm_up_rows(stream: Stream, warm_up: float | str | None, axis: TimeAxis, bl
     return rows
 
 
-def times_of(stream: Stream) -> Times | None:
-    """The time of each row."""
-    if stream.times is None and stream.starts is not None:
-        return stream.starts[parts_of(stream.edges)]
-    return stream.times
-
-
 def judged_period(stream: Stream, axis: TimeAxis) -> dict[str, Any]:
     """For a report: the rows of the warm-up, and in words when the first and the last judged rows were."""
     period: dict[str, Any] = {"warm_up": stream.warm_up}
@@ -99,7 +92,8 @@ def warm_up_notes(groups: Groups) -> list[str]:
     whole = groups.whole
     if not whole.warm_up:
         return []
-    notes = [f"Warm-up: no measure counts the first {counted(whole.warm_up, 'row')} of {len(whole.y):,}."]
+    first = f"the first {counted(whole.warm_up, 'row')} of {len(whole.y):,}"
+    notes = [f"Warm-up: the methods learn from {first}, and are judged on later rows."]
     if whole.groups is not None:
         ended = np.setdiff1d(whole.groups[whole.labelled], whole.groups[whole.judged])
         if names := sorted(repr(whole.group_names[group]) for group in ended):

@@ -4,7 +4,7 @@ import numpy as np
 
 from crm.experiment.ladder import CANDIDATES
 from crm.io.messages import counted, listing
-from crm.live.daily.changes import Changes
+from crm.live.daily.changes import MANY_WITHDRAWN, Changes
 from crm.live.daily.identity import ABSENT, occurrences
 from crm.live.daily.memory import TableMemory
 from crm.live.recipe import Recipe
@@ -14,7 +14,6 @@ from crm.streams.labels import position_among
 from crm.streams.stream import UNLABELLED
 from crm.tables.command import evaluate_command
 
-MANY_WITHDRAWN = 10
 CHANGES = {  # by the names in `Changes.counts`
     "labels": "{} corrected",
     "withdrawn": "{} withdrawn",
@@ -42,7 +41,7 @@ def report_lines(changes: Changes) -> None:
     if changes.naming != table.progress.naming:
         file.notes.append(
             "Warning: rows now share a time and group, so from here on their features tell them apart. "
-            "Train with `id` to be safe."
+            "A column of ids (`id`) would be safer."
         )
     if not file.has_labels:
         file.notes.append(f"The file has no column {file.keys.label!r}, so it brings no labels.")
@@ -54,6 +53,11 @@ def report_lines(changes: Changes) -> None:
     if file.has_known_at:
         undated = lines.labelled & np.isnat(lines.known_at) & (entries != ABSENT)
         file.say(undated, "Labels that are not learned until they have a `known_at`")
+    file.say(
+        changes.outdated,
+        "Labels that the model keeps, though this older copy of the table leaves them blank",
+        "To withdraw a label, leave it blank on a line without features, or in a file that has newer rows.",
+    )
     if table.keys.time and changes.new.any():
         (first, last), times = table.usual_span(changes.rows), lines.time.view(np.int64)
         earlier = table.moments(changes.reach.rows)[changes.reach.rows.origin == TABLE]
@@ -110,12 +114,14 @@ def report_replay(changes: Changes, rows: Rows, start: int, steps: int) -> None:
         )
     if changes.counts["withdrawn"] >= MANY_WITHDRAWN:
         notes.append(
-            "Warning: a blank withdraws a label. If that was not meant, send those labels again, and leave "
-            "the label column out of files that have none."
+            "Warning: the file leaves many labels blank that the model had, which withdraws them. If you did "
+            "not mean that, send those labels again, and leave the label column out of files that have none."
         )
     held = (rows.origin == TABLE) & ~changes.table.is_open(rows) & (rows.due == NOT_DUE)
     if keys.knows_delays and changes.counts["new labels"] and held.any():
-        notes.append(f"Labels that are not due yet, and are held until then: {held.sum():,}.")
+        notes.append(
+            f"Labels that become known only after the latest row, and are held until then: {held.sum():,}."
+        )
 
 
 def new_classes(old: Recipe, new: Recipe) -> str:

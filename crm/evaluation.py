@@ -35,6 +35,9 @@ from crm.live.recipe import checked
 from crm.live.saving import save_state
 from crm.live.state import ModelState
 from crm.live.storage import locked
+from crm.methods import Auto
+from crm.methods.base import Setting
+from crm.methods.engine import Engine
 from crm.report.verdict import Verdict, verdict_of
 from crm.report.verdict.deployment import Ahead, Call, Delivered
 from crm.streams.groups import Groups
@@ -48,6 +51,7 @@ from crm.tables.table import Table, is_path, read_table
 from crm.tables.warm_up import AUTO
 
 USUAL_OUT = Path("results")
+FEW_ROWS = 5000  # of a table for which further processes do not pay
 PAST_HORIZONS = 3  # that the picture of the future shows before it
 
 
@@ -197,6 +201,8 @@ class Comparison:
         if training and self.method.shares_groups:  # it takes long, so the run's own pass trains it
             config = replace(config, kept=Kept(self.method, training))
         runner = replace(runner, command=self.call.text(), deliver=trained.append, has_lock=True)
+        if runner.jobs is None and self._is_quick():
+            runner = replace(runner, jobs=1)
         folder = runner.folder(config)
         with folders.locked(folder):
             if aside := folders.set_aside(folder, folders.data_digest([self.groups])):
@@ -215,6 +221,14 @@ class Comparison:
 
                 write_report(experiment, ["png"])  # PDFs take twice as long, and `crm plot` draws them
             return Compared(experiment, verdict_of(experiment), training)
+
+    def _is_quick(self) -> bool:
+        """Whether all methods would be done before more processes had started. Compiling is never quick."""
+        whole = self.groups.whole
+        if len(whole.y) > FEW_ROWS:
+            return False
+        engine = Engine(Auto(), Setting(whole.shape, [], outlook=whole.outlook))
+        return all(kernel.is_compiled() for kernel in engine.kernels())
 
     def _training(self, whole: Stream) -> Training:
         keys, method = self.keys, as_written(self.method)

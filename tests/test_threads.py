@@ -10,7 +10,6 @@ from typing import NamedTuple
 import matplotlib
 import numpy as np
 import pandas as pd
-import pytest
 from numba.core.compiler_lock import global_compiler_lock  # noqa: TID251
 
 import crm

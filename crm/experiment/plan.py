@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +46,7 @@ class PlannedJob:
     keys: list[str]
     wanted: list[int]
     repeated: bool  # whether the run has several seeds
+    seconds: float = 0.0  # a guess at the time of the wanted results, if that can be long
 
     def seeds(self, variant: Variant) -> Sequence[int]:
         """Those that the variant's result stands for."""
@@ -142,7 +144,8 @@ class Plan:
             self._planned[key] = len(planned.subject.streams)
         self.jobs.append(planned)
         if planned.wanted and (cost := job.cost()):
-            self._hours[cost.advice] += cost.seconds / 3600 * len(planned.wanted) / len(planned.keys)
+            planned.seconds = cost.seconds * len(planned.wanted) / len(planned.keys)
+            self._hours[cost.advice] += planned.seconds / 3600
 
     @property
     def open_jobs(self) -> list[PlannedJob]:
@@ -169,17 +172,16 @@ class Plan:
                 yield f"Warning: this may take about {hours:,.1f} hours of processor time. {advice}"
 
     def orders(self) -> Iterator[tuple[PlannedJob, Order]]:
-        """The open jobs with their data."""
-        current = None
-        jobs = []
-        for planned in self.open_jobs:
-            if planned.subject is not current:
-                current = planned.subject
-                subject = current.loaded or current.load()
-                current.loaded = None
-                if subject.digest != current.digest:
-                    raise CrmError(
-                        f"The data of {current.key} changed during the run. Run the same command again."
-                    )
-                jobs = list(self.config.kind.jobs(current.config, subject))
-            yield planned, Order(jobs[planned.number], planned.wanted)
+        """The open jobs with their data. A subject's longest come first, so that no core waits at the end."""
+        for _, own in groupby(self.open_jobs, lambda planned: id(planned.subject)):
+            longest_first = sorted(own, key=lambda planned: -planned.seconds)
+            jobs = self._jobs_on(longest_first[0].subject)
+            for planned in longest_first:
+                yield planned, Order(jobs[planned.number], planned.wanted)
+
+    def _jobs_on(self, planned: PlannedSubject) -> list[Job]:
+        subject = planned.loaded or planned.load()
+        planned.loaded = None
+        if subject.digest != planned.digest:
+            raise CrmError(f"The data of {planned.key} changed during the run. Run the same command again.")
+        return list(self.config.kind.jobs(planned.config, subject))

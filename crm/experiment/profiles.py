@@ -14,7 +14,7 @@ from crm.core.arrays import Floats, Ints, parts_of
 from crm.engine.targets import HIGH, LOW
 from crm.methods.base import Importance
 from crm.streams.groups import Groups
-from crm.tables.warm_up import times_of
+from crm.streams.stream import times_of
 
 FEWEST_PARTS, MOST_PARTS, ROWS_PER_PART = 20, 256, 25
 TOPS = (0.01, 0.05, 0.1)

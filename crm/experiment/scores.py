@@ -20,9 +20,8 @@ from crm.experiment.reviews import caught_by_reviews, days_of, to_review
 from crm.methods.base import Importance
 from crm.methods.engine import Outcome
 from crm.streams.groups import Groups
-from crm.streams.stream import Feedback, Stream
+from crm.streams.stream import Feedback, Stream, times_of
 from crm.tables.horizon import leads_of, steps_of_predicting
-from crm.tables.warm_up import times_of
 
 LARGE_GROUP = 100  # labels, from which on a group has a constant answer of its own
 MOST_CELLS = 1 << 25  # of the probabilities that a job holds for more than two classes

@@ -251,7 +251,7 @@ def _partition(
 
 @part
 def _pass_on(nodes: Bytes, node: int, bins: Bytes, shift: int, limit: int) -> None:
-    """Move the rows of a node to its children. Going through all rows lets the processor take many at once."""
+    """Move the rows of a node to its children. The processor takes many rows at once."""
     here, left = np.uint8(node), np.uint8(2 * node + 1)
     for row in range(len(nodes)):
         child = np.uint8(left + _goes_right(bins[row], shift, limit))

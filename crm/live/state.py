@@ -307,7 +307,8 @@ class ModelState:
             while start < stop and store.origin[stop - 1] != TICKET:
                 stop -= 1
         if NOT_DUE in store.due[start:stop].tolist():
-            return None if self.count - store.number[stop - 1] > self.recipe.patience else range(start, stop)
+            has_expired = self.count - store.number.item(stop - 1) > self.recipe.patience
+            return None if has_expired else range(start, stop)
         rows = self.rows
         gone = [expired_tickets(rows, self.count, self.recipe.patience), rows.step[rows.origin == TABLE]]
         if ticket <= np.concatenate(gone).max(initial=self.last_expired):
@@ -318,13 +319,13 @@ class ModelState:
         """Take the `labels` of some rows of a `ticket`, for the next step: all, or after an error none."""
         store = self._store
         for row in labels:
-            if store.due[positions[row]] != NOT_DUE:
+            if store.due.item(positions[row]) != NOT_DUE:
                 raise CrmError(f"Row {row} of ticket {ticket} got its label before.")
         for row, label in labels.items():
             at = positions[row]
             store.y[at], store.due[at] = label, self.steps
             if self._indexed:
-                self.lanes[0 if self.shares else store.group[at]].batch.append((store.number[at], label))
+                self.lanes[0 if self.shares else store.group[at]].batch.append((store.number.item(at), label))
 
     def _index(self) -> None:
         """Find the labels that wait to be learned, so that a single step need not look through all rows."""

@@ -158,7 +158,7 @@ class Method(Options):
         return [one for one in self.learners_among(learners) if self.learner_objection(one, target) is None]
 
     def cost(self, size: Size, learners: Sequence[Learner]) -> Cost | None:
-        """The time that it takes, where that grows with the square of the stream."""
+        """The time that it takes, where that can be long."""
         return None
 
 

@@ -10,12 +10,13 @@ from crm.learners.base import Learner
 from crm.methods.auto.builder import Builder, importances
 from crm.methods.auto.direct import add_takeover
 from crm.methods.auto.experts import builder_for
-from crm.methods.base import Assembly, Importance, Method, Setting, Variant
+from crm.methods.base import Assembly, Cost, Importance, Method, Setting, Size, Variant
 from crm.methods.intervals import add_intervals
 from crm.streams.stream import Scale
 
 RUNGS = {"features": "auto-features", "history": "auto-history", "regimes": "auto"}  # and their results
 WITH_HISTORY = ("history", "regimes")
+SECONDS_PER_ROW = {"features": 4e-5, "history": 6e-5, "regimes": 7e-5}  # roughly, for a narrow table
 ADAPTIVE = "auto-adaptive"  # the further result of `follow_runs: false`
 
 
@@ -68,6 +69,10 @@ class Auto(Method):
 
     def builder(self, setting: Setting, assembly: Assembly) -> Builder:
         return builder_for(setting.shape, assembly, outlook=setting.outlook)
+
+    def cost(self, size: Size, learners: Sequence[Learner]) -> Cost | None:
+        seconds = max(SECONDS_PER_ROW[rung] for rung in self.rungs) * size.rows
+        return Cost(seconds, "The time of `auto` grows with the rows, so try fewer of those.")
 
     def importances(self, assembly: Assembly) -> list[Importance]:
         return importances(assembly)

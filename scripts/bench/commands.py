@@ -43,20 +43,15 @@ def _against_boosting(path: Path, ours: Callable[[], pd.DataFrame]) -> Race:
     )
 
 
-def _evaluate(path: Path, *flags: str) -> tuple[pd.DataFrame, float]:
+def evaluated(path: Path, *flags: str) -> tuple[pd.DataFrame, float]:
+    """The summary and the peak memory. Every row is judged, as a peer's are."""
     with TemporaryDirectory() as out:
-        keys = (
-            "--label",
-            "late",
-            "--time",
-            "time",
-            "--delay",
-            DELAY,
-            "--warm-up",
-            "0",
-        )  # as the peer is judged
-        _, peak = process(CRM, "evaluate", path, *keys, *flags, "--out", out, "--name", "table")
+        _, peak = process(CRM, "evaluate", path, *flags, "--warm-up", 0, "--out", out, "--name", "table")
         return pd.read_csv(Path(out, "table", "summary.csv")), peak
+
+
+def _evaluate(path: Path, *flags: str) -> tuple[pd.DataFrame, float]:
+    return evaluated(path, "--label", "late", "--time", "time", "--delay", DELAY, *flags)
 
 
 def auto_run(folder: Path) -> Race:
@@ -77,7 +72,7 @@ def evaluate(folder: Path) -> Race:
     return _against_boosting(path, lambda: _evaluate(path)[0])
 
 
-def _tenfold(large: Callable[[], Any], usual: Callable[[], Any]) -> Race:
+def tenfold(large: Callable[[], Any], usual: Callable[[], Any]) -> Race:
     """Each returns its summary and its peak memory."""
     peaks: list[float] = []
 
@@ -93,12 +88,12 @@ def _tenfold(large: Callable[[], Any], usual: Callable[[], Any]) -> Race:
 
 
 def more_rows(folder: Path) -> Race:
-    return _tenfold(*(partial(_evaluate, _head(folder, rows)) for rows in (300_000, 30_000)))
+    return tenfold(*(partial(_evaluate, _head(folder, rows)) for rows in (300_000, 30_000)))
 
 
 def more_groups(folder: Path) -> Race:
     tables = _head(folder, 300_000, 1000), _head(folder, 30_000, 100)
-    return _tenfold(*(partial(_evaluate, path, "--group", "group") for path in tables))
+    return tenfold(*(partial(_evaluate, path, "--group", "group") for path in tables))
 
 
 def demo(folder: Path) -> Race:
@@ -137,7 +132,7 @@ def whole_process(folder: Path) -> Race:
 
 def growth(folder: Path) -> Race:
     cap = "--set", "methods.macro.max_models=32"
-    return _tenfold(*(partial(_run_grid, folder, *cap, copies=copies) for copies in (10, 1)))
+    return tenfold(*(partial(_run_grid, folder, *cap, copies=copies) for copies in (10, 1)))
 
 
 def conversion(folder: Path) -> Race:

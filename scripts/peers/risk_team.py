@@ -40,12 +40,14 @@ def _inputs(table: pd.DataFrame, entities: Sequence[str], amount: str, with_rate
     return x
 
 
-def second_half(table: pd.DataFrame, entities: Sequence[str], amount: str, days_to_mature: int) -> np.ndarray:
+def second_half(
+    table: pd.DataFrame, entities: Sequence[str], amount: str, days_to_mature: int, days_between_fits: int = 7
+) -> np.ndarray:
     """The chance of 1 for each row of the second half, from the labels of rows that are so many days old."""
     x, times = _inputs(table, entities, amount, not days_to_mature), table.time[len(table) // 2 :]
-    weeks, chances = (times - times.iloc[0]).dt.days // 7, []
-    for week in weeks.unique():
-        rows = weeks.index[weeks == week]
+    periods, chances = (times - times.iloc[0]).dt.days // days_between_fits, []
+    for period in periods.unique():
+        rows = periods.index[periods == period]
         now = times[rows[0]]
         usable = (table.known_at <= now) & (table.time <= now - pd.Timedelta(days=days_to_mature))
         data = lightgbm.Dataset(x[usable], table.target[usable])

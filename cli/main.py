@@ -99,11 +99,16 @@ for _group, _commands in _GROUPS.items():
         app.command(rich_help_panel=_group)(_reporting(_command))
 
 
-def main() -> None:
+def tune_process() -> None:
+    """Call it before NumPy is imported."""
     # Our matrices are small, so threads only compete with each other and with the other processes.
     for library in ("OPENBLAS", "OMP", "MKL"):
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
     # Importing makes many objects and little garbage, and the operating system frees what is left at the end.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+
+
+def main() -> None:
+    tune_process()
     app(prog_name="crm")

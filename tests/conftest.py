@@ -1,11 +1,10 @@
-import os
 from pathlib import Path
 
 import pytest
-from crm.cli.main import app
+from crm.cli.main import app, tune_process
 from typer.testing import CliRunner
 
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command does; tests run side by side
+tune_process()  # as the command does; tests run side by side, and make many objects that live long
 
 ROOT = Path(__file__).resolve().parents[1]
 

@@ -376,15 +376,14 @@ def test_a_model_of_format_1_goes_on_with_later_rows_and_leaves_out_its_own(crm,
 
 @pytest.mark.parametrize("time", ["at", None])
 @pytest.mark.parametrize("numbers", [False, True])
-def test_predict_refuses_a_column_that_is_absent_or_blank_throughout(crm, numbers, time):
+def test_predict_refuses_an_absent_column_and_takes_blank_cells(crm, numbers, time):
     table = bookings(300, numbers=numbers)
     started(table[:200], numbers=numbers, time=time).save("model.crm")
     rows = table[200:]
-    for file, message in ((rows.drop(columns="a"), "no column 'a'"), (rows.assign(a=None), "'a' is blank")):
-        file.to_csv("new.csv", index=False)
-        result = crm("predict", "model.crm", "new.csv")
-        assert result.exit_code == 1 and message in result.stderr
-    rows[:1].assign(a=None).to_csv("new.csv", index=False)
+    rows.drop(columns="a").to_csv("new.csv", index=False)
+    result = crm("predict", "model.crm", "new.csv")
+    assert result.exit_code == 1 and "no column 'a'" in result.stderr
+    rows.assign(a=None).to_csv("new.csv", index=False)
     assert crm("predict", "model.crm", "new.csv").exit_code == 0
 
 

@@ -6,6 +6,7 @@ from scipy.special import expit, softmax
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.metrics import log_loss
 
+from crm.engine.kernels import long_kernel
 from crm.learners.boosting import ABSOLUTE, LOG_LOSS, SQUARED, boost
 from crm.learners.trees import BINS, Binned, Plan, Room, Trees, grow
 
@@ -55,7 +56,7 @@ def test_a_tree_takes_the_best_split_at_every_node(seed):
     trees, added = Trees.empty(3, 4, trees=1), np.zeros((size, 1))
     room = Room.of(data, size, features=4, depth=3)
     slopes = np.c_[y, np.ones(size)].astype(np.float32)
-    grow(data, np.arange(size), np.arange(4), slopes, room, plan, trees, 0, added)
+    long_kernel(grow)(data, np.arange(size), np.arange(4), slopes, room, plan, trees, 0, added)
     assert added[:, 0] == pytest.approx(plain_tree(data.bins, y, 3, plan.penalty), abs=1e-4)
     assert margins(trees, x) == pytest.approx(added)
 

@@ -11,7 +11,6 @@ import numpy as np
 
 from crm.core.arrays import Floats
 from crm.errors import CrmError
-from crm.features.columns import named
 from crm.io.files import write_text
 from crm.io.messages import counted
 from crm.live.daily.classes import by_classes_of
@@ -28,8 +27,6 @@ from crm.live.state import ModelState
 from crm.tables.axis import TimeAxis
 from crm.tables.keys import TableKeys
 from crm.tables.labels import BLANKS
-
-FEW_ROWS = 10  # which may all have a blank in one column by chance
 
 
 class Scored(NamedTuple):
@@ -67,8 +64,6 @@ def score_file(
     if file and path and by_steps:
         if _is_forecast(origin):
             origin.check_columns(file.lines)
-        else:
-            _refuse_blank_columns(state, file, path)
         columns, predictions = _as_next_steps(state, file, path, learn, notes)
     else:
         future = origin.future_in(file) if file else _horizon(origin, model)
@@ -91,20 +86,6 @@ def _read(state: ModelState, path: Path, keys: TableKeys, needs_all_columns: boo
             if name not in keys.past:
                 sheet[name]  # which says so if the column is absent
     return later_file(state, sheet, keys, "order")
-
-
-def _refuse_blank_columns(state: ModelState, file: File, path: Path) -> None:
-    """A column that is blank throughout is as good as absent, unless the model is used to that."""
-    kinds, held = state.reader.kinds or {}, state.rows.x[state.rows.has_cells]
-    if len(file.lines) < FEW_ROWS or not len(held):
-        return
-    lacking = np.isnan(file.lines.x).all(axis=0) & (np.isnan(held).mean(axis=0) < 0.5)
-    for at, name in enumerate(named(kinds, "number") + named(kinds, "category")):
-        if lacking[at] and name not in file.keys.past:
-            raise CrmError(
-                f"The column {name!r} is blank in every row of {path}, and the model relies on it. "
-                "Fill it in, or train a model that leaves it out of its features."
-            )
 
 
 def _are_unseen(origin: Origin, file: File) -> Mask:

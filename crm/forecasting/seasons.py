@@ -36,9 +36,8 @@ SEEN, SLOT, LAST, SECOND, THIRD, FAST, SLOW, CHANGE, PROFILED, PROFILE = range(1
 # Of a phase of the long season.
 LONG_SEEN, LONG_LAST, LONG_MEAN, LONG_LEVEL = range(4)
 # Of a series. A departure is how far its recent labels lie above LONG_LAST or LONG_MEAN.
-FIRST_SLOT, MEAN, CHANGES, MOVEMENT, DRIFT, SLOW_DRIFT, WHOLE_DRIFT, NOISES, LEVEL_THEN, DEPARTURES = range(
-    10
-)
+FIRST_SLOT, MEAN, CHANGES, MOVEMENT, DRIFT, SLOW_DRIFT, WHOLE_DRIFT, NOISES, LEVEL_THEN = range(9)
+MEAN_DRIFT, DEPARTURES = range(9, 11)
 FACTS = DEPARTURES + 2
 CENTRE, NOISE, TRUST = range(3)  # of a profile
 
@@ -115,6 +114,7 @@ def _follow_phase(phase: Floats, facts: Floats, label: float, slot: int, period:
         facts[DRIFT] = fade(facts[DRIFT], change, 0.7 / (period + 1), facts[CHANGES])
         facts[SLOW_DRIFT] = fade(facts[SLOW_DRIFT], change, 0.25 / (period + 1), facts[CHANGES])
         facts[WHOLE_DRIFT] = fade(facts[WHOLE_DRIFT], change, 0.002, facts[CHANGES])
+        facts[MEAN_DRIFT] = fade(facts[MEAN_DRIFT], change, 0.0, facts[CHANGES])
         phase[CHANGE] = fade(phase[CHANGE], change, CHANGE_RATE, phase[SEEN])
     phase[SEEN] += 1
     phase[SLOT] = slot

@@ -10,18 +10,19 @@ import numpy as np
 
 from crm.core.arrays import Floats
 from crm.engine.kernels import compiled, part
-from crm.engine.maths import fade, squared
+from crm.engine.maths import squared
 
 LEVEL_RATES = (0.02, 0.1, 0.25, 0.5, 0.9)
 NO_TREND, STEADY, DAMPED = range(3)
-TREND_RATES = np.array([0.0, 0.0, 0.1])  # a steady trend is the mean of all changes
+TREND_RATES = np.array([0.0, 0.0, 0.1])  # a steady trend is the mean of all changes, until there is a drift
 DAMPING = 0.9
 PROFILES = 4  # see `seasons.py`; the first is none
 SETTINGS = np.array(list(product(LEVEL_RATES, (NO_TREND, STEADY, DAMPED), range(PROFILES))))
 ERROR_RATE = 0.02
-FULL_TRUST = 14  # labels, from which on an error that is 10% higher halves a setting's weight
+FULL_TRUST = 14  # labels, from which on an error that is 10% higher halves a forecast's weight
+DOUBLE_TRUST = 20  # labels, from which on 5% halves a setting's
 
-LEVEL, TREND, ERROR = range(3)  # of a setting
+LEVEL, TREND, ERROR, LAST_ERROR = range(4)  # of a setting
 # Of a series, as weighted sums over its settings. There follow a value for each kind of trend and profile.
 MEAN_LEVEL, MEAN_RATE, TRENDING, TRENDS = range(4)
 SHARES = TRENDS + 3
@@ -30,17 +31,17 @@ BLEND = SHARES + PROFILES
 
 @compiled
 class Smoothing(NamedTuple):
-    settings: Floats  # (series, settings, 3)
+    settings: Floats  # (series, settings, 4)
     blends: Floats  # (series, BLEND)
 
     @staticmethod
     def empty() -> "Smoothing":
-        return Smoothing(np.zeros((0, len(SETTINGS), 3)), np.zeros((0, BLEND)))
+        return Smoothing(np.zeros((0, len(SETTINGS), 4)), np.zeros((0, BLEND)))
 
     def smooth(self, series: int, label: float, gap: int, count: float, seasonal: Floats) -> None:
         """Take the `count`-th label, `gap` slots after the last. `seasonal` is what each profile adds."""
         damping = DAMPING ** float(gap)
-        settings, least = self.settings[series], np.inf
+        settings = self.settings[series]
         for at in range(len(SETTINGS)):
             own, kind = settings[at], int(SETTINGS[at, 1])
             if count == 1:
@@ -55,8 +56,28 @@ class Smoothing(NamedTuple):
             own[LEVEL] += change
             if kind != NO_TREND:
                 own[TREND] += max(TREND_RATES[kind], 1 / (count + 1)) * change / gap
-            own[ERROR] = fade(own[ERROR], abs(error), ERROR_RATE, count)
-            least = min(least, own[ERROR])
+            own[LAST_ERROR] = abs(error)
+
+    def take_drift(self, series: int, drift: float, count: float) -> None:
+        """Make this the steady trend, and move each level to where it would be had that always been so."""
+        settings = self.settings[series]
+        for at in range(len(SETTINGS)):
+            if SETTINGS[at, 1] == STEADY:
+                lag = min(1 / SETTINGS[at, 0], count) - 1
+                settings[at, LEVEL] += (drift - settings[at, TREND]) * lag
+                settings[at, TREND] = drift
+
+    def weigh_settings(self, series: int, count: float, period: int) -> None:
+        """Blend them by their errors, of which later ones count more.
+
+        Those of the first season do not count at all, since no setting could know the pattern.
+        """
+        settings, least = self.settings[series], np.inf
+        judged = max(count - period, 1.0)
+        rate = max(ERROR_RATE, 2 / (judged + 1))
+        for at in range(len(SETTINGS)):
+            settings[at, ERROR] += rate * (settings[at, LAST_ERROR] - settings[at, ERROR])
+            least = min(least, settings[at, ERROR])
         _blend(settings, least, count, self.blends[series])
 
     def trend_over(self, series: int, lead: int) -> float:
@@ -93,6 +114,8 @@ def _blend(settings: Floats, least: float, count: float, blend: Floats) -> None:
         blend[at] = 0
     for at in range(len(SETTINGS)):
         kind, weight = int(SETTINGS[at, 1]), weight_of(settings[at, ERROR], least, count)
+        if count >= DOUBLE_TRUST:
+            weight = squared(weight)
         total += weight
         blend[MEAN_LEVEL] += weight * settings[at, LEVEL]
         blend[MEAN_RATE] += weight * SETTINGS[at, 0]

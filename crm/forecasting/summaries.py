@@ -15,6 +15,7 @@ from crm.engine.kernels import Specialised, part, reference
 from crm.engine.maths import fade
 from crm.engine.state import Scratch
 from crm.forecasting import seasons, smoothing
+from crm.forecasting.lines import Lines
 from crm.forecasting.seasons import GUESSES, Seasons
 from crm.forecasting.smoothing import MEAN_LEVEL, PROFILES, Smoothing, weight_of
 
@@ -63,6 +64,7 @@ class Readings(NamedTuple):
 
 class Summaries(NamedTuple):
     smoothing: Smoothing
+    lines: Lines
     seasons: Seasons
     facts: Floats  # (series, FACTS)
     phases: Floats  # (series, phases, FORESEEN + FORECASTS)
@@ -77,6 +79,7 @@ class Summaries(NamedTuple):
         """For seasons of so many slots."""
         return Summaries(
             smoothing=Smoothing.empty(),
+            lines=Lines.empty(short),
             seasons=Seasons.empty(short, long),
             facts=np.zeros((0, FACTS)),
             phases=np.zeros((0, short, FORESEEN + FORECASTS)),
@@ -142,7 +145,8 @@ def _learn(self: Summaries, series: int, slot: int, label: float, x: Floats) -> 
     gap, seen = slot - int(facts[SLOT]) if facts[COUNT] else 1, self.seasons.short[series, slot % period, 0]
     if seen:
         _follow_errors(self.errors[series], phase[FORESEEN:], label)
-    level = self.smoothing.blends[series, MEAN_LEVEL] + self.smoothing.trend_over(series, gap)
+    smoothed = self.smoothing.blends[series, MEAN_LEVEL] + self.smoothing.trend_over(series, gap)
+    level = self.lines.towards_line(series, slot, smoothed)
     self.seasons.fill_profiles(series, slot, level, self.seasonal)
     facts[SEASON] = self.smoothing.season_from(series, self.seasonal)
     if facts[COUNT]:
@@ -158,12 +162,32 @@ def _learn(self: Summaries, series: int, slot: int, label: float, x: Floats) -> 
         facts[ADJUSTED + at] = fade(
             facts[ADJUSTED + at], label - facts[SEASON], ADJUSTED_RATES[at], facts[COUNT]
         )
-    self.smoothing.smooth(series, label, gap, facts[COUNT], self.seasonal)
+    if facts[COUNT] > period + period // 2 + 2:  # by when the profiles have a value for each phase
+        self.lines.judge_line(series, label - facts[SEASON], slot, smoothed)
+    self.lines.fit_label(series, label, slot)
     self.seasons.follow_label(series, label, slot, gap, facts[COUNT])
+    _smooth(self, series, label, gap)
     _follow_columns(self.columns[series], x, 2 / (period + 2))
     _follow_columns(self.phase_columns[series, slot % period], x, 0.3)
     _forecast(self, series, slot + period, period, self.forecasts)
     copy_into(phase[FORESEEN:], self.forecasts)
+
+
+@part
+def _smooth(self: Summaries, series: int, label: float, gap: int) -> None:
+    """The steady trend is the mean change over a whole season, which the seasonal pattern cannot tilt."""
+    count, period, facts = self.facts[series, COUNT], self.phases.shape[1], self.seasons.facts[series]
+    self.smoothing.smooth(series, label, gap, count, self.seasonal)
+    if facts[seasons.CHANGES]:
+        self.smoothing.take_drift(series, facts[seasons.MEAN_DRIFT] / period, count)
+    self.smoothing.weigh_settings(series, count, period)
+
+
+@part
+def _level_at(self: Summaries, series: int, slot: int, lead: int) -> float:
+    """The forecast without its season."""
+    smoothed = self.smoothing.blends[series, MEAN_LEVEL] + self.smoothing.trend_over(series, lead)
+    return self.lines.towards_line(series, slot, smoothed)
 
 
 @part
@@ -188,8 +212,7 @@ def _follow_columns(columns: Floats, x: Floats, rate: float) -> None:
 @part
 def _forecast(self: Summaries, series: int, slot: int, lead: int, out: Floats) -> float:
     """Fill in the forecasts. Returns what the season adds to the smoothing's."""
-    level, errors = self.smoothing.blends[series, MEAN_LEVEL], self.errors[series]
-    level += self.smoothing.trend_over(series, lead)
+    level, errors = _level_at(self, series, slot, lead), self.errors[series]
     self.seasons.fill_profiles(series, slot, level, self.seasonal)
     season = self.smoothing.season_from(series, self.seasonal)
     out[SMOOTHED] = level + season
@@ -212,7 +235,7 @@ def _read(self: Summaries, series: int, slot: int, out: Readings, at: int) -> No
     own, period, extras = self.seasons, self.phases.shape[1], out.extras[at]
     lead = max(slot - int(self.facts[series, SLOT]), 1)
     extras[SEASONAL] = _forecast(self, series, slot, lead, out.forecasts[at])
-    extras[TREND] = self.smoothing.trend_over(series, lead)
+    extras[TREND] = _level_at(self, series, slot, lead) - self.smoothing.blends[series, MEAN_LEVEL]
     for side in range(2):
         beside = own.short[series, (slot - 1 + 2 * side) % period]
         extras[BEFORE + side] = beside[seasons.LAST] if beside[seasons.SEEN] else math.nan

@@ -31,6 +31,8 @@ class Inputs(NamedTuple):
     doubts: Floats  # logarithms of recent errors and the like, which say how wide the interval must be
     level: Floats
     level_rate: Floats  # of the smoothing
+    trend: Floats  # what the trend adds to the start, in scales
+    line_share: Floats  # of the start, which a straight line has
     is_idle: np.ndarray  # whether this phase has had nothing but zeros for too long to be chance
     zeros: Floats  # the share of recent labels that were 0: the lesser of the series' and the phase's
 
@@ -72,6 +74,8 @@ def inputs_of(readings: Readings, slots: Ints, x: Floats, periods: Periods) -> I
         level=level,
         zeros=np.minimum(facts[:, own.ZEROS], readings.phase[:, own.PHASE_ZEROS]),
         level_rate=readings.blend[:, smoothing.MEAN_RATE],
+        trend=readings.extras[:, own.TREND] / scale,
+        line_share=readings.extras[:, own.LINE_SHARE],
         is_idle=np.maximum(facts[:, own.ZEROS], 1 / periods.short) ** readings.phase[:, own.ZERO_RUN]
         < CHANCE,
     )

@@ -11,8 +11,9 @@ import numpy as np
 
 from crm.core.arrays import Floats
 from crm.engine.kernels import compiled
-from crm.engine.maths import fade, sigmoid
+from crm.engine.maths import sigmoid
 
+FEWEST_FITTED = 2  # labels beyond the warm-up, before a line is judged
 MEMORY = 50  # labels, by which a line is judged
 PRIOR_LOG_ODDS = -1.5  # that a series is a line
 
@@ -58,10 +59,9 @@ class Lines(NamedTuple):
         if not facts[SQUARES]:
             return
         facts[JUDGED] += 1
-        error = abs(adjusted - self.line_at(series, slot))
-        facts[ERROR] = fade(facts[ERROR], error, 1 / MEMORY, facts[JUDGED])
-        error = abs(adjusted - smoothed)
-        facts[SMOOTHING_ERROR] = fade(facts[SMOOTHING_ERROR], error, 1 / MEMORY, facts[JUDGED])
+        rate = max(2 / (facts[JUDGED] + 1), 1 / MEMORY)  # later errors count more
+        facts[ERROR] += rate * (abs(adjusted - self.line_at(series, slot)) - facts[ERROR])
+        facts[SMOOTHING_ERROR] += rate * (abs(adjusted - smoothed) - facts[SMOOTHING_ERROR])
         advantage = math.log(facts[SMOOTHING_ERROR] + 1e-300) - math.log(facts[ERROR] + 1e-300)
         facts[SHARE] = sigmoid(PRIOR_LOG_ODDS + min(facts[JUDGED], MEMORY) * advantage)
 

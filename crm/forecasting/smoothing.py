@@ -67,13 +67,13 @@ class Smoothing(NamedTuple):
                 settings[at, LEVEL] += (drift - settings[at, TREND]) * lag
                 settings[at, TREND] = drift
 
-    def weigh_settings(self, series: int, count: float, period: int) -> None:
+    def weigh_settings(self, series: int, count: float, warm_up: int) -> None:
         """Blend them by their errors, of which later ones count more.
 
-        Those of the first season do not count at all, since no setting could know the pattern.
+        Those of the first `warm_up` labels are dropped afterwards, since no setting could know the pattern.
         """
         settings, least = self.settings[series], np.inf
-        judged = max(count - period, 1.0)
+        judged = count - warm_up if count > warm_up else count
         rate = max(ERROR_RATE, 2 / (judged + 1))
         for at in range(len(SETTINGS)):
             settings[at, ERROR] += rate * (settings[at, LAST_ERROR] - settings[at, ERROR])

@@ -14,7 +14,7 @@ from crm.engine.buffers import copy_into
 from crm.engine.kernels import Specialised, part, reference
 from crm.engine.maths import fade
 from crm.engine.state import Scratch
-from crm.forecasting import seasons, smoothing
+from crm.forecasting import lines, seasons, smoothing
 from crm.forecasting.lines import Lines
 from crm.forecasting.seasons import GUESSES, Seasons
 from crm.forecasting.smoothing import MEAN_LEVEL, PROFILES, Smoothing, weight_of
@@ -30,7 +30,7 @@ ZERO_RUN, PHASE_ROWS, PHASE_ZEROS, LAST_ERROR, USUAL_ERROR, FORESEEN = range(6)
 # Of a column: its latest value, and its means over about one season and over several.
 VALUES, LATEST, MEAN, SLOW_MEAN = range(4)
 # Of a query: the smoothing's parts, the last labels of the phases beside, and the level a long season ago.
-TREND, SEASONAL, BEFORE, AFTER, LEVEL_THEN, EXTRAS = range(6)
+TREND, SEASONAL, LINE_SHARE, BEFORE, AFTER, LEVEL_THEN, EXTRAS = range(7)
 ERROR_RATE, RECENT_RATE, PHASE_RATE, ZERO_RATE = 0.03, 0.25, 0.15, 0.01
 
 
@@ -162,7 +162,7 @@ def _learn(self: Summaries, series: int, slot: int, label: float, x: Floats) -> 
         facts[ADJUSTED + at] = fade(
             facts[ADJUSTED + at], label - facts[SEASON], ADJUSTED_RATES[at], facts[COUNT]
         )
-    if facts[COUNT] > period + period // 2 + 2:  # by when the profiles have a value for each phase
+    if facts[COUNT] > _warm_up(period) + lines.FEWEST_FITTED:
         self.lines.judge_line(series, label - facts[SEASON], slot, smoothed)
     self.lines.fit_label(series, label, slot)
     self.seasons.follow_label(series, label, slot, gap, facts[COUNT])
@@ -174,13 +174,19 @@ def _learn(self: Summaries, series: int, slot: int, label: float, x: Floats) -> 
 
 
 @part
+def _warm_up(period: int) -> int:
+    """The labels that it takes for a season's pattern to show."""
+    return period + period // 2
+
+
+@part
 def _smooth(self: Summaries, series: int, label: float, gap: int) -> None:
     """The steady trend is the mean change over a whole season, which the seasonal pattern cannot tilt."""
     count, period, facts = self.facts[series, COUNT], self.phases.shape[1], self.seasons.facts[series]
     self.smoothing.smooth(series, label, gap, count, self.seasonal)
     if facts[seasons.CHANGES]:
         self.smoothing.take_drift(series, facts[seasons.MEAN_DRIFT] / period, count)
-    self.smoothing.weigh_settings(series, count, period)
+    self.smoothing.weigh_settings(series, count, _warm_up(period))
 
 
 @part
@@ -236,6 +242,7 @@ def _read(self: Summaries, series: int, slot: int, out: Readings, at: int) -> No
     lead = max(slot - int(self.facts[series, SLOT]), 1)
     extras[SEASONAL] = _forecast(self, series, slot, lead, out.forecasts[at])
     extras[TREND] = _level_at(self, series, slot, lead) - self.smoothing.blends[series, MEAN_LEVEL]
+    extras[LINE_SHARE] = self.lines.facts[series, lines.SHARE]
     for side in range(2):
         beside = own.short[series, (slot - 1 + 2 * side) % period]
         extras[BEFORE + side] = beside[seasons.LAST] if beside[seasons.SEEN] else math.nan

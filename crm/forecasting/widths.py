@@ -16,8 +16,10 @@ KNOTS = np.log([1, 2, 4, 8, 16, 32, 64, 128])  # between which the width grows b
 GROWTHS = 1 + len(KNOTS)  # the first terms, whose coefficients must not be negative
 # What is assumed until the errors say otherwise: those of exponential smoothing, with a normal distribution.
 # The terms are those of `_terms`.
-PRIOR = np.array([1.0, *[0.04] * len(KNOTS), 0.7, 0.15, 0.1, 0.05, 1.0, 0.3, 0.7])
-PRIOR_WEIGHT = 3.0
+PRIOR = np.array([1.0, *[0.04] * len(KNOTS), 0.4, 0.4, 0.05, 0.05, 1.0, 0.3, 0.65])
+PRIOR_WEIGHT = 10.0
+TREND_DOUBT = 2.0  # how wrong a trend may be, as a multiple of itself, where the level follows each label
+UNTESTED = 0.5  # the share by which an interval is wider, if no error has yet shown how wide it must be
 ENDS_PRIOR = 100  # independent errors that say that the interval is symmetric, and as wide as it seems
 SMALLEST_ERROR, ROUNDED_OFF, REWEIGHTINGS = 0.02, 0.1, 12
 SHORTEST_SIDE = 0.3
@@ -31,7 +33,7 @@ class Widths(NamedTuple):
 
     @staticmethod
     def assumed() -> "Widths":
-        return Widths(PRIOR.copy(), np.ones(2), np.full(1, np.inf))
+        return Widths(PRIOR.copy(), np.full(2, 1 + UNTESTED), np.full(1, np.inf))
 
     @staticmethod
     def fitted(inputs: Inputs, corrections: Floats, errors: Floats, weights: Floats) -> "Widths":
@@ -50,6 +52,7 @@ class Widths(NamedTuple):
         tails = np.array([1 - COVERED, 1 + COVERED]) / 2
         ends = weighted_quantiles(errors / np.exp(terms @ coefficients), weights, tails) * [-1, 1]
         ends = 1 + (ends - 1) * weights.sum() / (weights.sum() + ENDS_PRIOR)
+        ends *= 1 + UNTESTED / np.sqrt(1 + weights.sum())
         return Widths(coefficients, np.maximum(ends, SHORTEST_SIDE), reach)
 
     def of(self, inputs: Inputs, corrections: Floats) -> Floats:
@@ -60,8 +63,16 @@ class Widths(NamedTuple):
 
 
 def _terms(inputs: Inputs, corrections: Floats, reach: Floats) -> Floats:
-    smoothing_growth = np.log1p((inputs.leads - 1) * inputs.level_rate**2) / 2
     spans = np.diff(KNOTS, append=np.inf)
     growths = np.clip(np.log(np.minimum(inputs.leads, reach))[:, None] - KNOTS, 0, spans)
     size = (abs(inputs.start / inputs.scale + corrections) + 1) / (abs(inputs.level / inputs.scale) + 1)
-    return np.column_stack([smoothing_growth, growths, inputs.doubts, np.log(size), np.ones(len(size))])
+    return np.column_stack(
+        [_assumed_growth(inputs), growths, inputs.doubts, np.log(size), np.ones(len(size))]
+    )
+
+
+def _assumed_growth(inputs: Inputs) -> Floats:
+    """The logarithm of the error over that at lead 1. The level wanders, and the trend may not last."""
+    of_level = (inputs.leads - 1) * inputs.level_rate**2
+    of_trend = (TREND_DOUBT * inputs.level_rate * inputs.trend) ** 2 * (1 - 1 / inputs.leads**2)
+    return np.asarray(np.log1p(of_level + (1 - inputs.line_share) * of_trend) / 2)

@@ -129,7 +129,9 @@ def test_a_total_has_its_own_interval(chain):
     totals = found.model.totals(later).set_index("group")
     sums = found.model.forecast(later).groupby("group")[SAID].sum().loc[totals.index]
     assert totals.prediction.to_numpy() == pytest.approx(sums.prediction.to_numpy(), rel=0.01)
-    assert (totals.high - totals.low < 0.9 * (sums.high - sums.low)).all()
+    shares = (totals.high - totals.low) / (sums.high - sums.low)
+    assert shares.mean() < 0.8
+    assert shares.max() < 1
     assert coverage(totals, later.groupby("shop").y.sum().loc[totals.index]) == pytest.approx(0.9, abs=0.09)
     assert totals.steps.tolist() == [14] * 60
 

@@ -119,7 +119,37 @@ def test_one_short_monthly_series_is_forecast_far_better_than_by_last_year():
     for seed in range(5):
         table, later = split(pd.DataFrame({"t": months, "y": truth + 3 * noise(72, seed)}), 12)
         errors.append(error(trained(table).forecast(), later.y))
-    assert np.mean(errors) < 8.5  # last year's label is off by 12
+    assert np.mean(errors) < 4.3  # last year's label is off by 12, and the noise by 2.4
+
+
+@pytest.mark.parametrize("months", [36, 48, 60])
+def test_a_short_seasonal_series_gets_all_of_a_straight_trend(months):
+    steps, shortfalls = np.arange(months + 12), []
+    for seed in range(4):
+        truth = 100 + steps + 20 * np.sin(2 * np.pi * (steps + 3 * seed) / 12)
+        times = pd.date_range("2018", periods=months, freq="MS")
+        table = pd.DataFrame({"t": times, "y": truth[:months] + 3 * noise(months, seed)})
+        shortfalls.append(truth[months:] - trained(table).forecast(horizon=12).prediction)
+    assert abs(np.mean(shortfalls)) < 1.3  # half of the trend would be 3.25
+    assert np.abs(shortfalls).mean() < 2
+
+
+def test_a_line_is_given_up_when_the_series_leaves_it():
+    steps = np.arange(66)
+    y = 100 + 2 * np.minimum(steps, 45) + noise(66)
+    table, later = split(pd.DataFrame({"t": 1950 + steps, "y": y}), 6)
+    assert error(trained(table).forecast(horizon=6), later.y) < 3  # the line would be off by 18
+
+
+def test_short_yearly_series_alone_get_intervals_that_hold_nine_in_ten():
+    """Their growth changes over the years, as that of real ones does."""
+    held = []
+    for seed in range(40):
+        growth = 2 + 0.4 * noise(24, (seed, 0)).cumsum()
+        y = 100 + (growth + noise(24, (seed, 1))).cumsum()
+        table, later = split(pd.DataFrame({"t": range(2000, 2024), "y": y}), 6)
+        held.append(coverage(trained(table).forecast(horizon=6), later.y))
+    assert np.mean(held) == pytest.approx(0.9, abs=0.05)
 
 
 @pytest.fixture(scope="module")

@@ -26,6 +26,7 @@ from crm.forecasting.calendar import Periods, periods_of, usual_horizon
 from crm.forecasting.fits import Fit, Sample, fit
 from crm.forecasting.history import Examples, Held, History, Panel
 from crm.forecasting.inputs import FEWEST_LABELS, Inputs, inputs_of
+from crm.forecasting.peers import Peers, pooled
 from crm.forecasting.summaries import Labels, Queries, Summaries, resized, sweep
 from crm.streams.grid import Grid
 
@@ -52,7 +53,7 @@ class Answers(NamedTuple):
     """A row for each that was asked about."""
 
     forecasts: Floats  # with the ends of the interval, or NaN where the forecaster cannot say
-    is_unusual: NDArray[np.bool_]  # by its lead, by a blank, or by being closed
+    is_unusual: NDArray[np.bool_]  # by its lead, by a blank, or by being new or closed
 
 
 class Forecaster(NamedTuple):
@@ -62,6 +63,7 @@ class Forecaster(NamedTuple):
     usual_leads: Ints  # the shortest and the longest at which labelled rows were predicted, in slots
     needed: Ints  # the columns that matter, and are rarely blank
     closures: Floats
+    peers: Peers
     summaries: Summaries
     latest: Fit
     earlier: Fit
@@ -77,6 +79,7 @@ class Forecaster(NamedTuple):
             usual_leads=counters(2),
             needed=counters(0),
             closures=np.zeros((0, 2)),
+            peers=Peers.none(),
             summaries=Summaries.empty(0, 0, len(task.past)),
             latest=Fit.none(),
             earlier=Fit.none(),
@@ -123,23 +126,57 @@ class Forecaster(NamedTuple):
             return self, Answers(np.full((len(after), 3), np.nan), np.zeros(len(after), bool))
         revealed = history.buffers.some(positions)
         self = self._with_series(int(max(revealed.series.max(initial=0), asked.series.max(initial=0))) + 1)
-        slots = grid.slots(asked.times.view("M8[us]"))
-        readings = sweep(self.summaries, self._labels(revealed, grid), Queries(asked.series, slots, after))
+        labels = self._labels(revealed, grid)
+        queries = Queries(asked.series, grid.slots(asked.times.view("M8[us]")), after)
         x = np.where(self.task.past, np.nan, asked.x.astype(np.float64))
-        inputs = inputs_of(readings, slots, x, self.periods)
+        is_new = self._is_new(labels, queries)
+        if is_new.any():
+            forecasts, leads = self._forecasts_with_peers(labels, queries, x, is_new)
+        else:
+            forecasts, leads = self._forecasts(labels, queries, x)
+        is_closed = closures.is_closed(self.closures, x)
+        forecasts[is_closed] = 0
+        forecasts = np.maximum(forecasts, np.where(negatives[after], -np.inf, 0.0)[:, None])
+        history.note_leads(asked.numbers, leads)
+        shortest, longest = self.usual_leads
+        is_unusual = (leads < shortest) | (leads > longest) | is_closed
+        is_unusual |= np.isnan(x[:, self.needed]).any(axis=1)
+        return self, Answers(forecasts, is_unusual & ~np.isnan(forecasts[:, FORECAST]))
+
+    def _forecasts(self, labels: Labels, queries: Queries, x: Floats) -> tuple[Floats, Ints]:
+        """Learn the `labels`, and give each query's forecast and lead. That is 0 without enough labels."""
+        inputs = inputs_of(sweep(self.summaries, labels, queries), queries.slots, x, self.periods)
         forecasts = self.latest.forecasts(inputs, x)
         if not self.task.squared:
             forecasts[_is_mostly_zero(inputs, forecasts[:, FORECAST]), FORECAST] = 0
             forecasts[:, LOW] = forecasts.min(axis=1)
             forecasts[:, HIGH] = forecasts.max(axis=1)
-        is_closed = closures.is_closed(self.closures, x)
-        forecasts[is_closed | (inputs.is_idle & ~closures.is_open(self.closures, x))] = 0
-        forecasts = np.maximum(forecasts, np.where(negatives[after], -np.inf, 0.0)[:, None])
-        history.note_leads(asked.numbers, np.where(np.isnan(inputs.start), 0, inputs.leads))
-        shortest, longest = self.usual_leads
-        is_unusual = (inputs.leads < shortest) | (inputs.leads > longest) | is_closed
-        is_unusual |= np.isnan(x[:, self.needed]).any(axis=1)
-        return self, Answers(forecasts, is_unusual & ~np.isnan(forecasts[:, FORECAST]))
+        forecasts[inputs.is_idle & ~closures.is_open(self.closures, x)] = 0
+        return forecasts, np.where(np.isnan(inputs.start), 0, inputs.leads)
+
+    def _is_new(self, labels: Labels, queries: Queries) -> NDArray[np.bool_]:
+        """Which queries come before the first label of their series, and have peers to go by."""
+        is_new = (self.summaries.facts[queries.series, summaries.COUNT] == 0) & (len(self.peers.series) > 0)
+        if is_new.any():
+            counting = np.flatnonzero(~np.isnan(labels.y))
+            firsts = np.full(len(self.summaries.facts), len(labels.y))
+            np.minimum.at(firsts, labels.series[counting], counting)
+            is_new &= queries.after <= firsts[queries.series]
+        return np.asarray(is_new)
+
+    def _forecasts_with_peers(
+        self, labels: Labels, queries: Queries, x: Floats, is_new: NDArray[np.bool_]
+    ) -> tuple[Floats, Ints]:
+        """As `_forecasts`, but a query of a new series is put to each of its peers."""
+        copies = np.where(is_new, self.peers.each, 1)
+        rows = np.repeat(np.arange(len(x)), copies)
+        put = Queries._make(array[rows] for array in queries)
+        put.series[is_new[rows]] = self.peers.nearest(x[is_new]).ravel()
+        answers, leads = self._forecasts(labels, put, x[rows])
+        firsts = np.cumsum(copies) - copies
+        forecasts = answers[firsts]
+        forecasts[is_new] = pooled(answers[is_new[rows]].reshape(-1, self.peers.each, 3), self.task.squared)
+        return forecasts, np.where(is_new, 0, leads[firsts])
 
     def _with_series(self, series: int) -> "Forecaster":
         if series <= len(self.summaries.facts):
@@ -188,6 +225,7 @@ class Forecaster(NamedTuple):
         panel = Panel.of(self._labels(held, grid))
         if not len(panel.by_age):
             return self._replace(spacing=counters(0))
+        self = self._replace(peers=Peers.of(panel.labels))
         series, slots, y, _ = panel.labels
         periods = periods_of(grid.seconds, series, slots, np.nan_to_num(y))
         random = np.random.default_rng(self.counts[LABELS])

@@ -14,6 +14,8 @@ from crm.errors import CrmError
 from crm.features.columns import named
 from crm.forecasting.calendar import usual_horizon
 from crm.forecasting.forecaster import Forecaster
+from crm.forecasting.peers import Peers, pooled
+from crm.forecasting.summaries import Labels
 from crm.forecasting.totals import totals_of
 from crm.io.messages import counted, listing
 from crm.live.daily.classes import by_classes_of
@@ -202,7 +204,36 @@ class Origin:
         """Each row's prediction, and its probabilities or interval. Every label that the model has counts."""
         state = self._rewound
         *_, outcome = state.look_ahead(future.rows, future.groups, self._revealed)
-        return state.recipe.interest.decide(outcome.predictions, outcome.answers), outcome.answers
+        predictions, answers = outcome.predictions, outcome.answers
+        if not state.shares and (is_new := self._is_new(future.rows)).any() and self._peers.each:
+            predictions[is_new], answers[is_new] = self._answers_of_peers(future.rows[is_new], future.groups)
+        return state.recipe.interest.decide(predictions, answers), answers
+
+    def _is_new(self, rows: Rows) -> Mask:
+        """Which rows' groups have had no label. Once rows are forgotten, only an unseen one is sure to."""
+        state = self._rewound
+        if len(state.rows) < state.count:
+            return np.asarray(rows.group >= len(state.groups))
+        return ~np.isin(rows.group, state.rows.group[self._revealed])
+
+    def _answers_of_peers(self, rows: Rows, groups: list[str]) -> tuple[Floats, Floats]:
+        """Where each group has a model of its own, those of other groups answer for one that has no label."""
+        state, peers = self._rewound, self._peers.nearest(rows.x)
+        put = rows[np.repeat(np.arange(len(rows)), self._peers.each)]
+        put.group[:] = peers.ravel()
+        *_, outcome = state.look_ahead(put, groups, self._revealed)
+        theirs = outcome.answers.reshape(*peers.shape, -1)
+        if state.recipe.classes:
+            probabilities = theirs.mean(axis=1)
+            return probabilities.argmax(axis=1), probabilities
+        answers = pooled(theirs, squared=state.recipe.loss == "squared")
+        answers = np.maximum(answers, -np.inf if (self.known.y < 0).any() else 0.0)
+        return answers[:, FORECAST], answers
+
+    @cached_property
+    def _peers(self) -> Peers:
+        known = self.known[np.lexsort((self.known.time, self.known.group))]
+        return Peers.of(Labels(known.group, known.time.view(np.int64), known.y.astype(np.float64), known.x))
 
     @cached_property
     def _revealed(self) -> Mask:
@@ -217,8 +248,6 @@ class Origin:
                 "Warning: the file starts before the end of the labels that the model has, so what it says "
                 f"of {counted(early, 'row')} is no forecast."
             )
-        if new := [repr(future.groups[at]) for at in np.setdiff1d(future.rows.group, self.known.group)]:
-            said.append(f"Warning: groups with no label yet get only a guess: {listing(new, 20)}.")
         if lacking := self._lacking(future.rows):
             said.append(
                 f"Warning: these columns are absent or blank, so only their past values are used: {lacking}. "
@@ -258,7 +287,7 @@ class Origin:
         rows, (_, answers) = future.rows, self.answers(future)
         groups, sizes = np.unique(rows.group, return_counts=True)
         slots = round(np.median(sizes) * (self.grid.slots_per_step if self.grid else 1))
-        totals = totals_of(self._forecaster, answers, rows.group, slots)
+        totals = totals_of(self._forecaster, answers, rows.group, rows.x, slots)
         times, ends = (
             handed_out(rows.time, self.state.reader.habits)[np.lexsort((rows.time, rows.group))],
             sizes.cumsum(),

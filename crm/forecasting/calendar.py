@@ -68,7 +68,8 @@ def _distances(series: Ints, slots: Ints, y: Floats) -> Floats:
     length = min(sizes.max(), SAMPLE)
     recent = np.full((len(longest), length), np.nan)
     for values, own in zip(recent, longest, strict=True):
-        ages, labels = slots[series == own][-1:] - slots[series == own], y[series == own]
+        rows = slice(*series.searchsorted([own, own + 1]))
+        ages, labels = slots[rows][-1:] - slots[rows], y[rows]
         ages, labels = ages[ages < length], labels[ages < length]
         if len(ages) > 2 and np.ptp(labels):
             rest = labels - np.polynomial.Polynomial.fit(ages, labels, 1)(ages)

@@ -94,7 +94,7 @@ def in_use(fits: Sequence[Fit], origins: Ints) -> Iterator[tuple[Fit, Ints]]:
 
 
 def _some(inputs: Inputs, rows: Ints) -> Inputs:
-    return Inputs._make(array[rows] for array in inputs)
+    return Inputs._make(array.take(rows, axis=0) for array in inputs)
 
 
 def _trust(corrections: Floats, gaps: Floats, weights: Floats, labels: float) -> float:
@@ -107,8 +107,12 @@ def _trust(corrections: Floats, gaps: Floats, weights: Floats, labels: float) ->
 
 
 def _blank_widths(sample: Sample, learners: Learners) -> Floats:
-    known, widths = learners.corrections(sample.inputs()), np.zeros(sample.x.shape[1])
-    for column in np.flatnonzero(np.fmax.reduce(sample.x) > np.fmin.reduce(sample.x)):
+    widths = np.zeros(sample.x.shape[1])
+    varying = np.flatnonzero(np.fmax.reduce(sample.x) > np.fmin.reduce(sample.x))
+    if not len(varying):
+        return widths
+    known = learners.corrections(sample.inputs())
+    for column in varying:
         blanked = np.where(np.arange(len(widths)) == column, np.nan, sample.x)
         changes = learners.corrections(sample._replace(x=blanked).inputs()) - known
         widths[column] = np.quantile(abs(changes), COVERED)

@@ -102,7 +102,8 @@ class Panel(NamedTuple):
         slots, series = self.labels.slots, self.labels.series
         found = (origins >= 0) & (series[origins] == series[targets])
         found &= slots[targets] - slots[origins] <= 2 * longest
-        pairs = np.unique(origins[found] * len(self.keys) + targets[found])
+        pairs = np.sort(origins[found] * len(self.keys) + targets[found])
+        pairs = pairs[np.diff(pairs, prepend=-1) > 0]  # several times as fast as `np.unique`
         return Examples(*np.divmod(pairs, len(self.keys)))
 
     def paths(self, origins: Ints, longest: int) -> tuple[Examples, Ints]:

@@ -82,7 +82,7 @@ def inputs_of(readings: Readings, slots: Ints, x: Floats, periods: Periods) -> I
 
 
 def _singles(values: Floats) -> Singles:
-    return np.clip(values, -1e30, 1e30).astype(np.float32)
+    return np.clip(values, -1e30, 1e30, out=np.empty(values.shape, np.float32))
 
 
 def _forecasts(readings: Readings) -> Floats:

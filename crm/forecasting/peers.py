@@ -31,7 +31,8 @@ class Peers(NamedTuple):
     @staticmethod
     def of(labels: Labels) -> "Peers":
         """Among `labels` in the order of their series and slots."""
-        series, slots, y, x = (array[~np.isnan(labels.y)] for array in labels)
+        is_open = ~np.isnan(labels.y)
+        series, slots, y, x = Labels._make(array[is_open] for array in labels)
         firsts = np.flatnonzero(np.diff(series, prepend=-1))
         sizes = np.diff(firsts, append=len(series))
         own = np.flatnonzero(sizes >= FEWEST_LABELS)

@@ -18,8 +18,8 @@ def combination(x: Matrix, coefficients: Floats) -> Floats:
 
 def least_squares(x: Matrix, y: Floats, weights: Floats, penalties: Floats) -> Floats:
     """Ridge regression, with a penalty for each coefficient."""
-    roots = np.sqrt(weights)
-    rows = np.column_stack([x, y]) * roots[:, None]
+    rows = np.column_stack([x, y])
+    rows *= np.sqrt(weights)[:, None]
     products = rows.T @ rows
     return np.linalg.solve(products[:-1, :-1] + np.diag(penalties), products[:-1, -1])
 

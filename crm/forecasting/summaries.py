@@ -91,8 +91,8 @@ class Summaries(NamedTuple):
         )
 
 
-def some_of(readings: Readings, queries: Any) -> Readings:
-    return Readings._make(array[queries] for array in readings)
+def some_of(readings: Readings, queries: Ints) -> Readings:
+    return Readings._make(array.take(queries, axis=0) for array in readings)
 
 
 def resized(summaries: Summaries, series: int) -> Summaries:

@@ -70,3 +70,13 @@ def test_a_new_group_gets_the_classes_of_the_others(opening):
     model = OnlineModel(["closed", "open"], method="majority")
     model.update(table.assign(y="open"), label="y", time="t", group="shop")
     assert set(model.forecast(later.drop(columns="y")).prediction) == {"open"}
+
+
+def test_groups_that_open_later_get_the_same_day_by_day_as_at_once(opening):
+    table, later = opening
+    at_once = OnlineModel(target="number").update(
+        pd.concat([table, later]), label="y", time="t", group="shop"
+    )
+    model = trained(table, group="shop")
+    daily = pd.concat(model.update(day).predictions for _, day in later.groupby("t"))
+    assert daily[SAID].to_numpy() == pytest.approx(at_once.predictions.loc[later.index, SAID].to_numpy())

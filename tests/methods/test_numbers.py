@@ -169,4 +169,4 @@ def test_intervals_are_wide_for_a_new_group_and_after_a_gap_in_time():
 
     usual = width(300, "old")
     assert 7 * usual < width(400, "old") < 12 * usual  # a random walk's is 10 times as wide after 100 steps
-    assert 10 * usual < width(300, "new") < 14 * usual
+    assert 150 < width(300, "new") < 200  # one other group says little, so it may be 0 or twice that one

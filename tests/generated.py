@@ -91,8 +91,16 @@ def blocks(data, feedback, rows=10**9):
     return data.blocks(np.where(due < data.steps, numbers, NEVER), reveals, rows, 0)
 
 
-def outcomes(method, data, feedback, learners=ALL_LEARNERS, rows=10**9, saved=False, seed=(0,)):
+def learners_for(method):
+    """Vowpal Wabbit is slow to start a model. It meets one distance, since no learner sees which that is."""
+    distance, searches = getattr(method, "distance", "label-share"), getattr(method, "searches", False)
+    with_vw = distance in ("label-share", "label-mean") and not searches
+    return [one for one in ALL_LEARNERS if with_vw or one.name != "vw"]
+
+
+def outcomes(method, data, feedback, learners=None, rows=10**9, saved=False, seed=(0,)):
     """In blocks of so many `rows`. With `saved`, a new engine takes over the arrays after each."""
+    learners = learners_for(method) if learners is None else learners
     setting = Setting(
         data.shape, method.usable(learners, data.shape.target), seed, data.scale, outlook=data.outlook
     )

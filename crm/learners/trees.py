@@ -154,7 +154,7 @@ def grow(
     for node in range(inner):
         start, stop, left, right = spans[node, START], spans[node, STOP], 2 * node + 1, 2 * node + 2
         split = _no_split(sums[node])
-        if stop - start > 1:
+        if stop - start > 1 and _can_split(sums[node], plan.penalty):
             split = _best_split(histograms[node], sums[node], plan.penalty)
         gain, j, limit, shift, residual, curvature = split
         features[node] = chosen[j]
@@ -169,7 +169,7 @@ def grow(
         trees.gains[0, chosen[j]] += gain
         trees.thresholds[tree, node] = data.edges[chosen[j], limit + shift] if limit + shift else -math.inf
         trees.missing[tree, node] = math.inf if shift else -math.inf
-        if left < inner:
+        if left < inner and (_can_split(sums[left], plan.penalty) or _can_split(sums[right], plan.penalty)):
             middle = start + _partition(order[0, start:stop], order[1], bins[:, j], shift, limit)
             spans[left, START] = start
             spans[left, STOP] = spans[right, START] = middle
@@ -259,6 +259,12 @@ def _pass_on(nodes: Bytes, node: int, bins: Bytes, shift: int, limit: int) -> No
 
 
 Split = tuple[float, int, int, int, float, float]  # its gain, feature, limit and shift, and the left's sums
+
+
+@part
+def _can_split(sums: Floats, penalty: float) -> bool:
+    """Each side of a split needs a curvature of over half the penalty."""
+    return bool(sums[CURVATURE] > penalty)
 
 
 @part

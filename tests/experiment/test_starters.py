@@ -6,13 +6,15 @@ from pathlib import Path
 import jsonschema
 import pytest
 import yaml
+from crm.cli.main import app
+from typer.testing import CliRunner
 
 from crm.datasets.fetching import FETCHERS
 
 
-@pytest.fixture
-def validator(crm):
-    schema = json.loads(crm("schema").output)
+@pytest.fixture(scope="module")
+def validator():
+    schema = json.loads(CliRunner().invoke(app, ["schema"]).output)
     jsonschema.Draft202012Validator.check_schema(schema)
     return jsonschema.Draft202012Validator(schema)
 

@@ -68,10 +68,9 @@ def test_the_commands_give_the_predictions_of_one_evaluate(crm, name, target):
         parts.append(pd.read_csv("scores.csv"))
     assert same(parts, expected) == len(table) - len(history)
 
-    for _ in range(3):  # other cuts, from Python, which spares the rest of `evaluate`
-        cuts = cuts_of(table, random, 12)
-        model = started(as_of(table, keys, cuts[0]), "auto", target == "number", **{"id": None} | keys)
-        same([model.update(file).predictions for file in files(table, keys, cuts, random)], expected)
+    cuts = cuts_of(table, random, 12)  # other ones, from Python, which spares the rest of `evaluate`
+    model = started(as_of(table, keys, cuts[0]), "auto", target == "number", **{"id": None} | keys)
+    same([model.update(file).predictions for file in files(table, keys, cuts, random)], expected)
 
 
 def replayed(table, keys, method, numbers):

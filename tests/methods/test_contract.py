@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from generated import (
-    ALL_LEARNERS,
     EVERY_METHOD,
     FEEDBACKS,
     NUMBER_METHODS,
+    learners_for,
     method_id,
     numbers,
     outcomes,
@@ -77,7 +77,7 @@ def test_no_prediction_depends_on_a_label_before_it_is_due_or_on_later_features(
 def test_outcomes_do_not_depend_on_cuts_or_on_saving(method, feedback, lattice):
     data = stream(5, steps=50, classes=3 - lattice, lattice=lattice)
     whole = outcomes(method, data, feedback)
-    assert len(whole) == len(method.variants(method.usable(ALL_LEARNERS, data.shape.target)))
+    assert len(whole) == len(method.variants(method.usable(learners_for(method), data.shape.target)))
     assert outcomes(method, data, feedback, rows=1) == whole
     assert outcomes(method, data, feedback, rows=40, saved=True) == whole
 

@@ -27,6 +27,11 @@ def forecasts(y, method=None, hours=1, times=HOURS):
     return np.array(found.predictions), np.array(found.answers)
 
 
+@pytest.fixture(scope="module")
+def usual_error():
+    return abs(forecasts(DAILY)[0] - DAILY)[2000:].mean()
+
+
 def known_rows(data, feedback):
     """For each row, those whose labels it may use."""
     known = []
@@ -133,10 +138,10 @@ def test_a_constant_is_forecast_exactly():
     ],
     ids=["tenfold", "wild", "constant"],
 )
-def test_it_recovers_from_an_upset(y, factor):
+def test_it_recovers_from_an_upset(y, factor, usual_error):
     found, answers = forecasts(y)
     assert np.isfinite(answers).all()
-    assert abs(found - y)[2000:].mean() < 1.1 * factor * abs(forecasts(DAILY)[0] - DAILY)[2000:].mean()
+    assert abs(found - y)[2000:].mean() < 1.1 * factor * usual_error
 
 
 def test_gaps_in_time_do_not_shift_the_season():

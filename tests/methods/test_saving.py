@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from generated import ALL_LEARNERS, EVERY_METHOD, NUMBER_METHODS, blocks, method_id, numbers, stream
+from generated import EVERY_METHOD, NUMBER_METHODS, blocks, learners_for, method_id, numbers, stream
 
 from crm.engine.assembly import Assembly, Feature
 from crm.engine.buffers import NEVER
@@ -189,7 +189,7 @@ def test_a_pool_and_its_router_are_carried_together_or_not_at_all(changed):
 def test_dropping_rows_leaves_what_never_noting_them_would_have(method, data):
     late = np.arange(len(data.y)) % 3 == 0
     data = replace(data, known_at=np.where(late, np.datetime64("NaT"), data.known_at))
-    learners, rows = method.usable(ALL_LEARNERS, data.shape.target), np.arange(len(data.y))
+    learners, rows = method.usable(learners_for(method), data.shape.target), np.arange(len(data.y))
     dropping, sparing = (engine_of(method, learners, data) for _ in range(2))
     kept = (data.due("delayed") < data.steps) | (rows % 2 == 0)
     list(dropping.run(data, "delayed", open_from=0))

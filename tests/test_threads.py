@@ -1,5 +1,6 @@
 """Separate models in separate threads give what they give alone."""
 
+import os
 import subprocess
 import sys
 import threading
@@ -10,11 +11,16 @@ from typing import NamedTuple
 import matplotlib
 import numpy as np
 import pandas as pd
+import pytest
+from generated import numbers, outcomes, stream
 from numba.core.compiler_lock import global_compiler_lock  # noqa: TID251
 
 import crm
-from crm.engine.kernels import Specialised, reference
+from crm.engine import compile_cache
+from crm.engine.kernels import Specialised, compile_together, reference
 from crm.experiment.timing import timed
+from crm.learners import trees
+from crm.methods import Auto
 from crm.report.style import styled
 
 # In a new process, so that the threads meet in importing crm and in loading its kernels.
@@ -65,6 +71,13 @@ def test_models_that_are_a_process_s_first():
     assert done.returncode == 0, done.stderr
 
 
+def test_threads_of_its_own_are_not_needed_once_the_program_is_ending():
+    program = "import atexit; from crm.core.cores import side_by_side as s; "
+    program += "atexit.register(lambda: print(s([int, str])))"
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("[0, '']\n", "")
+
+
 def test_evaluate_and_update():
     def deployed(seed):
         random = np.random.default_rng(seed)
@@ -112,3 +125,37 @@ def test_a_job_s_time_leaves_out_what_other_threads_do(monkeypatch):
             clocks[threading.get_ident()] = 100
         compiled.set()
     assert job.result() == (None, 3)
+
+
+def test_a_job_s_time_leaves_out_the_compiling_of_its_own_threads(monkeypatch):
+    clocks = {}
+    monkeypatch.setattr(time, "thread_time", lambda: clocks.get(threading.get_ident(), 0))
+    monkeypatch.setattr(time, "process_time", lambda: sum(clocks.values()))
+
+    def fit():
+        with global_compiler_lock:
+            clocks[threading.get_ident()] = 100
+        clocks[threading.get_ident()] += 3
+
+    with ThreadPoolExecutor(1) as pool:
+        assert timed(lambda: pool.submit(fit).result())[1] == pytest.approx(3)
+
+
+@pytest.mark.parametrize("data", [stream(0, steps=500), numbers(0, steps=500)], ids=["classes", "numbers"])
+def test_auto_gives_the_same_on_any_number_of_cores(data, monkeypatch):
+    monkeypatch.setattr(trees, "BINNED_AT_ONCE", 16)  # so that several threads bin these few rows
+    found = []
+    for count in (1, 5):
+        monkeypatch.setattr(os, "sched_getaffinity", lambda _, count=count: range(count), raising=False)
+        found.append(outcomes(Auto(), data, "delayed"))
+    assert found[0] == found[1]
+
+
+def test_processes_share_the_compiling_of_a_list_of_kernels(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    states = [Tiny(np.zeros(1, kind)) for kind in (np.int8, np.int16, np.int32)]
+    versions = [Specialised(_first, state).version_for(state) for state in states]
+    with compile_cache.turn_to_write(versions[1]._files[0]):  # as another process would
+        compile_together(versions)
+    assert [version.is_compiled() for version in versions] == [True, False, True]
+    assert versions[1].code()(states[1]) == 0

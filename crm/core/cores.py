@@ -1,11 +1,14 @@
 """Using several processor cores from one process."""
 
 import os
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 T = TypeVar("T")
+
+OWN_THREAD = "crm side by side"
 
 
 def cores() -> int:
@@ -20,7 +23,13 @@ def side_by_side(tasks: Sequence[Callable[[], T]]) -> list[T]:
     [1, 2, 3]
     """
     threads = min(cores(), len(tasks))
-    if threads <= 1:
+    if threads <= 1 or not _may_start_threads():
         return [task() for task in tasks]
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(threads, thread_name_prefix=OWN_THREAD) as pool:
         return list(pool.map(lambda task: task(), tasks))
+
+
+def _may_start_threads() -> bool:
+    """A program that calls from threads of its own shares out the cores itself. None can start at its exit."""
+    current, main = threading.current_thread(), threading.main_thread()
+    return main.is_alive() and (current is main or current.name.startswith(OWN_THREAD))

@@ -9,13 +9,14 @@ import hashlib
 import logging
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
 from crm.io.files import replacing
 from crm.io.locks import CannotLock, exclusive, is_free
+from crm.io.messages import quiet
 
 INSTALLATION = Path(__file__).parents[1] / "__pycache__" / "compiled"
 CHECKSUM_BYTES = hashlib.sha256().digest_size
@@ -48,11 +49,11 @@ def has(name: str) -> bool:
 
 
 @contextmanager
-def turn_to_write(name: str) -> Iterator[None]:
-    """Wait while another process has this turn, so that it need not do the same work. It is no condition."""
+def turn_to_write(name: str, when_taken: Callable[[], None] = quiet) -> Iterator[None]:
+    """Wait while another process has this turn, to spare the same work. Without locks, go ahead."""
     with ExitStack() as turn:
         with suppress(OSError, CannotLock):
-            turn.enter_context(exclusive(_lock(name)))
+            turn.enter_context(exclusive(_lock(name), when_taken))
         yield
 
 

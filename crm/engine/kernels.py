@@ -97,7 +97,8 @@ class Version:
     def code(self) -> Callable[..., Any]:
         """Load it or compile it. If another process is compiling it, wait for that."""
         if self._code is None:
-            with nullcontext() if self.is_compiled() else compile_cache.turn_to_write(self._files[0]):
+            turn = compile_cache.turn_to_write(self._files[0], when_taken=_explain_the_wait)
+            with nullcontext() if self.is_compiled() else turn:
                 self._code = self._dispatcher.compile(self._kinds)
         return self._code
 

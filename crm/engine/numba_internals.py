@@ -203,7 +203,7 @@ class _Compiling(event.Listener):
         self._resume: list[bool] = []  # for each function that is being compiled, the outermost first
 
     def on_start(self, started: Any) -> None:
-        ours = started.data["dispatcher"].py_func.__module__.startswith("crm.")
+        ours = str(started.data["dispatcher"].py_func.__module__).startswith("crm.")
         self._resume.append(ours and gc.isenabled())
         if ours:
             gc.disable()
@@ -222,6 +222,8 @@ def when_compiling(announce: Callable[[], None]) -> None:
 class _CompilingTime(event.Listener, threading.local):
     """Adds up each thread's processor time in which Numba compiles code or loads it. Spells can be nested."""
 
+    in_all_threads = 0.0
+
     def __init__(self) -> None:
         self.seconds = 0.0
         self._start, self._depth = 0.0, 0
@@ -233,7 +235,9 @@ class _CompilingTime(event.Listener, threading.local):
 
     def on_end(self, _: Any) -> None:
         if self._depth == 1:
-            self.seconds += time.thread_time() - self._start
+            spell = time.thread_time() - self._start
+            self.seconds += spell
+            _CompilingTime.in_all_threads += spell
         self._depth = max(self._depth - 1, 0)  # the spell may have begun before this module was imported
 
 
@@ -241,6 +245,6 @@ _compiling_time = _CompilingTime()
 event.register("numba:compiler_lock", _compiling_time)
 
 
-def seconds_compiling() -> float:
-    """The processor time that this thread has spent on compiling and loading code."""
-    return _compiling_time.seconds
+def seconds_compiling(all_threads: bool) -> float:
+    """The processor time that this thread, or all, have spent on compiling and loading code."""
+    return _CompilingTime.in_all_threads if all_threads else _compiling_time.seconds

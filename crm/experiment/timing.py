@@ -22,10 +22,11 @@ def timed(work: Callable[[], T]) -> tuple[T, float]:
     Work in the main thread counts with the threads that it starts. Any other thread may have neighbours, as
     on a Dask worker, and so counts alone.
     """
-    clock = time.process_time if threading.current_thread() is threading.main_thread() else time.thread_time
-    start = clock() - seconds_compiling()
+    is_main = threading.current_thread() is threading.main_thread()
+    clock = time.process_time if is_main else time.thread_time
+    start = clock() - seconds_compiling(all_threads=is_main)
     returned = work()
-    return returned, clock() - seconds_compiling() - start
+    return returned, clock() - seconds_compiling(all_threads=is_main) - start
 
 
 class Timings:

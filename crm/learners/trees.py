@@ -5,12 +5,14 @@ not split sends every row left. Unsigned indices spare the hot loops a check for
 """
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crm.core.arrays import Floats, Ints, Singles
+from crm.core.cores import cores, side_by_side
 from crm.engine.kernels import compiled, long_kernel, part
 
 Bytes = NDArray[np.uint8]
@@ -86,14 +88,28 @@ class Binned(NamedTuple):
         edges = np.full((x.shape[1], BINS), np.inf, np.float32)
         edges[:, 1:-1] = np.nan_to_num(np.take_along_axis(sample, places.astype(np.int64), axis=1))
         bins, columns = np.empty(x.shape, np.uint8), np.empty(x.shape[::-1], np.uint8)
-        _bin(np.ascontiguousarray(x), edges, np.empty(BINNED_AT_ONCE, np.float32), bins, columns)
+        x, share = np.ascontiguousarray(x), max(math.ceil(len(x) / cores()), 8 * BINNED_AT_ONCE)
+        side_by_side(
+            [
+                partial(
+                    _bin,
+                    x[: first + share],
+                    first,
+                    edges,
+                    np.empty(BINNED_AT_ONCE, np.float32),
+                    bins,
+                    columns,
+                )
+                for first in range(0, len(x), share)
+            ]
+        )
         return Binned(bins, columns, edges, np.flatnonzero(columns.min(axis=1) < columns.max(axis=1)))
 
 
 @long_kernel
-def _bin(x: Singles, edges: Singles, values: Singles, bins: Bytes, columns: Bytes) -> None:
-    """Count the edges below each value. The processor does that for many `values` of a feature at once."""
-    for start in range(0, len(x), len(values)):
+def _bin(x: Singles, first: int, edges: Singles, values: Singles, bins: Bytes, columns: Bytes) -> None:
+    """From the `first` row on, count the edges below each value, for many `values` at once."""
+    for start in range(first, len(x), len(values)):
         rows, row_bins = x[start : start + len(values)], bins[start:]
         for feature in range(len(edges)):
             found = columns[feature, start:]

@@ -147,10 +147,5 @@ def significant(value: float, digits: int = 3) -> str:
     return f"{value:z,.{decimals_for(value, digits)}f}"
 
 
-def four_digits(value: float) -> Formatted:
-    """For a number that may be of any size."""
-    return Formatted(fixed(value, decimals_for(value)))
-
-
 def fixed(value: float, decimals: int) -> str:
     return "" if math.isnan(value) else f"{value:z.{decimals}f}".replace("-", "−")

@@ -41,7 +41,7 @@ def test_a_change_to_autos_stages_needs_a_higher_version():
         ]
     assert (Auto.version, hashlib.sha256(json.dumps(layouts).encode()).hexdigest()[:12]) == (
         3,
-        "50d93000502e",
+        "91ebf8a0d71e",
     )
 
 

@@ -390,3 +390,12 @@ def test_predict_refuses_an_absent_column_and_takes_blank_cells(crm, numbers, ti
 def test_predict_counts_no_errors_on_rows_that_the_model_has_learned(crm, saved):
     pd.concat([OLD[:150], NEW]).to_csv("both.csv", index=False)
     assert "100 labels" in crm("predict", saved, "both.csv").stderr
+
+
+def test_predict_counts_no_errors_on_the_last_rows_of_a_series(crm):
+    days = pd.DataFrame({"day": pd.date_range("2024", periods=45), "y": [day % 7 for day in range(45)]})
+    model = OnlineModel(method="no-change", target="number")
+    model.update(days[:40], label="y", time="day")
+    model.save("model.crm")
+    days[35:].to_csv("new.csv", index=False)
+    assert "on the file's 5 labels" in crm("predict", "model.crm", "new.csv").stderr

@@ -92,6 +92,8 @@ def _are_unseen(origin: Origin, file: File) -> Mask:
     """False for a line before its group's last label, since the model may have learned its label."""
     lasts = np.full(len(file.groups), "NaT", "M8[us]")
     np.fmax.at(lasts, origin.known.group, origin.known.time)
+    if _is_forecast(origin):  # a series has one row for each time
+        return np.asarray(~(file.lines.time <= lasts[file.lines.group]))
     return np.asarray(~(file.lines.time < lasts[file.lines.group]))
 
 

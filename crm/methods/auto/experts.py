@@ -8,6 +8,7 @@ from crm.distances import LabelMean, LabelShare
 from crm.engine.assembly import Assembly
 from crm.engine.blocks import Shape
 from crm.engine.maturing import MATURING, Maturing
+from crm.engine.side_by_side import SideBySide
 from crm.engine.targets import Numbers
 from crm.features import recent_labels, seasons
 from crm.features.entities import add_entities
@@ -39,30 +40,21 @@ class ClassBuilder(Builder):
         add_stacks(assembly, classes, {"steady stack": STEADY, "plain stack": plain})
         add_group_shares(assembly, classes)
         few = classes <= MOST_CLASSES
-        plan = self._plan()
 
-        experts = ["steady stack", "group shares"]
         if few:
             self.features()
-            experts += _own_experts(self, GROUP_LIFT, plan, group_rate=0.2)
+            own, with_history = self._add_fitted_experts(history=top != "features")
         else:
             add_value_shares(assembly, shape)
-            experts.append(VALUE_SHARES)
+            own, with_history = [VALUE_SHARES], []
+        experts = ["steady stack", "group shares", *own]
         self.mix("features", ["steady stack"], experts, stand_in="own trees")
         assembly.add(MATURING, Maturing(classes, self.outlook.reported))
         if top == "features":
             return
 
-        experts += GROUP_EXPERTS[1:]
-        if few:
-            self.regression("regression", GROUP_LIFT, memory=5000, penalty=20)
-            self.trees({"trees": GROUP_LIFT, "boosted": "regression"}, plan._replace(newest=1.5))
-            experts += ["regression", "trees", "boosted"]
-        stand_in = "trees"
-        if few and self.outlook.entities:
-            self.entity_trees("entity trees", GROUP_LIFT, plan._replace(newest=1.5))
-            experts.append("entity trees")
-            stand_in = "entity trees"
+        experts += [*GROUP_EXPERTS[1:], *with_history]
+        stand_in = "entity trees" if "entity trees" in experts else "trees"
         self.mix("blend", ["plain stack", "latest label"], experts, stand_in=stand_in)
         corrections = self.single_corrections("blend") if few else []
         self.rung("history", corrections, steady="features")
@@ -75,6 +67,22 @@ class ClassBuilder(Builder):
         regimes = ["full stack", *(self.macro_corrections("blend") if few else [])]
         self.rung("regimes", corrections + regimes, steady="features")
         let_rest(assembly, shape.target, first, regimes, stand_in="history")
+
+    def _add_fitted_experts(self, history: bool) -> tuple[list[str], list[str]]:
+        """Regressions and trees. Returns the names of those without history, and of those with it."""
+        plan, with_history = self._plan(), []
+        if history:
+            self.regression("regression", GROUP_LIFT, memory=5000, penalty=20)
+        own = _own_experts(self, GROUP_LIFT, plan, group_rate=0.2)
+        if history:
+            self.trees({"trees": GROUP_LIFT, "boosted": "regression"}, plan._replace(newest=1.5))
+            forests, with_history = ["own trees", "trees"], ["regression", "trees", "boosted"]
+            if self.outlook.entities:
+                self.entity_trees("entity trees", GROUP_LIFT, plan._replace(newest=1.5))
+                forests.append("entity trees")
+                with_history.append("entity trees")
+            self.assembly.add("all trees", SideBySide(forests))
+        return own, with_history
 
     def add_features_without_runs(self) -> None:
         first = ["neighbours", VALUE_SHARES]

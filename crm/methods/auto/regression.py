@@ -44,7 +44,7 @@ class Regression(NamedTuple):
     counts: Floats
     inputs: Scratch[Ints]  # their places among the features
     gaps: Scratch[Floats]
-    factor: Scratch[Floats]  # Cholesky's
+    factor: Scratch[Floats]  # Cholesky's; the upper triangle
     used: Scratch[Ints]  # the inputs that vary
     margins: Scratch[Floats]
     link: Link
@@ -118,33 +118,41 @@ def _evaluate(self: Regression, notes: Floats) -> None:
 
 @part
 def _solve(self: Regression) -> None:
-    """Each input is penalised in its own variance. The outputs' rows of `factor` substitute forwards."""
     inputs, used, factor, size = len(self.inputs), self.used, self.factor, 0
     for at in range(len(self.means)):
         if at >= inputs or self.scatter[at, at] > 0:
             used[size] = at
             size += 1
     varying = size - len(self.margins)
-    for i in range(size):
-        own = factor[i]
-        for j in range(min(i + 1, varying)):
-            total, other = self.scatter[used[i], used[j]], factor[j]
-            for k in range(j):
-                total -= own[k] * other[k]
-            if i == j:
-                penalty = self.penalty * squared(deviation(self.moments[used[i]]))
-                own[j] = math.sqrt(max(total, 0.0) + penalty)
-            else:
-                own[j] = total / other[j]
+    _factorise(self, varying, size)
     self.weights[:] = 0
     for output in range(len(self.margins)):
-        weights, own = self.weights[output], factor[varying + output]
+        weights, column = self.weights[output], varying + output
         weights[-1] = self.means[inputs + output]
         for i in range(varying - 1, -1, -1):
-            weights[used[i]] = weight = own[i] / factor[i, i]
+            weights[used[i]] = weight = factor[i, column] / factor[i, i]
             weights[-1] -= weight * self.means[used[i]]
             for k in range(i):
-                own[k] -= weight * factor[i, k]
+                factor[k, column] -= weight * factor[k, i]
+
+
+@part
+def _factorise(self: Regression, varying: int, size: int) -> None:
+    """Each input is penalised in its own variance. The outputs' columns of `factor` substitute forwards."""
+    used, factor = self.used, self.factor
+    for i in range(varying):
+        own = factor[i, i:size]
+        for at in range(len(own)):
+            own[at] = self.scatter[used[i + at], used[i]]
+        for k in range(i):
+            earlier, multiple = factor[k, i:size], factor[k, i]
+            for at in range(len(own)):
+                own[at] -= multiple * earlier[at]
+        penalty = self.penalty * squared(deviation(self.moments[used[i]]))
+        root = math.sqrt(max(own[0], 0.0) + penalty)
+        for at in range(len(own)):
+            own[at] /= root
+        own[0] = root
 
 
 def regression(link: Link, features: Sequence[int], memory: float, penalty: float) -> Stage:

@@ -48,6 +48,11 @@ def _print(found: dict[str, Any]) -> None:
         if trained["warm_up"]:
             warm_up = counted(trained["warm_up"], "row")
             out.print(f"The figures in training leave out the warm-up, which is the first {warm_up}.")
+        if trained["horizon"]:
+            out.print(
+                f"The figures in training are for forecasts over a horizon of {trained['horizon']}. "
+                "Those since are for the next step, and so are usually lower."
+            )
     end = f", up to {since['last']}" if since["last"] and since["rows"] else ""
     out.print(f"Since then: {counted(since['rows'], 'row')} in {counted(since['updates'], 'update')}{end}.")
     out.print(f"Rows that still wait for a label: {found['open']:,}.")

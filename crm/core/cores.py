@@ -30,6 +30,6 @@ def side_by_side(tasks: Sequence[Callable[[], T]]) -> list[T]:
 
 
 def _may_start_threads() -> bool:
-    """A program that calls from threads of its own shares out the cores itself. None can start at its exit."""
+    """A program with threads of its own shares out the cores itself. At its exit, no thread can start."""
     current, main = threading.current_thread(), threading.main_thread()
     return main.is_alive() and (current is main or current.name.startswith(OWN_THREAD))

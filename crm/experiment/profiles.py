@@ -89,11 +89,11 @@ class Excerpt(BaseModel):
         last = np.flatnonzero(member.judged)[-EXCERPT:]
         rows = groups.rows[largest][last]
         times = times_of(member)
+        if times is not None and (member.whole_numbers or len(np.unique(times[last])) < len(last)):
+            times = None  # rows that share their times would hide each other
         return Excerpt(
             stream=member.name,
-            times=None
-            if times is None or member.whole_numbers
-            else times[last].astype("M8[s]").astype(np.int64).tolist(),
+            times=None if times is None else times[last].astype("M8[s]").astype(np.int64).tolist(),
             truth=rounded(member.y[last]),
             forecast=rounded(predictions[rows]),
             low=rounded(answers[rows, LOW]),

@@ -91,10 +91,10 @@ def add_value_means(assembly: Assembly, shape: Shape, whole: Labels, recent: Lab
     columns, means = [*categories, *range(min(shape.numbers, FOLLOWED_COLUMNS))], []
     for at in columns:
         means.append(Feature(f"column {at}, mean label for its value", "", at, history=False))
-        means.append(Feature(f"column {at}, recent labels for its value", "recent labels for its value", at))
+        means.append(Feature(f"column {at}, recent labels for its value", "recent labels of like rows", at))
     for hour in HOURS:
         means.append(Feature(f"mean label for the {hour}", "calendar", history=False))
-        means.append(Feature(f"recent labels for the {hour}", "recent labels for the hour"))
+        means.append(Feature(f"recent labels for the {hour}", "recent labels at like times"))
     state = ValueMeans(
         means=Lookup.empty(1 + len(RATES) * whole.size),
         usual=np.zeros(whole.size),

@@ -48,7 +48,8 @@ def reported_class(keys: TableKeys, classes: Sequence[Label]) -> int | None:
 
 
 def check_old_enough(keys: TableKeys, whole: Stream, axis: TimeAxis) -> None:
-    """Refuse a verdict on a table in which no model has met the negatives before the judged rows."""
+    """Refuse a verdict on a table in which no model has met labels of each kind before the judged rows."""
+    _check_a_label_came(whole, axis)
     if whole.classes is None:
         return
     _check_negatives_came(keys, whole)
@@ -58,6 +59,21 @@ def check_old_enough(keys: TableKeys, whole: Stream, axis: TimeAxis) -> None:
         _check_written_off_in_time(keys.negative_after, times, axis)
     elif keys.known_at and whole.known_at is not None:
         _check_matured_in_time(whole, times, whole.known_at, axis)
+
+
+def _check_a_label_came(whole: Stream, axis: TimeAxis) -> None:
+    """Labels that come only among the rows that are too young to judge leave all methods equal."""
+    times = times_of(whole)
+    if times is None or whole.known_at is None or not whole.immature:
+        return
+    first, last = np.nanmin(whole.known_at[whole.labelled]), times[whole.judged].max()
+    if last < first:
+        raise CrmError(
+            f"There can be no verdict. The first label became known at {axis.shown(first)}, and the last row "
+            f"that can be judged is of {axis.shown(last)}, so no method could have learned anything by then. "
+            "If the table leaves out rows whose labels came earlier, drop all its rows from before that "
+            "first label. Otherwise give a longer history."
+        )
 
 
 def _check_negatives_came(keys: TableKeys, whole: Stream) -> None:

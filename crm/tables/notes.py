@@ -46,14 +46,15 @@ def warn_of_leaks_into_numbers(columns: Mapping[str, NDArray[Any]], y: Floats) -
         errors,
         baseline,
         "rows that are alike in it differ by {:.3g} in the label, and any two rows by {:.3g}",
+        remedy=", or list it in `past`",
     )
 
 
-def _leak_notes(errors: Mapping[str, float], baseline: float, comparison: str) -> list[str]:
+def _leak_notes(errors: Mapping[str, float], baseline: float, comparison: str, remedy: str = "") -> list[str]:
     notes = []
     for rank, name in enumerate(sorted(errors, key=errors.__getitem__)[:5]):
         score = comparison.format(errors[name], baseline)
-        score += ". Unless it is known before the label, leave it out of `features`."
+        score += f". Unless it is known before the label, leave it out of `features`{remedy}."
         if errors[name] <= GIVES_AWAY * baseline:
             notes.append(f"Warning: {name!r} all but gives the label away: {score}")
         elif errors[name] <= STRONG * baseline and rank == 0:

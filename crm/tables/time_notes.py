@@ -16,6 +16,7 @@ from crm.tables.cells.zones import Mask
 from crm.tables.timeline import Timeline, newest_first, step_starts
 
 PERIOD = re.compile(r".*(period|interval|slot|halfhour)(id|no|number)?")  # as `fold` spells them
+LARGEST = {"month": 12, "day": 366, "minute": 60}
 CLOCK = re.compile(r"(?i)\d\d?(:\d\d(:\d\d[.,\d]*)?|\.\d\d\.\d\d)( ?[ap]m)?( ?- ?[\d:]+)?")
 
 
@@ -34,7 +35,7 @@ def warn_of_coarse_time(
         if all((some == some.astype(f"M8[{unit}]")).all() for some in (times[:100], times)):
             named = [name for name in others if name not in finer and PART_NAMES[part].fullmatch(fold(name))]
             clocks = [name for name in others if part == "hour" and _holds_clocks(sheet[name])]
-            finer += (clocks or [name for name in named if _holds_counts(sheet[name])])[:1]
+            finer += (clocks or [name for name in named if _can_be(part, sheet[name])])[:1]
     if not finer and (times == times.astype("M8[Y]")).all():
         parts = [
             name for name in others if WEEK_NAME.fullmatch(fold(name)) or QUARTER_NAME.fullmatch(fold(name))
@@ -70,6 +71,14 @@ def _holds_counts(column: Column) -> bool:
         re.fullmatch(r"\d{1,6}(\.[0-5]\d?|h)?|\d\d? ?[AaPp][Mm]|[A-Za-z]{3,9}|", t)
         for t in column.distinct[1]
     )
+
+
+def _can_be(part: str, column: Column) -> bool:
+    """Whether its values suit that part of a time. An hour may come with its minutes, as in 1430."""
+    wholes = [int(text) for text in column.distinct[1] if text.isdecimal() and len(text) <= 6]
+    if part == "hour":
+        return _holds_counts(column) and all(whole % 100 < 60 for whole in wholes)
+    return _holds_counts(column) and max(wholes, default=0) <= LARGEST[part]
 
 
 def warn_of_backward_dates(column: Column, groups: Ints) -> list[str]:

@@ -200,7 +200,7 @@ def _refuse_zone_after_training(sheet: Sheet, zone: str) -> None:
 def _warn_of_repeated_hour(times: Times, zoned: Mask, groups: Ints) -> list[str]:
     """For rows in the file's order within each group."""
     second, _ = second_pass(times, on_nights_of_change(times) & ~zoned, groups)
-    if not second.any():
+    if not second.any() or (times == times.astype("M8[D]")).all():  # dates have no hour to repeat
         return []
     hour = _shown(times[second][0].astype("M8[h]"))
     return [

@@ -64,7 +64,7 @@ def test_a_small_whole_number_is_a_code_and_other_numbers_are_not():
     codes = np.random.default_rng(0).integers(6, size=600)
     y, times = 1 * np.isin(codes, [1, 4]), pd.date_range("2024", periods=600, freq="h")
     found = features_of(times, y, np.timedelta64(1, "m"), np.c_[codes, codes + 0.5])
-    own = found["recent labels for its value"][300:]
+    own = found["recent labels of like rows"][300:]
     assert own[:, 0] == pytest.approx(y[300:] - y.mean(), abs=0.12)
     assert np.isnan(own[:, 1]).all()
 

@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from crm.core.arrays import Times
+from crm.io.messages import counted
 from crm.live.daily.files import File
 from crm.live.daily.identity import content_hashes, mixed, text_hashes
 from crm.live.rows import TABLE
@@ -27,7 +29,7 @@ def with_zero_lines(state: ModelState, file: File) -> File:
     if grid is None or not both.labelled.any():
         return file
     times, groups = absent_rows(both.time, both.group, grid, both.time[both.labelled].max())
-    size = len(file.lines)
+    size, notes = len(file.lines), _notes(times, both.time, len(file.groups), state.table.axis)
     lines = state.blank_rows(len(times))
     lines.origin[:], lines.prediction[:], lines.y[:] = TABLE, np.nan, 0
     lines.time[:], lines.group[:], lines.arrival[:] = times, groups, size + np.arange(len(times))
@@ -41,5 +43,18 @@ def with_zero_lines(state: ModelState, file: File) -> File:
         placed=np.append(file.placed, np.ones(len(times), bool)),
         bare=np.append(file.bare, np.zeros(len(times), bool)),
         added=len(times),
+        notes=file.notes + notes,
         place=lambda line: file.place(line) if line < size else "a period without a row",
     )
+
+
+def _notes(added: Times, present: Times, groups: int, axis: TimeAxis) -> list[str]:
+    if not len(added):
+        return []
+    notes = [f"Added a label of 0 for {counted(len(added), 'period')} without a row."]
+    if groups > 1 and len(empty := np.setdiff1d(added, present)):
+        notes.append(
+            f"Warning: no group has a row in {counted(len(empty), 'period')} from {axis.shown(empty[0])} on. "
+            "If a file is missing, send it, and its labels will replace those zeros."
+        )
+    return notes

@@ -50,6 +50,7 @@ class Replay:
         self.first_change = state.checkpoints[0].step if afresh else _first_change(earlier, self.rows)
         self.start = self.end  # the step from which `run` has replayed
         self.reasons = np.empty((len(rows), 0), object)  # of each row, if `run` has had an explainer
+        self.step_by_step = self.rows  # with what `run` said at each row's own step, and not at an origin
         self._ahead: list[Outcome] | None = None  # what was said at the latest origin, of the rows from ...
         self._window_start = 0  # ... this position on
 
@@ -64,6 +65,8 @@ class Replay:
         wanted = self._checkpoints_wanted()
         self._go_back()
         self.start = state.steps
+        if origins:
+            self.step_by_step = replace(rows, prediction=rows.prediction.copy(), answers=rows.answers.copy())
         window_ends = dict(pairwise([*origins, self.end]))
         to_explain = self._rows_to_explain() if explainer else {}
         self.reasons = no_reasons(len(rows)) if explainer else self.reasons
@@ -74,6 +77,9 @@ class Replay:
             if state.steps < stop and state.steps in window_ends:
                 self._forecast_window(window_ends[state.steps])
             for positions, outcomes in state.advance(stop, self._waiting(stop)):
+                if origins:
+                    self.step_by_step.prediction[positions] = outcomes[-1].predictions
+                    self.step_by_step.answers[positions] = outcomes[-1].answers
                 outcomes = self._as_forecast(positions, outcomes)
                 new = np.isnan(rows.prediction[positions])
                 rows.prediction[positions[new]] = outcomes[-1].predictions[new]

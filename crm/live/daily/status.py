@@ -43,7 +43,8 @@ def status_of(state: ModelState) -> dict[str, Any]:
     if progress.trained_rows:
         first, last = map(when, progress.trained_span)
         found["trained"] = {"file": table.path, "rows": progress.trained_rows, "first": first, "last": last}
-        found["trained"] |= {"warm_up": progress.warm_up} | figures(record.trained, recipe.target)
+        found["trained"] |= {"warm_up": progress.warm_up, "horizon": table.keys.horizon}
+        found["trained"] |= figures(record.trained, recipe.target)
     found["since"] = {"updates": progress.updates, "rows": progress.rows - progress.trained_rows}
     found["since"] |= {"last": when(table.now(rows))} | figures(record.since, recipe.target)
     within = table.moments(rows)[rows.step >= Reach(state, table).first_step]

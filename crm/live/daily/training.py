@@ -83,10 +83,11 @@ class Training:
         rows.baseline[:] = baseline_predictions(rows, len(recipe.classes or ()), self.origins)
         table.progress.heard = table.now(rows)
         table.progress.trained_span = [int(table.moments(rows).min()), table.progress.heard]
-        table.record, table.watch = (
-            table.record.trained_on(table.matured(rows), recipe.target),
-            Watch.of(rows.x),
-        )
+        # An update predicts step by step, so a decline shows only against such predictions.
+        said = replay.step_by_step
+        comparable = replace(rows, prediction=said.prediction, answers=said.answers)
+        table.record = table.record.trained_on(table.matured(comparable), recipe.target)
+        table.watch = Watch.of(rows.x)
         lines = file.lines.arrival.argsort()[rows.arrival]
         self.predictions = file.output(
             lines,

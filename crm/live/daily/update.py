@@ -40,6 +40,7 @@ class Updated(NamedTuple):
     counts: dict[str, int]  # new_rows, learned, open and expired
     notes: list[str]
     changed: bool = True  # whether the model has
+    is_old: bool = False  # whether it knows all the file's rows, and no longer has their predictions
 
 
 def update_file(
@@ -53,7 +54,9 @@ def update_file(
         state = load_state(model)
         check_scores(out, model, path, (state.table and state.table.path) or None)
         done = update(state, path, keys)
-        if out:  # first, so that the model never moves on from rows whose scores were not written
+        if out and done.is_old and out.is_file():
+            done.notes.append(f"The model has scored all these rows before, so {out} stays as it is.")
+        elif out:  # first, so that the model never moves on from rows whose scores were not written
             write_text(out, as_csv(done.columns))
         if done.changed:
             save_state(state, model)
@@ -134,7 +137,8 @@ def _take(state: ModelState, table: TableMemory, file: File) -> Updated:
     learned = sum(changes.counts[kind] for kind in ("new labels", "labels", "written off"))
     counts = _counts(state, predicted, learned, expired)
     notes = file.notes + [f"Warning: {warning['message']}" for warning in warnings_of(state)]
-    return Updated(columns, counts, notes, changes.any)
+    is_old = not changes.any and receipt is None and not file.bare.all()
+    return Updated(columns, counts, notes, changes.any, is_old)
 
 
 def _replay(state: ModelState, table: TableMemory, file: File, changes: Changes) -> Receipt | None:

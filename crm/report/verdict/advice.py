@@ -102,7 +102,8 @@ class Verdict:
         if not {"known_at", "delay", "horizon"} & keys.keys():
             delay, known_at, horizon = map(self.call.key, ("delay", "known_at", "horizon"))
             yield f"Labels were taken as known at once. If yours come later, give {delay} or {known_at}."
-            if keys.get("target") == "number" and "time" in keys:
+            is_series = all(stream.rows == stream.steps for stream in self.experiment.manifest.streams)
+            if keys.get("target") == "number" and "time" in keys and is_series:
                 yield f"These errors are for one step ahead. To test a longer forecast, give {horizon}."
         if (tested := self.ladder.profiles[FULL].by_lead) and tested.leads[-1] < tested.horizon:
             steps = counted(tested.leads[-1], "step")

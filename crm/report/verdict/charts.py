@@ -127,7 +127,7 @@ def calibration_picture(curve: Curve, positive: str) -> Drawing:
 
 
 def threshold_picture(curve: Curve, positive: str) -> Drawing:
-    figure, axes = titled_axes(f"Flagging {positive} from a threshold on")
+    figure, axes = titled_axes(f"What a threshold on the chance of {positive} catches")
     x = 100 * np.array(curve.thresholds)
     flagged = np.array(curve.flagged)
     hits = np.array(curve.hits)

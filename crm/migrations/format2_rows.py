@@ -5,9 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from crm.core.arrays import Ints, Times
+from crm.core.durations import duration
 from crm.engine.state import Arrays
 from crm.live.rows import EXAMPLE, NOT_DUE, SINCE, TABLE, TICKET, Rows
 from crm.migrations.format2_cells import Cells
+from crm.tables.axis import TimeAxis
 
 NO_STEP = -NOT_DUE
 
@@ -49,7 +52,7 @@ def held_rows(header: Mapping[str, Any], arrays: Arrays, engines: Sequence[Array
         own = numbers.searchsorted(labels[:, 0])
         rows.y[own], rows.due[own] = labels[:, 1], np.where(rows.origin[own] == TABLE, NOT_DUE, steps)
         rows.group[own] = rows.group[own] if shared else lane
-    _fill_in_steps(rows, steps)
+    _fill_in_steps(rows, steps, _keys(header))
     noted = np.concatenate([numbers[:0], *(engine["inputs/open/entries"][:, 0] for engine in engines)])
     rows.noted[:] = np.isin(numbers, noted) & (rows.due >= steps)
     return _with_cells(rows, header, engines, shared, blank)
@@ -74,11 +77,26 @@ def _from_journal(rows: Rows, header: Mapping[str, Any], arrays: Arrays) -> None
     rows.baseline[made], rows.period[made] = arrays["journal/made/trivial"], SINCE
 
 
-def _fill_in_steps(rows: Rows, steps: int) -> None:
-    """Format 2 kept the steps of tickets only. Other rows get one per time, counted from the end."""
+def _keys(header: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Those of the model's table, if it has one."""
+    return dict(header["table"]["keys"]) if header["table"] else {}
+
+
+def _steps_from_end(times: Times, keys: Mapping[str, Any]) -> Ints:
+    """For each of some rows in order, how many steps lie after its own."""
+    step = str(keys.get("step") or "")
+    if step.isdecimal():
+        return np.arange(len(times))[::-1] // int(step)
+    if step and len(times) and not np.isnat(times).any():
+        times = TimeAxis().slot_starts(times, step)
+    ends_step = np.append(times[1:] != times[:-1], False)[: len(times)]
+    return np.cumsum(ends_step[::-1])[::-1]
+
+
+def _fill_in_steps(rows: Rows, steps: int, keys: Mapping[str, Any]) -> None:
+    """Format 2 kept the steps of tickets only. Those of other rows are counted from the end."""
     known = rows.step != NO_STEP
-    new_step = np.append(rows.time[1:] != rows.time[:-1], False)[: len(rows)]
-    guess = steps - 1 - np.cumsum(new_step[::-1])[::-1]
+    guess = steps - 1 - _steps_from_end(rows.time, keys)
     after = np.maximum.accumulate(np.where(known, rows.step, NO_STEP))
     before = np.minimum.accumulate(np.where(known, rows.step, steps - 1)[::-1])[::-1]
     rows.step[:] = np.clip(guess, after, before)
@@ -105,7 +123,9 @@ def _with_cells(
         examples = blank[np.zeros(len(y), np.int64)]
         examples.x[:], examples.time[:], examples.y[:] = x, times, y
         examples.group[:] = groups if len(engines) == 1 else lane
-        found = _before(examples[np.argsort(times, kind="stable")], found, _lag(rows[lanes == lane])) + found
+        examples = _before(examples[np.argsort(times, kind="stable")], found, _keys(header))
+        examples.due[:] = _due(examples, rows[lanes == lane], _keys(header))
+        found = examples + found
     return found
 
 
@@ -116,13 +136,31 @@ def _lag(rows: Rows) -> int:
     return max(1, int((unlearned[::-1] == last - np.arange(len(unlearned))).sum()))
 
 
-def _before(examples: Rows, rows: Rows, lag: int) -> Rows:
+def _usual_wait(rows: Rows, keys: Mapping[str, Any]) -> np.timedelta64 | None:
+    """For a label, as far as a table's keys and its latest `rows` tell."""
+    if keys.get("delay"):
+        return duration(keys["delay"]).length
+    waits = np.sort(rows.known_at - rows.time)
+    waits = waits[~np.isnat(waits)]
+    return waits[len(waits) // 2] if len(waits) else None
+
+
+def _due(examples: Rows, rows: Rows, keys: Mapping[str, Any]) -> Ints:
+    """The step that learned each one's label. That is at the latest the one after their last."""
+    following, wait = examples.step + 1, _usual_wait(rows, keys)
+    if not len(examples) or (keys and not keys.get("delay") and not keys.get("known_at")):
+        return following
+    if wait is None or np.isnat(examples.time).any():
+        due = examples.step + _lag(rows)
+    else:
+        steps, firsts = np.unique(examples.step, return_index=True)
+        due = steps[0] + examples.time[firsts].searchsorted(examples.time + wait)
+    return np.asarray(np.maximum(following, np.minimum(due, examples.step[-1])))
+
+
+def _before(examples: Rows, rows: Rows, keys: Mapping[str, Any]) -> Rows:
     """The `examples` with numbers and steps below those of `rows`. Their own are not known."""
-    new_step = np.append(examples.time[1:] != examples.time[:-1], True)[: len(examples)]
-    end = int(rows.step.min(initial=0))
-    examples.step[:] = end - np.cumsum(new_step[::-1])[::-1]
-    examples.due[:] = np.clip(examples.step + lag, examples.step + 1, None).clip(None, end - 1)
-    examples.due[examples.step == end - 1] = end
+    examples.step[:] = int(rows.step.min(initial=0)) - 1 - _steps_from_end(examples.time, keys)
     examples.number[:] = rows.number.min(initial=-1) - len(examples) + np.arange(len(examples))
     examples.origin[:], examples.noted[:] = EXAMPLE, False
     return examples

@@ -94,6 +94,20 @@ def test_the_rows_of_a_table_are_found_again_in_format_2(name, root):
     np.testing.assert_allclose(held.y, true.state == "ok" if name == "groups" else true.load, atol=1e-4)
 
 
+def test_rows_that_were_open_in_format_2_are_no_sign_of_a_delay(root):
+    """Its table had steps of 8 rows, no times and no delay, and the last 40 of its 160 labels were blank."""
+    held = OnlineModel.load(root / "tests/stored/models-2/open-steps.crm")._state.rows
+    examples = held[held.origin == EXAMPLE]
+    assert np.unique(examples.step, return_counts=True)[1].tolist() == [8] * 15
+    assert (examples.due == examples.step + 1).all()
+
+
+def test_the_labels_of_format_2_are_learned_again_after_their_table_s_delay(root):
+    held = OnlineModel.load(root / "tests/stored/models-2/numbers.crm")._state.rows
+    examples = held[held.origin == EXAMPLE][:100]
+    assert (examples.due == examples.step + 2).all()  # 90 minutes, with a step each hour
+
+
 @pytest.mark.parametrize("folder", ["models-1", "models-2"])
 def test_the_open_rows_of_tickets_are_found_again(folder, root):
     held = OnlineModel.load(root / "tests/stored" / folder / "auto-3.crm")._state.rows

@@ -13,6 +13,7 @@ from matplotlib.colors import to_hex
 from matplotlib.text import Text
 from pypdf import PdfReader
 
+from crm.experiment.results import Experiment
 from crm.methods.base import Variant
 from crm.report.comparison import comparisons
 from crm.report.labels import Labels
@@ -221,3 +222,12 @@ def test_figures_and_tables_fit_a_two_column_paper(crm, results):
     )
     text = " ".join(page.extract_text() for page in PdfReader("paper.pdf").pages)
     assert "ERM-SR" in text and "Shares" in text
+
+
+@pytest.mark.parametrize(("count", "is_sample"), [(2176, True), (7_275_288, False)])
+def test_a_sample_of_the_thesis_s_year_is_called_that(tmp_path, count, is_sample):
+    made_up.flights(tmp_path / "airline", year=2007, airports=["ATL"])
+    Experiment.open(tmp_path / "airline").noting(flights=count)
+    caption = charts(tmp_path / "airline")["4.1"].caption
+    assert ("with only 2,176 of the thesis's seven million flights" in caption) == is_sample
+    assert "in place of" not in caption

@@ -68,6 +68,7 @@ class _Flights(StreamSource):
                 airport: partial(load_stream, folder.absolute() / name, self.clock, self.with_duration)
                 for airport, name in files.items()
             },
+            details={"flights": manifest.flights},
         )
 
     def _chosen(self, manifest: YearManifest) -> list[str]:

@@ -15,6 +15,7 @@ from crm.report.comparison import Comparison, Panels
 
 Subject = Literal["flights", "coarse", "fine"]  # the last two are Breakfast Actions, by its labels
 
+WHOLE_YEAR = 7_000_000  # flights, at least: 2007 has 7.45 million, of which the cancelled ones are dropped
 ALL_VIDEOS = {"coarse": 503, "fine": 257}  # pairs of a person and an activity that have such labels
 CONFIGS = {"flights": "airline", "coarse": "breakfast", "fine": "breakfast-fine"}
 
@@ -48,11 +49,18 @@ class Study:
         return 0 if self.subject == "flights" or self.has_thesis_data else len(ACTIVITIES) - len(self.panels)
 
     @property
+    def _has_thesis_months(self) -> bool:
+        return self.keys["source"] == "airline" and f"January to December {THESIS_YEAR}" in self.description
+
+    @property
+    def _flights(self) -> int:
+        """Of all airports in the converted year. Results that do not say are taken to have all."""
+        return int(self.comparison.experiment.manifest.details.get("flights", WHOLE_YEAR))
+
+    @property
     def has_thesis_data(self) -> bool:
         if self.subject == "flights":
-            return (
-                self.keys["source"] == "airline" and f"January to December {THESIS_YEAR}" in self.description
-            )
+            return self._has_thesis_months and self._flights >= WHOLE_YEAR
         is_whole_download = "converted from" not in self.description and "activities" not in self.keys
         return is_whole_download or len(self.streams) >= ALL_VIDEOS[self.subject]
 
@@ -61,6 +69,8 @@ class Study:
         """Which data this is, and what it stands in for."""
         if self.has_thesis_data:
             return self.description
+        if self._has_thesis_months:
+            return f"{self.description}, with only {self._flights:,} of the thesis's seven million flights"
         if self.subject == "flights":
             return f"{self.description}, in place of the thesis's flights of {THESIS_YEAR}"
         return f"{self.description}, in place of all {ALL_VIDEOS[self.subject]} videos"

@@ -79,6 +79,7 @@ def test_results_open_and_are_what_this_release_computes(crm, expected):
     assert "5 of 5 results are saved already" in crm("run", "run.yaml", "--jobs", 1).output
     # If this fails on purpose, raise the job's `version`, so that users' saved results are computed again.
     assert crm("run", "run.yaml", "--jobs", 1, "--force").exit_code == 0
+    summary = summary.drop(columns="seconds", errors="ignore")
     again = pd.read_csv("results/run/summary.csv")[summary.columns]
     pd.testing.assert_frame_equal(again, summary, rtol=1e-12, atol=0)  # processors differ in the last digits
 

@@ -35,7 +35,7 @@ _making_a_kernel = threading.Lock()  # so that all threads get the same one
 def _explain_the_wait() -> None:
     """Once in a process."""
     logging.getLogger(__name__).warning(
-        "Compiling what this needs. That can take a minute or two, and later runs use the result."
+        "Compiling what this needs. That can take up to a minute, and later runs use the result."
     )
 
 

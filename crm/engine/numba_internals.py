@@ -10,13 +10,13 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import llvmlite
 import numba
 import numpy as np
-from llvmlite.binding import Linkage
+from llvmlite.binding import Linkage, parse_assembly
 from numba._dispatcher import compute_fingerprint
 from numba.core import event, serialize
 from numba.core.caching import NullCache
@@ -30,6 +30,7 @@ from numba.extending import (
 from crm.engine import compile_cache
 
 COMPILES = not numba.config.DISABLE_JIT
+ENVIRONMENT = "_ZN08NumbaEnv"  # starts the name of a variable that leads to a function's Python objects
 ANY_PROCESSOR = ("generic", "")  # the name and the features that Numba has under NUMBA_CPU_NAME=generic
 
 # Besides its source, its arguments' types and the processor, this is what a kernel's machine code depends on.
@@ -62,22 +63,22 @@ class _PlainKernelLibrary(_KernelLibrary):
         passes, builder = self._codegen._module_pass_manager(opt=level, slp_vectorize=level > 0)
         passes.run(self._final_module, builder)
 
+    def _get_module_for_linking(self) -> Any:
+        """This is saved with the machine code. Only Python calls such a kernel, so its names are enough."""
+        return _placeholders(function.name for function in _exported(self._final_module))
+
 
 class _PartLibrary(_KernelLibrary):
     """It is joined with the parts that it calls only when a kernel needs it."""
 
     def finalize(self) -> None:
-        """Numba needs the module's variables in memory, so it gets a copy whose functions are not emitted."""
+        """Numba needs the module's variables in memory, but none of its functions."""
         self._own_code: Any = vars(self)["_final_module"]
-        self._final_module = self._own_code.clone()
-        for function in _exported(self._final_module):
-            function.linkage = "available_externally"
+        names = (variable.name for variable in self._own_code.global_variables)
+        self._final_module = _placeholders(name for name in names if name.startswith(ENVIRONMENT))
         for function in _exported(self._own_code):
             function.linkage = "linkonce_odr"  # which a kernel drops once it has inlined it
         self._finalize_final_module()
-
-    def _verify_declare_only_symbols(self) -> None:
-        pass
 
     def _get_module_for_linking(self) -> Any:
         self._ensure_finalized()
@@ -98,6 +99,11 @@ class _PartLibrary(_KernelLibrary):
                 found[library] = library._get_module_for_linking()
         found[self] = self._own_code
         return found
+
+
+def _placeholders(names: Iterable[str]) -> Any:
+    """A module with an empty pointer under each name."""
+    return parse_assembly("\n".join(f'@"{name}" = common global ptr null' for name in names))
 
 
 def _exported(module: Any) -> list[Any]:
@@ -146,7 +152,10 @@ class _Cache(NullCache):
         if result.library.has_dynamic_globals:
             warnings.warn(f"{self._name} reads a large global array, so it cannot be kept.", stacklevel=1)
             return
-        content = serialize.dumps((tuple(arguments), result._reduce()))
+        *code, environments = result._reduce()
+        if isinstance(result.library, _PlainKernelLibrary):
+            environments = ()  # of its parts, which never use them. Loading them imports much of Numba
+        content = serialize.dumps((tuple(arguments), (*code, environments)))
         compile_cache.write(self._file(arguments, result.codegen.magic_tuple()), content)
 
     def files(self, arguments: Sequence[Any], context: Any) -> list[str]:

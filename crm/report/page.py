@@ -4,12 +4,14 @@ import base64
 import io
 import json
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
+from crm.core.cores import side_by_side
 from crm.experiment.results import Experiment
 from crm.io.files import write_text
 from crm.report.kinds import reporter
@@ -87,9 +89,12 @@ def _html(experiment: Experiment, page: Page) -> str:
     environment.filters["parts"] = parts
     config = experiment.folder / "resolved-config.yaml"
 
+    names = [drawing.name for drawing in page.drawings]
+    files = [experiment.folder / "figures" / f"{name}.png" for name in names]
+    pictures = dict(zip(names, side_by_side([partial(compact, file) for file in files]), strict=True))
+
     def embed(name: str) -> str:
-        content = compact(experiment.folder / "figures" / f"{name}.png")
-        return "data:image/png;base64," + base64.b64encode(content).decode()
+        return "data:image/png;base64," + base64.b64encode(pictures[name]).decode()
 
     settings = config.read_text("utf-8", "replace") if config.is_file() else f"({config.name} is missing)"
     template = environment.get_template(PAGE)

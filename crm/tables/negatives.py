@@ -49,9 +49,12 @@ def reported_class(keys: TableKeys, classes: Sequence[Label]) -> int | None:
 
 def check_old_enough(keys: TableKeys, whole: Stream, axis: TimeAxis) -> None:
     """Refuse a verdict on a table in which no model has met labels of each kind before the judged rows."""
+    if whole.classes is not None:
+        _check_both_classes_came(keys, whole, axis)
     _check_a_label_came(whole, axis)
-    if whole.classes is None:
-        return
+
+
+def _check_both_classes_came(keys: TableKeys, whole: Stream, axis: TimeAxis) -> None:
     _check_negatives_came(keys, whole)
     if (times := times_of(whole)) is None:
         return

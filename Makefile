@@ -15,7 +15,7 @@ demo: .venv/.base  ## MACRO on the New York flights: results and figures
 	$(BIN)/crm demo
 
 test: .venv/.test
-	$(BIN)/pytest -q -n auto --maxprocesses 4
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 careful: .venv/.test  ## some tests with nothing compiled, and some with each index checked, side by side
 	$(MAKE) --jobs 2 uncompiled bounds
@@ -36,7 +36,7 @@ smoke: .venv/.base
 	$(BIN)/crm run configs/toy.yaml
 	$(BIN)/crm plot results/toy
 
-bench: .venv/.test  ## crm against its peers; RACES names some, and FLIGHTS a DataExpo .csv.bz2
+bench: .venv/.test  ## crm against its peers; RACES names some, and docs/performance.md lists the data that some need
 	PYTHONPATH=scripts $(BIN)/python -m bench $(RACES)
 
 wheel:  ## install a built wheel outside the checkout, and use it there

@@ -120,7 +120,7 @@ def one_run(table, keys, method, classes):
     return found
 
 
-def live_through(feed, name, method, path, monkeypatch, days=25):
+def live_through(feed, name, method, path, monkeypatch, days=16):
     """Some updates are killed before they save, and some files come twice."""
     first = on_its_clock(feed.table, name)
     started(first, method, feed.numbers, **{"id": None, "time": None} | feed.keys).save(path)

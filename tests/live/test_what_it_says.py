@@ -12,15 +12,15 @@ from crm import CrmError, OnlineModel
 
 
 def test_no_verdict_comes_from_rows_that_all_precede_the_first_label():
-    """An export by the day of arrival, where one class books much earlier than the other."""
+    """An export by the day of arrival, where the large orders are booked earlier than the small ones."""
     random = np.random.default_rng(0)
-    y = random.integers(2, size=600)
+    y = (random.random(600) < 0.3).astype(int)
     arrival = pd.Timestamp("2024-07-01") + pd.to_timedelta(random.integers(60, size=600), "D")
-    booked = arrival - pd.to_timedelta(random.integers(1, np.where(y, 300, 30)), "D")
+    booked = arrival - pd.to_timedelta(random.integers(1, np.where(y, 300, 200)), "D")
     table = pd.DataFrame({"booked": booked, "arrival": arrival, "x": random.normal(size=600), "y": y})
     table["y"] = table.y.astype("Int64").where(arrival < "2024-08-15")
     with pytest.raises(CrmError, match="first label became known at 2024-07-01"):
-        library.evaluate(table, label="y", time="booked", known_at="arrival")
+        library.evaluate(table, label="y", time="booked", known_at="arrival", target="number")
 
 
 def test_a_forecaster_s_decline_is_measured_against_its_errors_of_one_step():

@@ -44,6 +44,7 @@ def boost(data: Binned, y: Floats, base: Floats, loss: int, plan: Plan, seed: Se
     rows = min(plan.rows, math.ceil(SAMPLED_SHARE * len(y)))
     width = min(plan.features, len(features) // 2 + 2, len(features))
     slopes, room = np.empty((outputs, rows, 2), np.float32), Room.of(data, rows, width, plan.depth)
+    chances = np.empty(outputs)
     start = _intercepts(y, base) if loss == LOG_LOSS else np.zeros(outputs)
     margins += start
     by_size = loss == LOG_LOSS and _has_rare_class(y)
@@ -60,18 +61,8 @@ def boost(data: Binned, y: Floats, base: Floats, loss: int, plan: Plan, seed: Se
             samples, weights = _drawn_by_size(evenly, _sizes(y, margins), plan.newest)
         else:
             samples, weights = _drawn_by_age(evenly, len(y), plan.newest), np.ones((count, 0))
-        _grow_rounds(
-            data,
-            y,
-            loss,
-            Draw(first, samples, weights, chosen),
-            slopes,
-            room,
-            plan,
-            trees,
-            margins,
-            np.empty(outputs),
-        )
+        draw = Draw(first, samples, weights, chosen)
+        _grow_rounds(data, y, loss, draw, slopes, room, plan, trees, margins, chances)
     trees.leaves[:outputs] += start[: len(trees.leaves), None]
     return trees
 

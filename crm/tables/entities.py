@@ -57,10 +57,12 @@ def holds_ids(name: str, values: NDArray[Any]) -> bool:
     >>> [holds_ids(name, numbers) for name in ("PatientId", "card_no", "store", "paid", "items")]
     [True, True, True, False, False]
     """
+    if not is_named_as_entity(name):
+        return False
     present = _present(values)
     if not recurs(present) or np.mean(present != np.round(present)) > 0.01:
         return False
-    return _is_named_as_id(name) or bool(NOUN_NAME.fullmatch(name) and _distinct(present) > OWN_SLOTS)
+    return _is_named_as_id(name) or _distinct(present) > OWN_SLOTS
 
 
 def find_entities(columns: Mapping[str, NDArray[Any]]) -> list[str]:

@@ -90,7 +90,10 @@ def read_features(
 
 def _holds_ids(column: Column, values: NDArray[Any]) -> bool:
     """Numbers of more than 15 digits can be equal where their cells differ, so those go by their cells."""
-    return holds_ids(column.name, np.where(abs(values) > 2**53, column.distinct[0], values))
+    is_long = abs(values) > 2**53
+    if is_long.any():  # only then, since `distinct` makes a text of each cell
+        values = np.where(is_long, column.distinct[0], values)
+    return holds_ids(column.name, values)
 
 
 def _is_binary(column: Column) -> bool:

@@ -6,6 +6,8 @@ import pytest
 
 from crm.datasets import TableSource
 from crm.errors import CrmError
+from crm.tables.cells.numbers import NumberReader
+from crm.tables.cells.sheet import Column
 from crm.tables.keys import TableKeys
 from crm.tables.table import open_sheet, read_table, table_of
 
@@ -71,6 +73,39 @@ def test_other_columns_settle_the_decimal_mark(read):
     assert read("a;b;y\n1.234;0,5;0\n").by_group()["t"].columns["a"].tolist() == [1234]
     assert read("a;b;y\n1.234;0.5;0\n").by_group()["t"].columns["a"].tolist() == [1.234]
     assert read("a,y\n1.234,0\n").by_group()["t"].columns["a"].tolist() == [1.234]
+
+
+@pytest.mark.parametrize("decimal", [None, ","])
+def test_a_whole_column_of_numbers_is_read_as_its_cells_are_one_by_one(read, monkeypatch, decimal):
+    cells = ["7", "-12", "+3", "0,5", "-12,25", "1,234", ",5", "2,5e-3", "1E3", "NA", "", "1,2,3"]
+    cells += ["1.234", "1.234,5", "0.5", "1 234,5", "7,5%"]
+    random = np.random.default_rng(0)
+    texts = ["a;b;y\n" + "".join(f"{a};{b};0\n" for a, b in random.choice(cells, (2, 2))) for _ in range(150)]
+
+    def outcome(text):
+        try:
+            rows = read(text, {"a": "number", "b": "number"}, decimal=decimal)
+        except CrmError as error:
+            return str(error)
+        return str(rows.by_group()["t"].columns)
+
+    at_once = [outcome(text) for text in texts]
+    monkeypatch.setattr(NumberReader, "_cast", lambda self, column: None)
+    assert at_once == [outcome(text) for text in texts]
+    assert sum("array" in one for one in at_once) > 20
+
+
+@pytest.mark.parametrize(("separator", "mark"), [(",", "."), (";", ",")])
+def test_plain_numbers_are_never_made_into_a_python_text_each(read, monkeypatch, separator, mark):
+    """That takes ten times the time and memory of the numbers."""
+    listed, distinct = set(), Column.distinct.func
+    monkeypatch.setattr(
+        Column, "distinct", property(lambda column: listed.add(column.name) or distinct(column))
+    )
+    table = pd.DataFrame({"a": [0.5, np.nan, 2.25], "b": [7, 30, 7], "y": [0, 1, 0]})
+    rows = read(table.to_csv(index=False, sep=separator, decimal=mark, na_rep="NA"))
+    np.testing.assert_array_equal(rows.by_group()["t"].columns["a"], table.a)
+    assert listed == {"y"}
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from crm.core.arrays import Floats
 from crm.io.messages import listing
@@ -176,7 +177,7 @@ class NumberReader:
         return self.unit_of(column)
 
     def _cast(self, column: Column) -> Floats | None:
-        """The quick way, for typed columns and for text with decimal points."""
+        """The quick way, for typed columns and for plain numbers whose decimal mark is not in doubt."""
         if pa.types.is_duration(column.cells.type):
             return np.asarray(np.array(column.cells) / np.timedelta64(1, "s"))
         with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
@@ -187,6 +188,12 @@ class NumberReader:
                 with suppress(pa.ArrowInvalid):
                     return _floats(column.cells)
                 return _floats(column.present_text)
+            text = column.present_text
+            if pc.any(pc.match_substring(text, ".")).as_py():  # which may separate thousands
+                return None
+            if self.decimal == "," or self.evident_marks == {","}:
+                text = pc.replace_substring(text, ",", ".")
+            return _floats(text)
         return None
 
     def _mark(self, column: Column, texts: list[str], present: list[str]) -> str:
